@@ -1,0 +1,64 @@
+"""The windows and daemons that could lead, and which of them should."""
+
+import os
+import re
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from leader.records import ProcessId, read_record, write_record
+from leader.stamp import Mode
+
+_FOLDER = "members"
+
+
+class Member(ProcessId, frozen=True):
+    mode: Mode
+    version: str
+    project: str
+    joined: float
+
+
+def join(folder: Path, mode: Mode, version: str, project: str = "") -> None:
+    me = ProcessId.of(os.getpid())
+    (folder / _FOLDER).mkdir(mode=0o700, exist_ok=True)
+    member = Member(me.pid, me.started, me.since_boot, mode, version, project, time.time())
+    write_record(folder / _FOLDER / str(me.pid), member)
+
+
+def leave(folder: Path) -> None:
+    (folder / _FOLDER / str(os.getpid())).unlink(missing_ok=True)
+
+
+def alive(folder: Path) -> list[Member]:
+    return sorted((member for member in _listed(folder) if member.status()), key=lambda member: member.joined)
+
+
+def prune(folder: Path) -> None:
+    """Windows are killed without notice, so their records are left for the leader to remove."""
+    for member in _listed(folder):
+        if not member.status():
+            (folder / _FOLDER / str(member.pid)).unlink(missing_ok=True)
+
+
+def betters(folder: Path, mode: Mode, version: str) -> list[Member]:
+    """The running members with a stronger claim: a later release, or else a daemon."""
+    mine = _rank(mode, version)
+    return [
+        member
+        for member in _listed(folder)
+        if _rank(member.mode, member.version) > mine and member.status() not in (None, psutil.STATUS_STOPPED)
+    ]
+
+
+def _rank(mode: Mode, version: str) -> tuple[list[int], bool]:
+    return [int(number) for number in re.findall(r"\d+", version)[:3]], mode == "daemon"
+
+
+def _listed(folder: Path) -> list[Member]:
+    with suppress(FileNotFoundError):
+        records = (read_record(path, Member) for path in (folder / _FOLDER).iterdir())
+        return [member for member in records if member]
+    return []

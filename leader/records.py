@@ -1,0 +1,59 @@
+"""The election's small files, and whether the process that wrote one still runs."""
+
+import os
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+import psutil
+
+T = TypeVar("T")
+
+
+class ProcessId(msgspec.Struct, frozen=True):
+    """A PID with its start time, which tells it from a later process that has the same number."""
+
+    pid: int
+    started: float
+    since_boot: float
+
+    @classmethod
+    def of(cls, pid: int) -> "ProcessId":
+        started = psutil.Process(pid).create_time()
+        return cls(pid, started, started - psutil.boot_time())
+
+    def status(self) -> str | None:
+        """psutil's word for what the process is doing, or None if it is gone."""
+        try:
+            process = psutil.Process(self.pid)
+            started, status = process.create_time(), process.status()
+        except (psutil.Error, ValueError, OverflowError):
+            return None
+        # Setting the clock moves the start time on Linux, and the boot time elsewhere.
+        same = abs(started - self.started) < 0.005 or abs(started - psutil.boot_time() - self.since_boot) < 0.005
+        return status if same and status not in (psutil.STATUS_ZOMBIE, psutil.STATUS_DEAD) else None
+
+
+def read_record(path: Path, kind: type[T], offset: int = 0) -> T | None:
+    """None if the file is missing, half written or garbage: these records are hints, and are written again."""
+    try:
+        with open(path, "rb", buffering=0) as file:
+            file.seek(offset)
+            return msgspec.json.decode(file.read(65536), type=kind)
+    except (OSError, ValueError):
+        return None
+
+
+def overwrite(descriptor: int, data: bytes) -> None:
+    """Write in place, so that no reader finds the file empty and a full disk needs no new block."""
+    os.lseek(descriptor, 0, os.SEEK_SET)
+    os.write(descriptor, data.ljust(1024))
+    os.ftruncate(descriptor, max(len(data), 1024))
+
+
+def write_record(path: Path, record: object) -> None:
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT, 0o600)
+    try:
+        overwrite(descriptor, msgspec.json.encode(record))
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,22 @@
+"""Moments as the store writes them: UTC to the millisecond, so that text order is time order."""
+
+from datetime import UTC, datetime, timedelta
+
+
+def written(moment: datetime) -> str:
+    """A moment without a zone is taken as UTC."""
+    if moment.tzinfo is not None:
+        moment = moment.astimezone(UTC).replace(tzinfo=None)
+    return moment.isoformat(timespec="milliseconds") + "Z"
+
+
+def now() -> str:
+    return written(datetime.now(UTC))
+
+
+def shifted(moment: str, seconds: float) -> str:
+    return written(datetime.fromisoformat(moment) + timedelta(seconds=seconds))
+
+
+def seconds_of(moment: str) -> float:
+    return datetime.fromisoformat(moment).timestamp()

@@ -1,0 +1,43 @@
+"""Failures that a user can act on. The message is one line that names the cause."""
+
+import traceback
+from pathlib import Path
+
+
+class RecallError(Exception):
+    """The base of every expected failure."""
+
+
+class BadInput(RecallError):
+    """An argument, a setting or a file is wrong. Nothing was changed."""
+
+
+class StoreUnavailable(RecallError):
+    """The store is busy, full or read-only. Trying again later can succeed."""
+
+
+class StoreDamaged(RecallError):
+    """The database cannot be read. It is left exactly as it is."""
+
+
+class NewerFormat(RecallError):
+    """A later release wrote this, so this one must not."""
+
+    def __init__(self, what: object, found: int, known: int) -> None:
+        super().__init__(
+            f"{what} has format {found}, and this local-recall knows only {known}: "
+            "upgrade local-recall, then restart this window or daemon"
+        )
+
+
+class Fenced(RecallError):
+    """Another process leads now."""
+
+
+def describe(error: BaseException) -> str:
+    """One line for the log. An unexpected error's message may quote a memory, so its place stands in."""
+    if isinstance(error, RecallError | OSError):
+        return str(error)
+    frames = traceback.extract_tb(error.__traceback__)[-3:]
+    places = " < ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in reversed(frames))
+    return f"unexpected {type(error).__name__} at {places}"

@@ -1,0 +1,57 @@
+"""`recall.log`: one line per event from every process. Events carry ids and counts, never a memory's text."""
+
+import logging
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from logs import clock
+from logs.layout import Store
+from logs.redaction import Redactor
+from logs.settings import Settings
+
+MAX_BYTES = 1_000_000
+_PACKAGES = ("recall", "indexer", "leader", "logs")
+
+
+class _SharedFile(logging.Handler):
+    """Opens the file for each line, since any other process may have rotated it."""
+
+    def __init__(self, path: Path, role: str, redactor: Redactor) -> None:
+        super().__init__()
+        self._path, self._role, self._redactor = path, role, redactor
+
+    def emit(self, record: logging.LogRecord) -> None:
+        message = " ".join(self._redactor.text(record.getMessage()).split())[:2000]
+        line = f"{clock.now()} {record.levelname.lower()} pid={os.getpid()} role={self._role} {message}\n"
+        try:
+            with open(self._path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+                file.write(line.encode())
+                is_full = file.tell() > MAX_BYTES
+            if is_full:
+                os.replace(self._path, _previous(self._path))
+        except OSError:
+            with suppress(OSError):
+                sys.stderr.write(line)
+
+
+def start_logging(store: Store, role: str, settings: Settings) -> None:
+    handler = _SharedFile(store.log, role, Redactor(settings.redact))
+    for package in _PACKAGES:
+        logger = logging.getLogger(package)
+        logger.handlers = [handler]
+        logger.propagate = False
+        logger.setLevel(settings.log_level.upper())
+
+
+def last_lines(store: Store, count: int) -> list[str]:
+    lines: list[str] = []
+    for path in (_previous(store.log), store.log):
+        with suppress(FileNotFoundError):
+            lines += path.read_text(encoding="utf-8", errors="replace").splitlines()
+    return lines[-count:]
+
+
+def _previous(path: Path) -> Path:
+    return path.with_name(f"{path.name}.1")

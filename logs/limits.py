@@ -1,0 +1,15 @@
+"""The stated limits on input."""
+
+from logs.errors import BadInput
+
+LINE_BYTES = 64 * 1024 * 1024
+CONTENT_CHARS = 1_000_000
+QUERY_CHARS = 10_000
+LABEL_CHARS = 1_000
+KEYWORDS = 100
+RESULTS = 1_000
+
+
+def check_length(name: str, text: str | None, limit: int) -> None:
+    if text is not None and len(text) > limit:
+        raise BadInput(f"{name} is too long: {len(text):,} characters, and the limit is {limit:,}")

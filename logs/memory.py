@@ -1,0 +1,60 @@
+"""The memory: one type for every kind."""
+
+import uuid
+from typing import Any, Literal, get_args
+
+from msgspec import Struct
+
+Kind = Literal["prompt", "reply", "action", "summary", "thinking", "note"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+State = Literal["current", "superseded", "buffered"]
+
+_ID_SPACE = uuid.UUID("6c6f6361-6c2d-4265-8361-6c6c2d696473")
+_SUBJECT_CHARS = 80
+
+
+class Memory(Struct, kw_only=True, omit_defaults=True):
+    id: str
+    kind: Kind
+    subject: str
+    content: str
+    occurred_at: str
+    project: str
+    applies_to: str = "global"
+    origin: str = "transcript"
+    """How it came: `transcript`, `saved`, or the name of the feature that made it."""
+    client: str | None = None
+    session_id: str | None = None
+    thread: str = ""
+    """The subagent that said it; empty in the main conversation."""
+    branch: str | None = None
+    failed: bool = False
+    call_id: str | None = None
+    """The tool call that saved a note, by which the transcript reveals its session."""
+    topic: str | None = None
+    version: int | None = None
+    base: str | None = None
+    """The last write that replaced the topic's text; empty if none has. Versions that share it add up."""
+    confidence: float | None = None
+    state: State = "current"
+    superseded_by: str | None = None
+    seq: int = 0
+    """Arrival order in this store, and the memory's place in the index."""
+    keywords: list[str] = []
+    files: list[str] = []
+    parents: list[str] = []
+    """The memories that this one supersedes."""
+    sources: list[str] = []
+    """The memories whose text this one was made from. Forgetting one of them forgets this one."""
+    details: dict[str, Any] = {}
+
+
+def derived_id(*parts: object) -> str:
+    """The same parts give the same id on every machine, so nothing is stored twice."""
+    name = "\x1f".join(map(str, parts)).encode(errors="backslashreplace").decode()
+    return str(uuid.uuid5(_ID_SPACE, name))
+
+
+def subject_of(content: str, chars: int = _SUBJECT_CHARS) -> str:
+    line = content.lstrip()[: chars + 20].partition("\n")[0].strip("#*\r\t ")
+    return line if len(line) <= chars else line[: chars - 1].rsplit(" ", 1)[0] + "…"

@@ -1,0 +1,36 @@
+"""Project identity: a git repository's main root, else the directory itself."""
+
+import os
+from pathlib import Path
+
+_CLAUDE_WORKTREES = f"{os.sep}.claude{os.sep}worktrees{os.sep}"
+
+
+def project_of(directory: str) -> str:
+    # Claude Code deletes its worktrees, after which only the path tells whose they were.
+    start = Path(os.path.realpath(directory.partition(_CLAUDE_WORKTREES)[0].replace("\0", "")))
+    for folder in (start, *start.parents):
+        marker = folder / ".git"
+        if os.path.isdir(marker):
+            return _printable(folder)
+        if os.path.isfile(marker):
+            return _printable(_main_root(marker))
+    return _printable(start)
+
+
+def current_directory() -> str:
+    return os.environ.get("CLAUDE_PROJECT_DIR") or os.getcwd()
+
+
+def _main_root(marker: Path) -> Path:
+    """Follow a worktree's `.git` file. A submodule has one too, but is a project of its own."""
+    try:
+        git_dir = marker.parent / os.fsdecode(marker.read_bytes()).removeprefix("gitdir:").strip()
+        common = (git_dir / os.fsdecode((git_dir / "commondir").read_bytes()).strip()).resolve()
+    except (OSError, ValueError):
+        return marker.parent
+    return common.parent if common.name == ".git" else common
+
+
+def _printable(path: Path) -> str:
+    return os.fsencode(path).decode(errors="backslashreplace")

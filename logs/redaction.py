@@ -1,0 +1,148 @@
+"""Takes secrets and private text out before anything is written.
+
+Every pattern starts at a literal and has bounded or possessive repeats, so cost is linear in the text.
+"""
+
+import re
+import zlib
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+# Raise this with any change to the rules: the leader then scrubs what is already stored.
+RULES_VERSION = 1
+MARK = "[REDACTED]"
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_PRIVATE_TAG = re.compile(r"<(/?)private>", re.IGNORECASE)
+_KEY_BLOCK = (
+    r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
+    r"(?:(?:[^-]++|-(?!----))*+-----END [A-Z0-9 ]{0,40}-----"
+    r"|(?:(?:\s|\\[nr])++[A-Za-z0-9+/=]{16,}+)++)"
+)
+_PROVIDER_TOKENS = {
+    "sk-": r"sk-(?:(?:ant|proj|or|svcacct|admin)-[\w-]{16,}+|(?=[\w-]{0,40}\d)[A-Za-z0-9]{20}[\w-]*+)",
+    "k_live_ k_test_": r"[sr]k_(?:live|test)_\w{16,}+",
+    "whsec_": r"whsec_\w{20,}+",
+    "ghp_ gho_ ghu_ ghs_ ghr_": r"gh[pousr]_[A-Za-z0-9]{20,}+",
+    "github_pat_": r"github_pat_\w{20,}+",
+    "glpat- glrt- gldt-": r"gl(?:pat|rt|dt)-[\w-]{20,}+",
+    "akia asia": r"A[KS]IA[A-Z0-9]{16}\b",
+    "aiza": r"AIza[\w-]{30,}+",
+    "ya29. gocspx-": r"(?:ya29\.|GOCSPX-)[\w-]{20,}+",
+    "xox xapp-": r"(?:xox[abeprs]|xapp)-[\w-]{10,}+",
+    "hooks.slack.com": r"hooks\.slack\.com/(?:services|workflows)/[\w/]{20,}+",
+    "/api/webhooks/": r"discord(?:app)?\.com/api/webhooks/\d++/[\w-]{30,}+",
+    "npm_ hf_ gsk_ r8_": r"(?:npm|hf|gsk|r8)_[A-Za-z0-9]{30,}+",
+    "xai- pplx-": r"(?:xai|pplx)-[A-Za-z0-9]{40,}+",
+    "pypi-": r"pypi-Ag[\w-]{30,}+",
+    "sg.": r"SG\.[\w-]{16,64}+\.[\w-]{16,}+",
+    "_v1_ shpat_ shpss_ sbp_": r"(?:do[opr]_v1|shpat|shpss|sbp)_[a-f0-9]{32,}+",
+    "lin_api_ dckr_pat_ hvs.": r"(?:lin_api_|dckr_pat_|hvs\.)[\w-]{24,}+",
+    "age-secret-key-": r"AGE-SECRET-KEY-1\w{40,}+",
+    "eyj": r"eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+",
+}
+_ASSIGNMENT = (
+    r"(?i)(?P<name>pass(?:word|wd|phrase)|[_.]pass|pwd|secret(?:[_-]?key(?:_base)?)?|token"
+    r"|(?:api|access|account|private|signing|encryption)[_-]?key)"
+    r"""(?:\\?["'])?\]?(?P<sign>[ \t]{0,8}(?::[ \t]?str(?:ing)?[ \t]?=|:=|=>|=(?!=)|:(?!:))[ \t]{0,8})"""
+    r"""(?:\\?(?P<quote>["'`])(?P<quoted>(?:(?!\\?(?P=quote))[^\n]){1,400}+)|(?P<bare>[^\s"'`,;\\]{1,400}+))"""
+)
+_PLACEHOLDER = re.compile(
+    r"(?i)\[REDACTED|\$[{(]|\$\w+$|<.*>$|%[sqv(]|\{.*\}$|\W+$|x+$|your[_ -]|(?:true|false|null|none|nil)\W*$"
+)
+_CODE = re.compile(r"[&*!(\[{]*[A-Za-z_][\w.]*(?:[(\[{]|(?:\.\w+)[)\]}]*$)|[(\[{/~]|\.\.?/")
+_NAME = re.compile(r"[&*]?[A-Za-z_-]+(?:8|16|32|64|\d?)[)\]}.:]*$")
+
+
+class _Rule(NamedTuple):
+    triggers: list[str]
+    pattern: str
+    replacement: str | Callable[[re.Match[str]], str]
+
+
+def _assignment(match: re.Match[str]) -> str:
+    group = "quoted" if match["quoted"] else "bare"
+    value, name = match[group], match["name"]
+    if not _is_secret_value(name, match["sign"], value, quoted=group == "quoted"):
+        return match[0]
+    return match.string[match.start() : match.start(group)] + MARK
+
+
+def _is_secret_value(name: str, sign: str, value: str, *, quoted: bool) -> bool:
+    if len(value) < 4 or _PLACEHOLDER.match(value) or (not quoted and _CODE.match(value)):
+        return False
+    is_password = "pass" in name.lower() or name.lower() == "pwd"
+    if quoted and is_password:
+        return value[0] not in " ,.;)" and not value.lower().startswith(name.lower() + " ")
+    if " " in value:
+        return False
+    if _NAME.match(value):
+        # A bare word is a variable, unless it is set the way shells and URLs set things.
+        is_setting = sign == "=" and (name.isupper() or is_password) and name.lower() not in value.lower()
+        return (is_setting and len(value) >= 6) or (len(value) >= 24 and value.isalpha() and quoted)
+    return len(value) >= (6 if is_password else 8) and (is_password or not value.isdigit())
+
+
+def _credential(match: re.Match[str]) -> str:
+    return match[0] if _PLACEHOLDER.match(match[2]) else match[1] + MARK
+
+
+_RULES = [
+    *(_Rule(starts.split(), rf"(?a)(?:(?<![A-Za-z0-9])|(?<=\\[nt])){token}", MARK)
+      for starts, token in _PROVIDER_TOKENS.items()),
+    _Rule(["://"], r"(://[^\s/:@]{0,200}+:)([^\s/\"'`]{1,400})(?=@[\w\[])", _credential),
+    _Rule(["authorization"],
+          r"""(?i)(authorization["']?[ \t]?[:=,][ \t]{0,4}["']?(?:bearer|basic|token) )([\w.~+/=-]{8,}+)""",
+          _credential),
+    _Rule(["bearer "], r"(?i)(\bbearer )((?=[\w.~+/=-]{0,60}\d)[\w.~+/=-]{16,}+)", _credential),
+    _Rule(["--password ", "--token ", "--api-key "],
+          r"(--(?:password|token|api-key) )((?=[^\s]{0,60}\d)[^\s\"'`]{6,}+)", _credential),
+    _Rule(["curl "], r"""( (?:-u|--user) ["']?[\w.@-]{1,100}+:)((?!\d+\b)[^\s"']{4,}+)""", _credential),
+    _Rule(["pass", "pwd", "secret", "token", "key"], _ASSIGNMENT, _assignment),
+]  # fmt: skip
+_TRIGGERS = [(trigger, number) for number, rule in enumerate(_RULES) for trigger in rule.triggers]
+_compiled = cache(re.compile)
+
+
+class Redactor:
+    def __init__(self, extra_patterns: Sequence[str] = ()) -> None:
+        self._extra = [re.compile(pattern) for pattern in extra_patterns]
+        self.fingerprint = f"{RULES_VERSION}-{zlib.crc32(repr(list(extra_patterns)).encode()):08x}"
+
+    def text(self, text: str) -> str:
+        """The text without secrets or private parts, and safe to encode."""
+        text = without_blocks(text)
+        lowered = text.lower()
+        for number in sorted({number for trigger, number in _TRIGGERS if trigger in lowered}):
+            text = _compiled(_RULES[number].pattern).sub(_RULES[number].replacement, text)
+        for pattern in self._extra:
+            text = MARK.join(pattern.sub(MARK, piece) for piece in text.split(MARK))
+        return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+    def deep(self, value: Any) -> Any:
+        """Redact every string within JSON-like data."""
+        if isinstance(value, str):
+            return self.text(value)
+        if isinstance(value, list | tuple):
+            return [self.deep(item) for item in value]
+        if isinstance(value, dict):
+            return {key: self.deep(item) for key, item in value.items()}
+        return value
+
+
+def without_blocks(text: str) -> str:
+    """Drop what can span lines. Do this before cutting a text, or the cut hides where a block began."""
+    if "PRIVATE KEY" in text:
+        text = _compiled(_KEY_BLOCK).sub(MARK, text)
+    kept, start, depth = [], 0, 0
+    for tag in _PRIVATE_TAG.finditer(text):
+        if not tag[1]:
+            if depth == 0:
+                kept.append(text[start : tag.start()])
+            depth += 1
+        elif depth:
+            depth -= 1
+            start = tag.end()
+    # A tag that is never closed hides the rest.
+    return "".join(kept if depth else [*kept, text[start:]])

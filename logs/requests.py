@@ -1,0 +1,43 @@
+"""What any process may ask the leader to do. Each type's tag is part of the inbox's format."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from logs.memory import Memory
+
+Verdict = dict[str, Any]
+"""The leader's answer: ids and counts, never a memory's text. An `error` key means that it was refused."""
+
+
+class Request(Struct, kw_only=True, omit_defaults=True):
+    """Subclasses set `tag`."""
+
+
+class Create(Request, tag="create"):
+    note: Memory
+    expected_version: int | None = None
+    supersedes: list[str] = []
+    buffer: str | None = None
+    parts: int | None = None
+
+    @property
+    def is_unconditional(self) -> bool:
+        """Whether a reader can tell, without the leader, what this will look like once committed."""
+        return not (self.note.topic or self.supersedes or self.buffer)
+
+
+class Forget(Request, tag="forget"):
+    ids: list[str]
+
+
+class Opened(Request, tag="opened"):
+    counts: dict[str, int]
+
+
+class CatchUp(Request, tag="catch_up"):
+    """Answered once everything that was on disk when it arrived is stored, indexed and erased."""
+
+    rebuild: bool = False
+    embed: bool = False
+    retry: bool = False

@@ -1,0 +1,140 @@
+"""Sessions: their titles, the order of their turns, and the files that they touched."""
+
+from sqlite3 import Connection
+
+from msgspec import Struct
+
+from logs import memory_log
+from logs.memory import Memory, subject_of
+
+GENERATED_TITLE, CHOSEN_TITLE, WITHHELD_TITLE = 1, 2, 3
+"""A title gives way only to one of equal or higher rank."""
+
+_COLUMNS = "id, client, project, cwd, branch, started_at, ended_at, title"
+
+
+class Session(Struct):
+    id: str
+    client: str
+    project: str
+    cwd: str
+    branch: str | None
+    started_at: str
+    ended_at: str
+    title: str
+
+
+def recent(db: Connection, project: str | None, limit: int) -> list[Session]:
+    """Newest first; of every project if none is given."""
+    rows = db.execute(
+        f"SELECT {_COLUMNS} FROM sessions WHERE ended_at IS NOT NULL AND (?1 IS NULL OR project = ?1) "
+        "ORDER BY ended_at DESC, id LIMIT ?2",
+        (project, limit),
+    )
+    return [_titled(db, Session(*row)) for row in rows.fetchall()]
+
+
+def get(db: Connection, session_id: str) -> Session | None:
+    query = f"SELECT {_COLUMNS} FROM sessions WHERE id = ? AND ended_at IS NOT NULL"
+    row = db.execute(query, (session_id,)).fetchone()
+    return _titled(db, Session(*row)) if row else None
+
+
+def turn_order(db: Connection, session_id: str) -> list[int]:
+    """The `seq` of every turn: the main conversation, then each subagent's."""
+    query = "SELECT seq FROM turns WHERE session_id = ? ORDER BY thread, position, seq"
+    return [seq for (seq,) in db.execute(query, (session_id,))]
+
+
+def edge_turn(db: Connection, session_id: str, kind: str, *, last: bool = False) -> Memory | None:
+    """The first or last turn of one kind in the main conversation."""
+    order = "DESC" if last else "ASC"
+    clause = (
+        "WHERE seq = (SELECT t.seq FROM turns t CROSS JOIN memories m ON m.seq = t.seq "
+        "WHERE t.session_id = ? AND t.thread = '' AND m.kind = ? "
+        f"ORDER BY t.position {order}, t.seq LIMIT 1)"
+    )
+    return next(memory_log.stored(db, clause, session_id, kind), None)
+
+
+def adjacent_turn(db: Connection, memory: Memory, kinds: tuple[str, ...], *, after: bool) -> Memory | None:
+    """The nearest turn of these kinds before or after a memory, in its own thread."""
+    sign, order = (">", "ASC") if after else ("<", "DESC")
+    clause = (
+        "WHERE seq = (SELECT t.seq FROM turns here CROSS JOIN turns t CROSS JOIN memories m "
+        "WHERE here.session_id = ? AND here.seq = ? AND t.session_id = here.session_id "
+        f"AND t.thread = here.thread AND (t.position, t.seq) {sign} (here.position, here.seq) "
+        f"AND m.seq = t.seq AND m.kind IN ({', '.join('?' * len(kinds))}) "
+        f"ORDER BY t.position {order}, t.seq {order} LIMIT 1)"
+    )
+    return next(memory_log.stored(db, clause, memory.session_id, memory.seq, *kinds), None)
+
+
+def files(db: Connection, session_id: str, *, changed: bool) -> list[str]:
+    query = "SELECT path FROM session_files WHERE session_id = ? AND changed = ? ORDER BY path"
+    return [path for (path,) in db.execute(query, (session_id, changed))]
+
+
+def add_turn(db: Connection, memory: Memory, position: int) -> bool:
+    """Place a stored memory in the session that `memory` names. False if it was forgotten."""
+    cursor = db.execute(
+        "INSERT INTO turns SELECT ?, seq, ?, ? FROM memories WHERE id = ? ON CONFLICT DO UPDATE "
+        # A subagent's report is in its own file too, but belongs where the main conversation received it.
+        "SET thread = min(thread, excluded.thread), "
+        "position = iif(excluded.thread < thread, excluded.position, position)",
+        (memory.session_id, memory.thread, position, memory.id),
+    )
+    return bool(cursor.rowcount)
+
+
+def extend(db: Connection, first: Memory, last: Memory, cwd: str) -> None:
+    """Create or widen a session so that it covers these two turns."""
+    db.execute(
+        f"INSERT INTO sessions ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, NULL) ON CONFLICT DO UPDATE SET "
+        "project = iif(ended_at IS NULL, excluded.project, project), "
+        "cwd = iif(ended_at IS NULL, excluded.cwd, cwd), "
+        "branch = iif(excluded.ended_at >= coalesce(ended_at, ''), coalesce(excluded.branch, branch), branch), "
+        "started_at = min(coalesce(started_at, excluded.started_at), excluded.started_at), "
+        "ended_at = max(coalesce(ended_at, ''), excluded.ended_at)",
+        (first.session_id, first.client, first.project, cwd, last.branch, first.occurred_at, last.occurred_at),
+    )
+
+
+def set_title(db: Connection, session_id: str, client: str, title: str | None, rank: int) -> None:
+    db.execute(
+        "INSERT INTO sessions (id, client, project, cwd, title, title_rank) VALUES (?, ?, '', '', ?, ?) "
+        "ON CONFLICT DO UPDATE SET title = excluded.title, title_rank = excluded.title_rank "
+        "WHERE excluded.title_rank >= title_rank",
+        (session_id, client, title, rank),
+    )
+
+
+def add_file(db: Connection, session_id: str, path: str, *, changed: bool) -> None:
+    db.execute(
+        "INSERT INTO session_files VALUES (?, ?, ?) "
+        "ON CONFLICT DO UPDATE SET changed = max(changed, excluded.changed)",
+        (session_id, path, changed),
+    )
+
+
+def credit_save(db: Connection, key: str, session_id: str, client: str) -> None:
+    """A transcript shows that this session saved a note; `key` is the call's id or the note's."""
+    if db.execute("INSERT OR IGNORE INTO saves VALUES (?, ?, ?)", (key, session_id, client)).rowcount:
+        db.execute(
+            "UPDATE memories SET session_id = ?1, client = ?2 "
+            "WHERE (id = ?3 OR call_id = ?3) AND +origin = 'saved'",
+            (session_id, client, key),
+        )
+
+
+def saver_of(db: Connection, note: Memory) -> tuple[str | None, str | None]:
+    """The session and client that saved a note: by the transcript if it was read first, else as claimed."""
+    query = "SELECT session_id, client FROM saves WHERE key IN (?, ?)"
+    return db.execute(query, (note.id, note.call_id)).fetchone() or (note.session_id, note.client)
+
+
+def _titled(db: Connection, session: Session) -> Session:
+    if not session.title:
+        opening = edge_turn(db, session.id, "prompt")
+        session.title = subject_of(opening.content) if opening else "(untitled)"
+    return session
