@@ -36,9 +36,7 @@ class KernelLock:
     def is_held(self) -> bool:
         """False also once the file is deleted or replaced, when another process can lock the new one."""
         try:
-            return self._descriptor is not None and os.path.samestat(
-                os.fstat(self._descriptor), self._path.stat()
-            )
+            return self._descriptor is not None and os.path.samestat(os.fstat(self._descriptor), self._path.stat())
         except FileNotFoundError:
             return False
 

@@ -74,9 +74,7 @@ class Pulse:
                 activity.quiet_beats += 1
         worst = max(activities, key=lambda activity: activity.quiet_beats, default=_Activity(""))
         stuck_seconds = worst.quiet_beats * BEAT_SECONDS
-        return Heartbeat(
-            os.getpid(), time.monotonic(), bool(self.busy), stuck_seconds, worst.name, dict(self.failures)
-        )
+        return Heartbeat(os.getpid(), time.monotonic(), bool(self.busy), stuck_seconds, worst.name, dict(self.failures))
 
     def _mine(self) -> _Activity:
         return self._activities.get(threading.get_ident()) or _Activity("unwatched")

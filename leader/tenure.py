@@ -43,9 +43,7 @@ class Tenure:
     def announce(self, epoch: int) -> None:
         me = ProcessId.of(os.getpid())
         since = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-        self._stamp = Stamp(
-            me.pid, me.started, me.since_boot, self._host_pid, self.mode, epoch, since, self._version
-        )
+        self._stamp = Stamp(me.pid, me.started, me.since_boot, self._host_pid, self.mode, epoch, since, self._version)
         self.lock.stamp(self._stamp)
         log.info("took the lead: epoch %d, mode %s", epoch, self.mode)
         members.prune(self._folder)

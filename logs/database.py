@@ -93,7 +93,12 @@ class Writer:
             )
             if (found := format_of(db)) > FORMAT:
                 raise NewerFormat(store.database, found, FORMAT)
-            for pragma in ("journal_mode = WAL", "synchronous = FULL", "secure_delete = ON", "cache_size = -16000"):
+            for pragma in (
+                "journal_mode = WAL",
+                "synchronous = FULL",
+                "secure_delete = ON",
+                "cache_size = -16000",
+            ):
                 db.execute(f"PRAGMA {pragma}")
             db.execute("BEGIN IMMEDIATE")
             with db:
@@ -119,16 +124,19 @@ class Writer:
             self._check_fence()
             self._db.execute("VACUUM")
 
-    def empty_wal(self) -> bool:
-        """False if a reader still needs what is in it."""
-        with self._turn, _explained(self._store):
-            self._check_fence()
-            # Saves queue behind this, so it must not wait long for a reader.
-            self._db.execute("PRAGMA busy_timeout = 100")
-            try:
+    def empty_wal(self, *, wait: bool = True) -> bool:
+        """False if a reader still needs what is in it or, without `wait`, if a transaction is open."""
+        if not self._turn.acquire(blocking=wait):
+            return False
+        try:
+            with _explained(self._store):
+                self._check_fence()
+                # Saves queue behind this, so it must not wait long for a reader.
+                self._db.execute("PRAGMA busy_timeout = 100")
                 return not self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
-            finally:
-                self._db.execute(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
+        finally:
+            self._db.execute(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
+            self._turn.release()
 
     def _check_fence(self) -> None:
         if (found := format_of(self._db)) > FORMAT:

@@ -5,6 +5,8 @@ from typing import Any, Literal, get_args
 
 from msgspec import Struct
 
+from logs.errors import BadInput
+
 Kind = Literal["prompt", "reply", "action", "summary", "thinking", "note"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 State = Literal["current", "superseded", "buffered"]
@@ -58,3 +60,9 @@ def derived_id(*parts: object) -> str:
 def subject_of(content: str, chars: int = _SUBJECT_CHARS) -> str:
     line = content.lstrip()[: chars + 20].partition("\n")[0].strip("#*\r\t ")
     return line if len(line) <= chars else line[: chars - 1].rsplit(" ", 1)[0] + "…"
+
+
+def check_scope(argument: str, scope: str) -> None:
+    kind, _, name = scope.partition(":")
+    if scope != "global" and not (kind in ("file", "area") and name.strip()):
+        raise BadInput(f"{argument} must be global, file:<path> or area:<name>, not {scope[:60]!r}")

@@ -1,12 +1,13 @@
 """The memory log: reading memories, and the leader's few ways of changing them."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from sqlite3 import Connection
 from typing import Any
 
 import msgspec
 
+from logs import entities
 from logs.memory import Memory
 
 _JSON_FIELDS = ("keywords", "files", "parents", "sources", "details")
@@ -49,6 +50,10 @@ def by_seq(db: Connection, seqs: Iterable[int]) -> dict[int, Memory]:
     return {memory.seq: memory for memory in select(db, f"WHERE seq {AMONG}", json.dumps(list(seqs)))}
 
 
+def seqs_of(db: Connection, ids: Iterable[str]) -> set[int]:
+    return {seq for (seq,) in db.execute(f"SELECT seq FROM memories WHERE id {AMONG}", (json.dumps(list(ids)),))}
+
+
 def versions(db: Connection, project: str, topic: str) -> list[Memory]:
     """Every write to a topic, newest first, each with its own text."""
     clause = "WHERE project = ? AND topic = ? AND version IS NOT NULL ORDER BY occurred_at DESC, id DESC"
@@ -89,6 +94,7 @@ def append(db: Connection, memory: Memory) -> bool:
     cursor = db.execute(_INSERT, row)
     if cursor.rowcount:
         memory.seq = cursor.lastrowid or 0
+        entities.link(db, memory)
     return bool(cursor.rowcount)
 
 
@@ -100,9 +106,7 @@ def supersede(db: Connection, ids: Sequence[str], successor: str | None) -> None
 
 
 def reinstate(db: Connection, ids: Sequence[str]) -> None:
-    db.execute(
-        f"UPDATE memories SET state = 'current', superseded_by = NULL WHERE id {AMONG}", (json.dumps(ids),)
-    )
+    db.execute(f"UPDATE memories SET state = 'current', superseded_by = NULL WHERE id {AMONG}", (json.dumps(ids),))
 
 
 def rewrite(db: Connection, memory: Memory) -> None:
@@ -113,6 +117,8 @@ def rewrite(db: Connection, memory: Memory) -> None:
         "topic = ?, branch = ? WHERE seq = ?",
         (*values, memory.subject, memory.content, memory.applies_to, memory.topic, memory.branch, memory.seq),
     )
+    entities.unlink(db, [memory.seq])
+    entities.link(db, memory)
     mark_stale(db, [memory.seq])
 
 
@@ -126,10 +132,17 @@ def _json_column(value: object) -> str | None:
     return msgspec.json.encode(value).decode() if value else None
 
 
-def _added_up(db: Connection, head: Memory) -> Memory:
+def without(db: Connection, memory: Memory, hidden: Container[str]) -> Memory:
+    """The memory less any addition to its topic that is about to be erased."""
+    if hidden and memory.seq and memory.topic and memory.state == "current":
+        return _added_up(db, next(stored(db, "WHERE seq = ?", memory.seq)), hidden)
+    return memory
+
+
+def _added_up(db: Connection, head: Memory, hidden: Container[str] = ()) -> Memory:
     # Each version stores its own text alone, so a topic grows linearly and one fact can be forgotten.
     clause = "WHERE project = ? AND topic = ? AND base = ? ORDER BY occurred_at DESC, id DESC"
-    writes = list(stored(db, clause, head.project, head.topic, head.base))
+    writes = [w for w in stored(db, clause, head.project, head.topic, head.base) if w.id not in hidden]
     if len(writes) > 1:
         head.content = "\n\n".join(
             f"[{write.occurred_at[:10]} {write.occurred_at[11:16]}] {write.content}" for write in writes

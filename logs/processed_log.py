@@ -52,15 +52,15 @@ def progress_of(db: Connection, path: str) -> tuple[Progress, int]:
 
 
 def entries(db: Connection, *, left_out_only: bool = False) -> Iterator[tuple[str, str, Progress]]:
-    query = """SELECT path, client, progress FROM transcripts WHERE NOT ? OR instr(progress, '"left_out"')"""
-    for path, client, progress in db.execute(query, (left_out_only,)):
+    query = "SELECT path, client, progress FROM transcripts" + " WHERE left_out" * left_out_only
+    for path, client, progress in db.execute(query):
         yield os.fsdecode(path), client, msgspec.json.decode(progress, type=Progress)
 
 
 def record(db: Connection, path: str, client: str, seen: Seen, progress: Progress) -> None:
     progress.at = clock.now()
-    row = (os.fsencode(path), client, *seen, msgspec.json.encode(progress).decode())
-    db.execute("INSERT OR REPLACE INTO transcripts VALUES (?, ?, ?, ?, ?, ?)", row)
+    row = (os.fsencode(path), client, *seen, bool(progress.left_out), msgspec.json.encode(progress).decode())
+    db.execute("INSERT OR REPLACE INTO transcripts VALUES (?, ?, ?, ?, ?, ?, ?)", row)
     clear_failures(db, path)
 
 
@@ -80,11 +80,11 @@ def clear_failures(db: Connection, path: str) -> None:
     db.execute("DELETE FROM failing_transcripts WHERE path = ?", (os.fsencode(path),))
 
 
-def set_aside(db: Connection) -> dict[str, str]:
-    """The cause for each transcript that is no longer tried."""
-    rows = db.execute("SELECT path, cause FROM failing_transcripts WHERE tries >= ?", (TRIES,))
+def set_aside(db: Connection, since: str = "") -> dict[str, str]:
+    """The cause for each transcript that has run out of tries, and last failed after `since`."""
+    rows = db.execute("SELECT path, cause FROM failing_transcripts WHERE tries >= ? AND at > ?", (TRIES, since))
     return {os.fsdecode(path): cause for path, cause in rows}
 
 
-def allow_one_more_try(db: Connection, failed_before: str) -> None:
-    db.execute("UPDATE failing_transcripts SET tries = min(tries, ?) WHERE at <= ?", (TRIES - 1, failed_before))
+def allow_one_more_try(db: Connection) -> None:
+    db.execute("UPDATE failing_transcripts SET tries = min(tries, ?)", (TRIES - 1,))

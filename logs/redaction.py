@@ -9,6 +9,10 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
+import msgspec
+
+from logs.memory import Memory, subject_of
+
 # Raise this with any change to the rules: the leader then scrubs what is already stored.
 RULES_VERSION = 1
 MARK = "[REDACTED]"
@@ -146,3 +150,13 @@ def without_blocks(text: str) -> str:
             start = tag.end()
     # A tag that is never closed hides the rest.
     return "".join(kept if depth else [*kept, text[start:]])
+
+
+def redacted_memory(memory: Memory, redactor: Redactor) -> Memory:
+    """The memory with every field that holds someone's words redacted."""
+    fields = ("subject", "content", "applies_to", "topic", "branch", "keywords", "files", "details")
+    clean = msgspec.structs.replace(memory, **{name: redactor.deep(getattr(memory, name)) for name in fields})
+    # A subject cut from the content may end in half a secret, which no rule would know.
+    if memory.subject == subject_of(memory.content):
+        clean.subject = subject_of(clean.content)
+    return clean

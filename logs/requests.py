@@ -40,4 +40,3 @@ class CatchUp(Request, tag="catch_up"):
 
     rebuild: bool = False
     embed: bool = False
-    retry: bool = False

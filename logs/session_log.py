@@ -40,6 +40,14 @@ def get(db: Connection, session_id: str) -> Session | None:
     return _titled(db, Session(*row)) if row else None
 
 
+def full_id(db: Connection, key: str) -> str:
+    """The id of the one session that starts with these six or more characters, else `key` itself."""
+    key = key.encode(errors="replace").decode()
+    query = "SELECT id FROM sessions WHERE id >= ?1 AND id < ?1 || '~' LIMIT 2"
+    starting = [found for (found,) in db.execute(query, (key,))]
+    return str(starting[0]) if len(starting) == 1 and len(key) >= 6 else key
+
+
 def turn_order(db: Connection, session_id: str) -> list[int]:
     """The `seq` of every turn: the main conversation, then each subagent's."""
     query = "SELECT seq FROM turns WHERE session_id = ? ORDER BY thread, position, seq"
@@ -96,7 +104,15 @@ def extend(db: Connection, first: Memory, last: Memory, cwd: str) -> None:
         "branch = iif(excluded.ended_at >= coalesce(ended_at, ''), coalesce(excluded.branch, branch), branch), "
         "started_at = min(coalesce(started_at, excluded.started_at), excluded.started_at), "
         "ended_at = max(coalesce(ended_at, ''), excluded.ended_at)",
-        (first.session_id, first.client, first.project, cwd, last.branch, first.occurred_at, last.occurred_at),
+        (
+            first.session_id,
+            first.client,
+            first.project,
+            cwd,
+            last.branch,
+            first.occurred_at,
+            last.occurred_at,
+        ),
     )
 
 
@@ -111,8 +127,7 @@ def set_title(db: Connection, session_id: str, client: str, title: str | None, r
 
 def add_file(db: Connection, session_id: str, path: str, *, changed: bool) -> None:
     db.execute(
-        "INSERT INTO session_files VALUES (?, ?, ?) "
-        "ON CONFLICT DO UPDATE SET changed = max(changed, excluded.changed)",
+        "INSERT INTO session_files VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET changed = max(changed, excluded.changed)",
         (session_id, path, changed),
     )
 
@@ -121,8 +136,7 @@ def credit_save(db: Connection, key: str, session_id: str, client: str) -> None:
     """A transcript shows that this session saved a note; `key` is the call's id or the note's."""
     if db.execute("INSERT OR IGNORE INTO saves VALUES (?, ?, ?)", (key, session_id, client)).rowcount:
         db.execute(
-            "UPDATE memories SET session_id = ?1, client = ?2 "
-            "WHERE (id = ?3 OR call_id = ?3) AND +origin = 'saved'",
+            "UPDATE memories SET session_id = ?1, client = ?2 WHERE (id = ?3 OR call_id = ?3) AND +origin = 'saved'",
             (session_id, client, key),
         )
 

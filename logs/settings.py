@@ -37,7 +37,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     log_level: Literal["debug", "info", "warn", "warning", "error"] = "info"
     exclude: tuple[str, ...] = ()
     include: tuple[str, ...] = ()
-    keep_days: Count = 0
+    keep_days: Annotated[int, Meta(ge=0, le=36500)] = 0
     confine: bool = False
     redact: tuple[str, ...] = ()
     wait_seconds: Seconds = 10

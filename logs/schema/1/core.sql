@@ -86,8 +86,10 @@ CREATE TABLE transcripts (
     size INTEGER NOT NULL,
     mtime_ns INTEGER NOT NULL,
     extractor INTEGER NOT NULL,
+    left_out INTEGER NOT NULL,
     progress TEXT NOT NULL
 ) WITHOUT ROWID;
+CREATE INDEX transcripts_left_out ON transcripts (path) WHERE left_out;
 
 CREATE TABLE failing_transcripts (
     path BLOB PRIMARY KEY,
@@ -112,6 +114,9 @@ CREATE TABLE index_parts (
 -- Memories that were changed or erased after they were indexed or embedded.
 CREATE TABLE stale_postings (id INTEGER PRIMARY KEY AUTOINCREMENT, seq INTEGER NOT NULL);
 CREATE TABLE stale_vectors (id INTEGER PRIMARY KEY AUTOINCREMENT, seq INTEGER NOT NULL);
+
+CREATE TABLE entities (name TEXT NOT NULL, seq INTEGER NOT NULL, PRIMARY KEY (name, seq)) WITHOUT ROWID;
+CREATE INDEX entities_by_memory ON entities (seq);
 
 CREATE TABLE opens (id TEXT PRIMARY KEY, count INTEGER NOT NULL) WITHOUT ROWID;
 

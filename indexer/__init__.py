@@ -1,0 +1,1 @@
+"""What the leader does: read transcripts, apply the inbox, and keep the index."""

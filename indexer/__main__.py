@@ -1,0 +1,39 @@
+"""The leader that a window or a command starts as its child: `python -m indexer HOME MODE HOST_PID`."""
+
+import os
+import signal
+import sys
+from pathlib import Path
+
+from indexer.lead import lead
+from leader.candidate import EXIT_LOCK_HELD, EXIT_REFUSED
+from leader.stamp import Mode
+from leader.tenure import Tenure, end_with_host
+from logs.errors import RecallError
+from logs.event_log import start_logging
+from logs.layout import Store
+from logs.settings import load_settings
+from logs.version import VERSION
+
+
+def main(home: str, mode: Mode, host_pid: int) -> int:
+    os.umask(0o077)
+    store = Store(Path(home))
+    tenure = Tenure(store.home, mode, VERSION, host_pid if mode == "window" else None)
+    end_with_host(tenure)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: tenure.end("it was told to stop"))
+    try:
+        start_logging(store, "leader", load_settings(store))
+        if not tenure.try_begin():
+            return EXIT_LOCK_HELD
+        lead(store, tenure)
+    except (RecallError, OSError) as error:
+        print(error, file=sys.stderr, flush=True)
+        return EXIT_REFUSED
+    return 0
+
+
+if __name__ == "__main__":
+    # Every step is safe to cut short, so there is no reason to wait for the lanes' threads.
+    os._exit(main(sys.argv[1], "window" if sys.argv[2] == "window" else "index", int(sys.argv[3])))

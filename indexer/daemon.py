@@ -1,0 +1,96 @@
+"""The standalone leader: one tenure after another, standing by in between."""
+
+import logging
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NoReturn
+
+from indexer.lead import lead
+from leader import members
+from leader.stamp import holder
+from leader.tenure import Tenure
+from logs.errors import RecallError, StoreUnavailable
+from logs.layout import Store
+from logs.version import VERSION
+
+_POLL_SECONDS = 0.1
+_DEFER_SECONDS = 3
+_RETRY_SECONDS = 5
+
+log = logging.getLogger(__name__)
+
+
+class Daemon:
+    def __init__(self, store: Store, tell: Callable[[str], None]) -> None:
+        self._store, self._tell = store, tell
+        self._tenure = Tenure(store.home, "daemon", VERSION)
+        self._asked: int | None = None
+        self._signalled = threading.Event()
+
+    def run(self) -> NoReturn:
+        os.umask(0o077)
+        for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGTSTP"):
+            if hasattr(signal, name) and not (name == "SIGHUP" and signal.getsignal(signal.SIGHUP) == signal.SIG_IGN):
+                signal.signal(getattr(signal, name), self._on_signal)
+        try:
+            self._lead_when_possible()
+        except RecallError as error:
+            log.error("%s", error)
+            self._tell(f"local-recall: {error}")
+            self._leave(1)
+        if sys.platform != "win32" and self._asked == signal.SIGTSTP:
+            self._tell("Gave up the lead; suspending.")
+            os.kill(os.getpid(), signal.SIGSTOP)
+            self._start_afresh()
+        self._leave(0)
+
+    def _lead_when_possible(self) -> None:
+        while self._stand_by():
+            try:
+                lead(
+                    self._store,
+                    self._tenure,
+                    lambda: self._tell(f"Leading as PID {os.getpid()}. Ctrl-C stops."),
+                )
+            except StoreUnavailable as error:
+                self._tell(f"{error}; trying again")
+                self._signalled.wait(_RETRY_SECONDS)
+                self._tenure = Tenure(self._store.home, "daemon", VERSION)
+                continue
+            if self._asked is None:
+                self._tell(f"Gave up the lead: {self._tenure.reason}")
+                self._start_afresh()
+
+    def _stand_by(self) -> bool:
+        """True with the lock held; False once signalled."""
+        behind, vacant_since = None, time.monotonic()
+        while self._asked is None:
+            if current := holder(self._store.home):
+                vacant_since = time.monotonic()
+                if behind != current.stamp.pid:
+                    behind = current.stamp.pid
+                    self._tell(f"Standing by: PID {behind} leads ({current.stamp.mode}).")
+            is_patient = time.monotonic() - vacant_since < _DEFER_SECONDS
+            if not (is_patient and members.betters(self._store.home, "daemon", VERSION)) and self._tenure.try_begin():
+                return True
+            self._signalled.wait(_POLL_SECONDS)
+        return False
+
+    def _on_signal(self, number: int, _: object) -> None:
+        self._asked = number
+        self._signalled.set()
+        self._tenure.end(f"it got {signal.Signals(number).name}")
+
+    def _start_afresh(self) -> NoReturn:
+        """Threads of the last tenure may still be at work. A new image, with the same PID, has none."""
+        os.execv(sys.executable, sys.orig_argv)
+
+    def _leave(self, code: int) -> NoReturn:
+        with suppress(OSError):
+            members.leave(self._store.home)
+        os._exit(code)

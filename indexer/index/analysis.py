@@ -1,0 +1,116 @@
+"""Text to terms, the same for memories and for queries.
+
+An identifier, path, flag or hash gives its whole and its parts. Words are stemmed and lose their accents.
+Chinese, Japanese, Korean and Thai give each character and each adjacent pair, so they need no spaces.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import chain, pairwise
+from typing import Any
+
+from whoosh.analysis import Token, Tokenizer
+from whoosh.lang.porter2 import stem
+
+from logs.memory import Memory
+
+_UNSPACED = (
+    "\u0e00-\u0eff"  # Thai and Lao
+    "\u1100-\u11ff\u3130-\u318f\uac00-\ud7af"  # Hangul
+    "\u3040-\u30ff"  # kana
+    "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003134f"  # Han
+)
+_WORD = rf"(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])++"
+_RUN = re.compile(rf"([{_UNSPACED}]+)|{_WORD}(?:(?:[_./\\-]{{1,2}}|::){_WORD})*+(?:\+\+|#)?")
+_ASCII_RUN = re.compile(r"()[A-Za-z0-9]++(?:(?:[_./\\-]{1,2}|::)[A-Za-z0-9]++)*+(?:\+\+|#)?")
+_ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u0652]")
+_PLAIN_LETTERS = str.maketrans({"ß": "ss", "ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ": "oe", "ı": "i"})
+_CONTRACTION = re.compile(r"(?<=[A-Za-z])['’](?:s|d|m|t|ll|re|ve)\b")
+_JOINER = re.compile(r"[_./\\:+#-]+")
+_HUMP = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+_HASH = re.compile(r"(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,}")
+_SHORT_HASH = 7
+_LONGEST_TERM = 100
+
+
+def terms(text: str) -> list[str]:
+    return list(chain.from_iterable(map(_cached_terms_of_word, text.split())))
+
+
+def searchable_text(memory: Memory) -> str:
+    if memory.kind != "note":
+        return memory.content
+    scope = memory.applies_to.partition(":")[2]
+    return " ".join((memory.subject, *memory.keywords, memory.topic or "", scope, memory.content))
+
+
+def folded(text: str) -> str:
+    """Without accents, and with one form for full-width and composed letters. Case is kept."""
+    if text.isascii():
+        return text
+    return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text)))
+
+
+def terms_of_word(word: str) -> tuple[str, ...]:
+    """The terms of a piece of text that has no white space in it."""
+    word = folded(word)
+    if "'" in word or "’" in word:
+        word = _CONTRACTION.sub("", word)
+    found: list[str] = []
+    for run in (_ASCII_RUN if word.isascii() else _RUN).finditer(word):
+        if run[1]:
+            found += run[1]
+            found += map("".join, pairwise(run[1]))
+        else:
+            found += _terms_of_run(run[0])
+    return tuple(found)
+
+
+def _cached_terms_of_word(word: str) -> tuple[str, ...]:
+    return _short_word(word) if len(word) <= _LONGEST_TERM else terms_of_word(word)
+
+
+_short_word = lru_cache(maxsize=20_000)(terms_of_word)
+
+
+def _terms_of_run(run: str) -> list[str]:
+    if run.isalnum():
+        return list(_terms_of_piece(run[:_LONGEST_TERM]))
+    pieces = [piece[:_LONGEST_TERM] for piece in _JOINER.split(run) if piece]
+    found = list(chain.from_iterable(map(_terms_of_piece, pieces)))
+    # Joined without separators, so that `max_retries`, `--max-retries` and `maxRetries` are one term.
+    wholes = {run, *re.split(r"[/\\]", run)[-1:], *re.split(r"[./\\:]+", run)}
+    for whole in sorted(wholes):
+        if not whole.isalnum() and 1 < len(whole) <= _LONGEST_TERM:
+            found.append(_normal(whole.replace("_", "").replace("-", "")))
+    return [term for term in found if term]
+
+
+@lru_cache(maxsize=30_000)
+def _terms_of_piece(piece: str) -> tuple[str, ...]:
+    whole = _normal(piece)
+    if _HASH.fullmatch(whole):
+        return (whole, whole[:_SHORT_HASH]) if len(whole) > _SHORT_HASH else (whole,)
+    humps = _HUMP.findall(piece) if piece.isascii() else []
+    if len(humps) < 2 or len(humps) > 10:
+        return (whole,)
+    return (whole, *(_normal(hump) for hump in humps if len(hump) > 1))
+
+
+def _normal(word: str) -> str:
+    word = word.casefold()
+    if not word.isascii():
+        word = word.translate(_PLAIN_LETTERS)
+    return str(stem(word)) if len(word) > 2 and word.isascii() and word.isalpha() else word
+
+
+class Analyzer(Tokenizer):
+    """The same analysis, as a Whoosh schema takes it."""
+
+    def __call__(self, value: str, positions: bool = False, **options: Any) -> Iterator[Token]:
+        token = Token(positions, **options)
+        for position, term in enumerate(terms(value)):
+            token.text, token.pos, token.boost = term, position, 1.0
+            yield token

@@ -1,0 +1,82 @@
+"""The sentence-embedding model, run on the processor with onnxruntime."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from logs.errors import RecallError
+
+_NETWORKS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
+_TOKENIZER = "tokenizer.json"
+_MAX_TOKENS = 128
+_MAX_CHARS = 1000
+
+
+class ModelUnavailable(RecallError):
+    """The embedding model cannot be fetched or loaded. Keyword search does without it."""
+
+
+def locate(model: str) -> tuple[str, str]:
+    """The paths of a model's network and tokenizer. A Hugging Face model is downloaded the first time."""
+    folder = Path(model).expanduser()
+    if folder.is_absolute():
+        network = next((folder / name for name in _NETWORKS if (folder / name).is_file()), None)
+        if network is None or not (folder / _TOKENIZER).is_file():
+            raise ModelUnavailable(f"the model folder {folder} needs {_TOKENIZER} and one of {', '.join(_NETWORKS)}")
+        return str(network), str(folder / _TOKENIZER)
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub.errors import RemoteEntryNotFoundError
+
+    def fetch(names: Sequence[str]) -> str:
+        for name in names:
+            if isinstance(cached := try_to_load_from_cache(model, name), str):
+                return cached
+        try:
+            return hf_hub_download(model, names[0])
+        except RemoteEntryNotFoundError:
+            if len(names) == 1:
+                raise
+            return fetch(names[1:])
+
+    try:
+        return fetch(_NETWORKS), fetch([_TOKENIZER])
+    except Exception as error:  # the hub's errors share no base class
+        raise ModelUnavailable(f"cannot fetch the model {model}: {_first_line(error)}") from error
+
+
+class Embedder:
+    def __init__(self, network: str, tokenizer: str) -> None:
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        import onnxruntime
+        from tokenizers import Tokenizer, Truncation
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.enable_cpu_mem_arena = False
+        options.log_severity_level = 4
+        try:
+            self._session = onnxruntime.InferenceSession(network, options, providers=["CPUExecutionProvider"])
+            self._tokenizer = Tokenizer.from_file(tokenizer).compile()
+        except Exception as error:  # both libraries raise plain exceptions
+            raise ModelUnavailable(f"cannot load the model {network}: {_first_line(error)}") from error
+        self._truncation = Truncation(_MAX_TOKENS)
+        self._inputs = {given.name for given in self._session.get_inputs()}
+
+    def embed(self, text: str) -> NDArray[np.float32]:
+        """A unit vector. One text at a time: a quantised model's output depends on the rest of its batch."""
+        encoding = self._tokenizer.encode(text[:_MAX_CHARS], padding=None, truncation=self._truncation)
+        ids = np.array([encoding.ids], np.int64)
+        feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        tokens = self._session.run(None, {name: feed[name] for name in self._inputs})[0][0]
+        mean: NDArray[np.float32] = tokens.mean(axis=0)
+        mean /= max(float(np.linalg.norm(mean)), 1e-9)
+        return mean
+
+
+def _first_line(error: Exception) -> str:
+    return (str(error).strip().partition("\n")[0] or type(error).__name__)[:200]

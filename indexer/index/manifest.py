@@ -1,0 +1,55 @@
+"""The database's list of live index parts. It commits with the epoch check, so it cannot be written twice."""
+
+import zlib
+from pathlib import Path
+from sqlite3 import Connection
+from typing import NamedTuple
+
+# Raise this with any change to analysis, columns or codec: every part is then built again.
+FORMAT = 1
+
+
+class Entry(NamedTuple):
+    first: int
+    last: int
+    name: str
+    checksum: int
+    format: int
+    chars: int
+
+
+def entries(db: Connection) -> list[Entry]:
+    return [Entry(*row) for row in db.execute("SELECT * FROM index_parts ORDER BY first")]
+
+
+def high_water(db: Connection) -> int:
+    return int(db.execute("SELECT coalesce(max(last), 0) FROM index_parts").fetchone()[0])
+
+
+def replace(db: Connection, entry: Entry) -> None:
+    db.execute("DELETE FROM index_parts WHERE first BETWEEN ? AND ?", (entry.first, entry.last))
+    db.execute("INSERT INTO index_parts VALUES (?, ?, ?, ?, ?, ?)", entry)
+
+
+def signature(folder: Path) -> tuple[tuple[str, int, int], ...]:
+    """Cheap to take, and changes when a part's files do. Empty if they are gone."""
+    try:
+        return tuple(sorted((path.name, (s := path.stat()).st_size, s.st_mtime_ns) for path in folder.iterdir()))
+    except OSError:
+        return ()
+
+
+def checksum(folder: Path) -> int:
+    total = 0
+    for path in sorted(folder.iterdir()):
+        with path.open("rb") as file:
+            while block := file.read(1 << 20):
+                total = zlib.crc32(block, total)
+    return total
+
+
+def is_sound(index: Path, entry: Entry) -> bool:
+    try:
+        return entry.format == FORMAT and checksum(index / entry.name) == entry.checksum
+    except OSError:
+        return False

@@ -1,0 +1,41 @@
+"""The database's record of the vector file: which model made it, and how far it reaches."""
+
+from sqlite3 import Connection
+
+import msgspec
+
+from logs.database import get_meta, set_meta
+
+
+class VectorState(msgspec.Struct, frozen=True):
+    model: str
+    network: str
+    tokenizer: str
+    dimensions: int
+    file: str
+    reached: int = 0
+
+
+def read_state(db: Connection) -> VectorState | None:
+    saved = get_meta(db, "vectors")
+    return msgspec.json.decode(saved, type=VectorState) if saved else None
+
+
+def write_state(db: Connection, state: VectorState) -> None:
+    set_meta(db, "vectors", msgspec.json.encode(state).decode())
+
+
+def count_unembedded(db: Connection, model: str) -> int:
+    state = read_state(db)
+    reached = state.reached if state and state.model == model else 0
+    query = (
+        "SELECT (SELECT count(*) FROM memories WHERE seq > ?1)"
+        " + (SELECT count(DISTINCT seq) FROM stale_vectors WHERE seq <= ?1)"
+    )
+    return int(db.execute(query, (reached,)).fetchone()[0])
+
+
+def embedded_seqs(db: Connection, state: VectorState) -> list[int]:
+    """The memories that should have a vector by now."""
+    query = "SELECT seq FROM memories WHERE seq <= ? AND seq NOT IN (SELECT seq FROM stale_vectors) ORDER BY seq"
+    return [seq for (seq,) in db.execute(query, (state.reached,))]

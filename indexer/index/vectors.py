@@ -1,0 +1,87 @@
+"""The vector file: one fixed-size row per `seq`, a byte per dimension, mapped and shared by all windows."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from indexer.index.vector_state import VectorState
+
+_ROWS_PER_BLOCK = 512
+
+
+class VectorFile:
+    def __init__(self, index: Path, state: VectorState) -> None:
+        self._path = index / state.file
+        self._row = np.dtype([("scale", "<f4"), ("steps", "i1", (state.dimensions,))])
+        self._mapped = np.zeros(0, self._row)
+        self._identity = (0, 0)
+
+    def write(self, seqs: Sequence[int], vectors: NDArray[np.float32]) -> None:
+        rows = np.zeros(len(seqs), self._row)
+        rows["scale"] = np.maximum(np.abs(vectors).max(axis=1, initial=0), 1e-9) / 127
+        rows["steps"] = np.rint(vectors / rows["scale"][:, None])
+        self._path.parent.mkdir(exist_ok=True)
+        self._path.touch()
+        self._put(seqs, rows, durably=False)
+
+    def blank(self, seqs: Sequence[int]) -> None:
+        count = len(self._rows())
+        if present := [seq for seq in seqs if seq < count]:
+            self._put(present, np.zeros(len(present), self._row), durably=True)
+
+    def similarities(self, query: NDArray[np.float32], places: NDArray[np.intp]) -> NDArray[np.float32]:
+        """The cosine for each of these places, given in rising order; NaN where there is no vector yet."""
+        rows = self._rows()
+        cosines = np.full(len(places), np.nan, np.float32)
+        places = places[: np.searchsorted(places, len(rows))]
+        # Block by block, so that the widened copy stays in the processor's cache.
+        widened = np.empty((_ROWS_PER_BLOCK, len(query)), np.float32)
+        all_steps = rows["steps"]
+        for start in range(0, len(places), _ROWS_PER_BLOCK):
+            block = places[start : start + _ROWS_PER_BLOCK]
+            is_run = block[-1] - block[0] == len(block) - 1
+            widened[: len(block)] = all_steps[block[0] : block[-1] + 1] if is_run else all_steps[block]
+            np.matmul(widened[: len(block)], query, out=cosines[start : start + len(block)])
+        scales = rows["scale"][places]
+        cosines[: len(places)] *= np.where((scales > 0) & (scales < 0.01), scales, np.nan)
+        return cosines
+
+    def first_unsound(self, seqs: Sequence[int]) -> int | None:
+        """The first of these whose row is missing, or is no unit vector."""
+        rows = self._rows()
+        for start in range(0, len(seqs), _ROWS_PER_BLOCK):
+            block = np.array(seqs[start : start + _ROWS_PER_BLOCK])
+            present = rows[block[block < len(rows)]]
+            with np.errstate(all="ignore"):
+                lengths = np.linalg.norm(present["steps"].astype(np.float32), axis=1) * present["scale"]
+                sound = np.append(np.abs(lengths - 1) < 0.1, len(present) == len(block))
+            if not sound.all():
+                return int(block[np.argmin(sound)])
+        return None
+
+    def signature(self) -> tuple[int, int, int]:
+        try:
+            found = self._path.stat()
+        except FileNotFoundError:
+            return 0, 0, 0
+        return found.st_ino, found.st_size, found.st_mtime_ns
+
+    def _rows(self) -> NDArray[np.void]:
+        # The size is checked on each use: touching a mapping past its file's end kills the process.
+        if (identity := self.signature()[:2]) != self._identity:
+            count = identity[1] // self._row.itemsize
+            mapped = np.memmap(self._path, self._row, "r", shape=count) if count else np.zeros(0, self._row)
+            self._mapped, self._identity = np.asarray(mapped), identity
+        return self._mapped
+
+    def _put(self, seqs: Sequence[int], rows: NDArray[np.void], *, durably: bool) -> None:
+        with self._path.open("r+b") as file:
+            for seq, row in zip(seqs, rows, strict=True):
+                file.seek(seq * self._row.itemsize)
+                file.write(row.tobytes())
+            if durably:
+                file.flush()
+                os.fsync(file.fileno())

@@ -1,0 +1,43 @@
+"""Leads for one tenure, as a window's child or as the daemon."""
+
+import os
+import sys
+from collections.abc import Callable
+
+from leader.stamp import Mode
+from leader.tenure import Tenure
+from logs.database import Writer
+from logs.errors import Fenced
+from logs.layout import Store
+
+
+def child_command(store: Store, mode: Mode) -> list[str]:
+    # -P: a user's own `indexer.py` in the working directory must not be imported in place of ours.
+    return [sys.executable, "-P", "-X", "utf8", "-m", "indexer", str(store.home), mode, str(os.getpid())]
+
+
+def lead(store: Store, tenure: Tenure, on_leading: Callable[[], None] = lambda: None) -> None:
+    """Call with the lock held. Returns when the tenure is over; raises if the store cannot be written."""
+    try:
+        with tenure.pulse.watching("opening the database"), tenure.pulse.computing():
+            db = Writer(store, tenure.mode, tenure.lock.is_held)
+        tenure.announce(db.epoch)
+        on_leading()
+        # Imported only now, so that a takeover is seen at once.
+        from indexer.work.engine import Engine
+
+        engine = Engine(store, db, tenure)
+        try:
+            engine.start()
+            # With a timeout, because on Windows an endless wait is deaf to Ctrl-C.
+            while not tenure.over.wait(1):
+                pass
+        finally:
+            engine.stop()
+        # Leaving on purpose is no fault of the transcript being read.
+        if tenure.lock.is_held():
+            store.reading.unlink(missing_ok=True)
+        if engine.fatal and not isinstance(engine.fatal, Fenced):
+            raise engine.fatal
+    finally:
+        tenure.resign()

@@ -1,0 +1,1 @@
+"""Transcripts: where they are, and what their lines mean. Each client is one module in `clients`."""

@@ -1,0 +1,184 @@
+"""Turns one slice of a transcript into redacted memories, and commits them with the slice's offset."""
+
+import os
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from sqlite3 import Connection
+
+from indexer.sources import wording
+from indexer.sources.policy import Policy
+from indexer.sources.reader import BAD_SHAPE, TranscriptReader
+from indexer.sources.roots import Transcript, sources
+from indexer.sources.source import (
+    EMPTY,
+    Edited,
+    Event,
+    FileCall,
+    Looked,
+    Ran,
+    Said,
+    Saved,
+    Skipped,
+    Titled,
+    Where,
+)
+from logs import clock, limits, memory_log, processed_log, session_log
+from logs.memory import Kind, Memory, derived_id, subject_of
+from logs.processed_log import UNFINISHED, Progress, Seen
+
+SLICE_BYTES = 2 << 20
+
+FileObserver = Callable[[Connection, FileCall, str], None]
+"""Told of each file call, and its project, within the transaction that passes the call."""
+
+
+class Harvest:
+    def __init__(self, transcript: Transcript, progress: Progress, policy: Policy) -> None:
+        self.transcript = transcript
+        self.bytes_read = 0
+        self.at_end = False
+        self._progress, self._policy, self._clean = progress, policy, policy.redactor.text
+        self._turns: list[tuple[int, Memory, str]] = []
+        self._others: list[tuple[Looked | Titled | Saved | FileCall, str]] = []
+
+    def read(self, before: Seen | None, extractor: int) -> None:
+        """`before` is the file as last read to its end, and `extractor` the version that read it."""
+        path, source, progress = self.transcript.path, sources()[self.transcript.client], self._progress
+        with open(path, "rb") as file:
+            reader = TranscriptReader(file, path, source, progress)
+            now = self.transcript.seen
+            changed_in_place = before and before.size == now.size and before.mtime_ns != now.mtime_ns
+            if reader.is_rewritten():
+                progress.rewound += progress.offset
+                self._start_over()
+            elif extractor != source.version or changed_in_place:
+                self._start_over()
+            start = progress.offset
+            for offset, event in reader.events(SLICE_BYTES):
+                try:
+                    self._take(event, progress.rewound + offset)
+                except (TypeError, AttributeError, ValueError, OverflowError):
+                    self._count(BAD_SHAPE)
+            self.bytes_read, self.at_end = progress.offset - start, reader.at_end
+
+    def commit(self, db: Connection, observers: Sequence[FileObserver]) -> int:
+        """Returns how many memories were new."""
+        added = 0
+        spans: dict[str | None, tuple[Memory, Memory, str]] = {}
+        for position, memory, cwd in self._turns:
+            added += (is_new := memory_log.append(db, memory))
+            if not session_log.add_turn(db, memory, position):
+                self._count(Skipped("forgotten"))
+                continue
+            if not is_new:
+                self._count(Skipped("already stored"))
+            for path in memory.files:
+                session_log.add_file(db, memory.session_id or "", path, changed=True)
+            first, last, first_cwd = spans.get(memory.session_id, (memory, memory, cwd))
+            spans[memory.session_id] = (
+                first,
+                memory if memory.occurred_at >= last.occurred_at else last,
+                first_cwd,
+            )
+        for span in spans.values():
+            session_log.extend(db, *span)
+        for event, project in self._others:
+            self._commit_other(db, event, project, observers)
+        self._progress.memories += added
+        self._progress.state = self._policy.redactor.deep(self._progress.state)
+        seen = self.transcript.seen
+        seen = seen if self.at_end else UNFINISHED._replace(extractor=seen.extractor)
+        processed_log.record(db, self.transcript.path, self.transcript.client, seen, self._progress)
+        return added
+
+    def _commit_other(
+        self,
+        db: Connection,
+        event: Looked | Titled | Saved | FileCall,
+        project: str,
+        observers: Sequence[FileObserver],
+    ) -> None:
+        session_id, client = self._clean(event.where.session_id), self.transcript.client
+        if isinstance(event, Titled):
+            rank = session_log.CHOSEN_TITLE if event.chosen_by_user else session_log.GENERATED_TITLE
+            session_log.set_title(db, session_id, client, event.title, rank)
+        elif isinstance(event, Saved):
+            session_log.credit_save(db, event.key, session_id, client)
+        elif isinstance(event, FileCall):
+            for observer in observers:
+                observer(db, event, project)
+        elif db.execute("SELECT 1 FROM turns WHERE session_id = ?", (session_id,)).fetchone():
+            session_log.add_file(db, session_id, event.path, changed=False)
+
+    def _start_over(self) -> None:
+        progress = self._progress
+        progress.offset, progress.state, progress.skipped, progress.left_out = 0, {}, {}, []
+
+    def _count(self, skipped: Skipped) -> None:
+        self._progress.skipped[skipped.reason] = self._progress.skipped.get(skipped.reason, 0) + 1
+
+    def _take(self, event: Event, position: int) -> None:
+        if isinstance(event, Skipped):
+            self._count(event)
+        elif (project := self._project(event.where)) is None:
+            self._count(Skipped("project left out"))
+        elif isinstance(event, Said):
+            pieces = list(wording.chunks(self._clean(event.text)))
+            for number, piece in enumerate(pieces):
+                self._add(event.where, project, position, f"{event.key} {number}", event.kind, piece)
+            if not pieces:
+                self._count(EMPTY)
+        elif isinstance(event, Ran):
+            text = wording.of_command(event, self._policy.redactor)
+            self._add(event.where, project, position, event.key, "action", text).failed = event.failed
+        elif isinstance(event, Edited):
+            text, files = wording.of_edit(event, self._policy.redactor), [self._label(event.path)]
+            self._add(event.where, project, position, event.key, "action", text).files = files
+        elif isinstance(event, Titled):
+            # A title can come before the first line that says which project this is.
+            if not self._progress.left_out:
+                self._others.append((event._replace(title=subject_of(self._clean(event.title), 200)), project))
+        elif isinstance(event, Looked):
+            self._others.append((event._replace(path=self._label(event.path)), project))
+        elif isinstance(event, Saved):
+            self._others.append((event._replace(key=self._label(event.key)), project))
+        else:
+            self._others.append((event, project))
+
+    def _project(self, where: Where) -> str | None:
+        """None if it is not to be recorded."""
+        if not where.cwd:
+            return os.path.dirname(self.transcript.path) if not self._policy.settings.include else None
+        launched_in = self._progress.state.setdefault("launched_in", where.cwd)
+        project, left_out = self._policy.place(where.cwd, launched_in)
+        if left_out and left_out not in self._progress.left_out:
+            self._progress.left_out.append(left_out)
+        return None if left_out else project
+
+    def _add(self, where: Where, project: str, position: int, key: str, kind: Kind, content: str) -> Memory:
+        memory = Memory(
+            id=derived_id(self.transcript.client, kind, key),
+            kind=kind,
+            subject=subject_of(content),
+            content=content,
+            occurred_at=self._moment(where.timestamp),
+            project=project,
+            client=self.transcript.client,
+            session_id=self._label(where.session_id),
+            thread=self._label(where.thread),
+            branch=where.branch and self._label(where.branch),
+        )
+        if memory.occurred_at < self._policy.kept_since:
+            self._count(Skipped("older than keep_days"))
+        else:
+            self._turns.append((position, memory, self._label(where.cwd)))
+        return memory
+
+    def _label(self, text: str) -> str:
+        return self._policy.label(text)[: limits.LABEL_CHARS]
+
+    def _moment(self, timestamp: str) -> str:
+        try:
+            return clock.written(datetime.fromisoformat(timestamp))
+        except (ValueError, OverflowError):
+            return clock.written(datetime.fromtimestamp(self.transcript.seen.mtime_ns / 1e9).astimezone())

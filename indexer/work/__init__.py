@@ -1,0 +1,1 @@
+"""The leader at work: its lanes, and the requests and chores that run in them."""

@@ -1,0 +1,132 @@
+"""Embeds memories in the background. Nothing waits for it but `index --embed`."""
+
+import json
+import logging
+import os
+import sys
+import threading
+import time
+
+import msgspec
+import numpy as np
+
+from indexer.index.analysis import searchable_text
+from indexer.index.embedder import Embedder, ModelUnavailable, locate
+from indexer.index.vector_state import VectorState, embedded_seqs, read_state, write_state
+from indexer.index.vectors import VectorFile
+from indexer.work.feature import Leadership
+from logs import memory_log
+from logs.database import snapshot
+from logs.memory import Memory
+from logs.problems import Problem
+
+LANE = "embedding"
+
+_BATCH = 64
+_RETRY_SECONDS = 600
+_CHECK_SECONDS = 3600
+
+log = logging.getLogger(__name__)
+
+
+class EmbeddingWork:
+    def __init__(self, lead: Leadership) -> None:
+        self._lead = lead
+        self._loaded: tuple[VectorState, Embedder] | None = None
+        self._failed: tuple[str, float] = ("", 0)
+        self._checked: tuple[object, float] = (None, 0)
+
+    def step(self) -> bool:
+        lead = self._lead
+        settings = lead.settings()
+        if settings.embedder == "off":
+            lead.report(LANE, None)
+            return False
+        is_awaited = bool(lead.awaiting_vectors)
+        if not is_awaited and (lead.mode == "index" or "transcripts" in lead.pulse.busy):
+            return False
+        if not is_awaited and self._failed[0] == settings.model and time.monotonic() < self._failed[1]:
+            return False
+        with snapshot(lead.store) as db:
+            state = read_state(db)
+            if not memory_log.last_seq(db):
+                return False
+        try:
+            if state is None or state.model != settings.model or not os.path.exists(state.network):
+                state = self._adopt(settings.model, state)
+            return self._embed_batch(self._repaired(state))
+        except ModelUnavailable as error:
+            log.warning("%s", error)
+            self._failed = (settings.model, time.monotonic() + _RETRY_SECONDS)
+            repair = "check the network and `model` in config.toml, then run `local-recall index --embed`"
+            lead.report(LANE, Problem(f"search is by keyword only: {error}", repair))
+            return False
+
+    def _adopt(self, model: str, before: VectorState | None) -> VectorState:
+        with self._lead.pulse.waiting():
+            network, tokenizer = locate(model)
+            dimensions = len(Embedder(network, tokenizer).embed("probe"))
+        state = VectorState(model, network, tokenizer, dimensions, f"vectors-{os.urandom(4).hex()}")
+        if before and before.model == model:
+            state = msgspec.structs.replace(before, network=network, tokenizer=tokenizer)
+        with self._lead.db.transaction() as db:
+            write_state(db, state)
+            for path in self._lead.store.index.glob("vectors-*"):
+                if path.name != state.file:
+                    path.unlink()
+        log.info("embedding with %s", model)
+        return state
+
+    def _repaired(self, state: VectorState) -> VectorState:
+        """Go back to the first row that is missing or damaged, whenever someone else has touched the file."""
+        file = VectorFile(self._lead.store.index, state)
+        if self._checked[0] == file.signature() and time.monotonic() < self._checked[1]:
+            return state
+        with snapshot(self._lead.store) as db, self._lead.pulse.computing():
+            unsound = file.first_unsound(embedded_seqs(db, state))
+        self._checked = (file.signature(), time.monotonic() + _CHECK_SECONDS)
+        if unsound is not None:
+            log.warning("vectors are missing or damaged: embedding again from memory %d", unsound)
+            state = msgspec.structs.replace(state, reached=unsound - 1)
+            with self._lead.db.transaction() as db:
+                write_state(db, state)
+        return state
+
+    def _embed_batch(self, state: VectorState) -> bool:
+        lead = self._lead
+        with snapshot(lead.store) as db:
+            marks = db.execute("SELECT id, seq FROM stale_vectors ORDER BY id LIMIT ?", (_BATCH,)).fetchall()
+            stale = memory_log.by_seq(db, [seq for _, seq in marks])
+            fresh = list(memory_log.select(db, "WHERE seq > ? ORDER BY seq LIMIT ?", state.reached, _BATCH))
+        if not marks and not fresh:
+            lead.report(LANE, None)
+            return False
+        memories = stale | {memory.seq: memory for memory in fresh}
+        vectors = {seq: self._embed(state, memory) for seq, memory in memories.items()}
+        file = VectorFile(lead.store.index, state)
+        with lead.db.transaction() as db:
+            # Written under the database's lock, so that a memory erased meanwhile gets no vector back.
+            now = memory_log.by_seq(db, memories)
+            seqs = [seq for seq in now if searchable_text(now[seq]) == searchable_text(memories[seq])]
+            is_untouched = self._checked[0] == file.signature()
+            if seqs:
+                file.write(seqs, np.array([vectors[seq] for seq in seqs]))
+            if is_untouched:
+                self._checked = (file.signature(), self._checked[1])
+            db.execute(f"DELETE FROM stale_vectors WHERE id {memory_log.AMONG}", (json.dumps([m for m, _ in marks]),))
+            write_state(db, msgspec.structs.replace(state, reached=fresh[-1].seq) if fresh else state)
+        return True
+
+    def _embed(self, state: VectorState, memory: Memory) -> "np.typing.NDArray[np.float32]":
+        with self._lead.pulse.waiting():
+            if self._loaded is None or self._loaded[0].network != state.network:
+                _lower_priority()
+                self._loaded = (state, Embedder(state.network, state.tokenizer))
+            return self._loaded[1].embed(searchable_text(memory))
+
+
+def _lower_priority() -> None:
+    """Linux sets priority by thread, and this lane has a thread of its own."""
+    if sys.platform == "linux":
+        thread = threading.get_native_id()
+        os.setpriority(os.PRIO_PROCESS, thread, max(os.getpriority(os.PRIO_PROCESS, thread), 10))

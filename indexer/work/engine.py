@@ -1,0 +1,116 @@
+"""Wires the lanes, the scheduler and the file watcher together for one tenure."""
+
+import logging
+import os
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from sqlite3 import Connection
+
+from apscheduler.executors.pool import ThreadPoolExecutor
+from apscheduler.schedulers.background import BackgroundScheduler
+
+from indexer.discovery import offered
+from indexer.sources import roots
+from indexer.work import embedding, erasure, keywords, transcripts
+from indexer.work.feature import Feature, Leadership
+from indexer.work.lane import Lane
+from indexer.work.requests import InboxWork
+from indexer.work.watcher import Watcher
+from leader.tenure import Tenure
+from logs import inbox, processed_log
+from logs.database import Writer
+from logs.errors import RecallError
+from logs.layout import Store
+from logs.requests import CatchUp, Verdict
+
+INBOX_LANE = "inbox"
+
+
+class Engine:
+    def __init__(self, store: Store, db: Writer, tenure: Tenure) -> None:
+        self.fatal: RecallError | None = None
+        self._tenure = tenure
+        own = Feature(handlers={CatchUp: _begin_catch_up}, tasks={CatchUp: self._catch_up})
+        self._lead = Leadership(store, db, tenure.pulse, tenure.mode, [own, *offered("indexer.features", "FEATURE")])
+        self._chores = [chore for feature in self._lead.features for chore in feature.chores]
+        logging.getLogger("apscheduler").setLevel(logging.ERROR)
+        self._scheduler = BackgroundScheduler(
+            timezone="UTC",
+            job_defaults={"misfire_grace_time": None},
+            executors={"default": ThreadPoolExecutor(len(self._chores) + 8), "slow": ThreadPoolExecutor(1)},
+        )
+        self._inbox = InboxWork(self._lead)
+        self._transcripts = transcripts.TranscriptWork(self._lead)
+        self._inbox_folder = os.path.realpath(store.inbox)
+        self._watcher = Watcher(self._on_change)
+
+    def start(self) -> None:
+        index = keywords.KeywordWork(self._lead)
+        self._tenure.pulse.busy.add(transcripts.LANE)
+        self._add_lane(INBOX_LANE, self._inbox.step, 1)
+        self._add_lane(transcripts.LANE, self._read_transcripts, 0.5)
+        self._add_lane(keywords.LANE, index.step, 2)
+        self._add_lane("merge", index.merge_step, 5)
+        self._add_lane(embedding.LANE, embedding.EmbeddingWork(self._lead).step, 3, "slow")
+        for chore in self._chores:
+            self._add_lane(chore.name, chore.begin(self._lead), chore.seconds)
+        self._inbox.resume_tasks()
+        self._scheduler.start()
+
+    def stop(self) -> None:
+        self._watcher.stop()
+        if self._scheduler.running:
+            self._scheduler.shutdown(wait=False)
+        # Leaves `recall.db` complete by itself, if that is possible just now.
+        with suppress(RecallError):
+            self._lead.db.empty_wal(wait=False)
+
+    def _add_lane(self, name: str, step: Callable[[], bool], seconds: float, executor: str = "default") -> None:
+        self._lead.lanes[name] = lane = Lane(name, step, self._scheduler, self._tenure, self._on_fatal, executor)
+        lane.every(seconds)
+
+    def _on_fatal(self, error: RecallError) -> None:
+        if not self._tenure.over.is_set():
+            self.fatal = error
+            self._tenure.end(str(error))
+
+    def _read_transcripts(self) -> bool:
+        try:
+            return self._transcripts.step()
+        finally:
+            if not self._tenure.over.is_set():
+                self._watcher.watch([self._inbox_folder, *(root.folder for root in self._transcripts.roots)])
+
+    def _on_change(self, paths: set[str]) -> None:
+        if any(path.endswith(inbox.SUFFIX) and path.startswith(self._inbox_folder) for path in paths):
+            self._lead.lanes[INBOX_LANE].wake()
+        changed = [path for path in paths if path.endswith(roots.SUFFIX)]
+        # Files can appear in a new folder before the folder is watched.
+        for folder in filter(os.path.isdir, paths):
+            changed += map(str, Path(folder).rglob(f"*{roots.SUFFIX}"))
+        for path in changed:
+            self._transcripts.notice(path)
+        if changed:
+            self._lead.lanes[transcripts.LANE].wake()
+
+    def _catch_up(self, lead: Leadership, request: CatchUp) -> Verdict:
+        self._transcripts.notice(None)
+        chores = [chore.name for chore in self._chores if chore.catches_up]
+        for name in (transcripts.LANE, *chores, keywords.LANE, erasure.LANE):
+            lead.lanes[name].run_through()
+        if request.embed:
+            lead.awaiting_vectors.add(threading.get_ident())
+            try:
+                lead.lanes[embedding.LANE].run_through()
+            finally:
+                lead.awaiting_vectors.discard(threading.get_ident())
+        return {}
+
+
+def _begin_catch_up(lead: Leadership, db: Connection, request: CatchUp) -> Verdict:
+    processed_log.allow_one_more_try(db)
+    if request.rebuild:
+        db.execute("INSERT INTO stale_postings (seq) SELECT first FROM index_parts")
+    return {}

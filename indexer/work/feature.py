@@ -1,0 +1,72 @@
+"""What a feature gives the leader, and what the leader gives it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from sqlite3 import Connection
+from typing import Any
+
+from indexer.sources.source import FileCall
+from indexer.work.lane import Lane
+from leader.pulse import Pulse
+from leader.stamp import Mode
+from logs import problems
+from logs.database import Writer, snapshot
+from logs.layout import Store
+from logs.memory import Memory
+from logs.problems import Problem
+from logs.requests import Request, Verdict
+from logs.settings import Settings, load_settings
+
+
+class Leadership:
+    def __init__(self, store: Store, db: Writer, pulse: Pulse, mode: Mode, features: Sequence["Feature"]) -> None:
+        self.store, self.db, self.pulse, self.mode, self.features = store, db, pulse, mode, features
+        self.lanes: dict[str, Lane] = {}
+        self.awaiting_vectors: set[int] = set()
+        """The threads that wait for embedding to finish."""
+        self._settings: tuple[object, Settings] | None = None
+
+    def settings(self) -> Settings:
+        """As `config.toml` stands now. Raises while it cannot be read, so that no rule in it is missed."""
+        found = self.store.config.stat() if self.store.config.exists() else None
+        signature = found and (found.st_mtime_ns, found.st_size, found.st_ino)
+        if self._settings is None or self._settings[0] != signature:
+            self._settings = (signature, load_settings(self.store))
+        return self._settings[1]
+
+    def report(self, key: str, problem: Problem | None) -> None:
+        """Set or clear a problem, writing only if that changes anything. Not within a transaction."""
+        with snapshot(self.store) as db:
+            if problems.reported(db).get(key) == problem:
+                return
+        with self.db.transaction() as db:
+            problems.report(db, key, problem)
+
+
+@dataclass(frozen=True)
+class Chore:
+    """Periodic work in a lane of its own. `begin` makes the lane's step, once per tenure."""
+
+    name: str
+    seconds: float
+    begin: Callable[[Leadership], Callable[[], bool]]
+    catches_up: bool = False
+    """Whether `local-recall index` waits for it."""
+
+
+@dataclass(frozen=True)
+class Feature:
+    handlers: Mapping[type[Request], Callable[[Leadership, Connection, Any], Verdict]] = field(default_factory=dict)
+    """Run exactly once, in arrival order, in the transaction that issues the receipt.
+
+    Raising `BadInput` refuses the request and undoes the handler's writes.
+    """
+    tasks: Mapping[type[Request], Callable[[Leadership, Any], Verdict]] = field(default_factory=dict)
+    """Longer work, run after that transaction and outside any. The next leader starts an unfinished one again."""
+    chores: Sequence[Chore] = ()
+    on_file_call: Callable[[Leadership, Connection, FileCall, str], None] | None = None
+    """Told of each Read, Write and Edit in a recorded project, which is the last argument."""
+    on_erase: Callable[[Leadership, Connection, Sequence[Memory]], None] | None = None
+    """Told of memories just erased, to remove whatever the feature derived from them."""
+    on_scrub: Callable[[Leadership, Connection], None] | None = None
+    """Told that the redaction rules changed, to scrub any text in the feature's own tables."""

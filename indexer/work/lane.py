@@ -1,0 +1,87 @@
+"""A lane: one kind of work, run by the scheduler on an interval and whenever it is woken."""
+
+import logging
+import threading
+from collections.abc import Callable
+from datetime import UTC, datetime
+
+from apscheduler.schedulers.base import BaseScheduler
+
+from leader.tenure import Tenure
+from logs.errors import Fenced, NewerFormat, RecallError, StoreDamaged, describe
+
+log = logging.getLogger(__name__)
+
+FATAL = (Fenced, NewerFormat, StoreDamaged)
+
+
+class Lane:
+    """`step` does a bounded piece of work and says whether more is waiting. It never runs twice at once."""
+
+    def __init__(
+        self,
+        name: str,
+        step: Callable[[], bool],
+        scheduler: BaseScheduler,
+        tenure: Tenure,
+        on_fatal: Callable[[RecallError], None],
+        executor: str = "default",
+    ) -> None:
+        self._name, self._step, self._scheduler, self._tenure = name, step, scheduler, tenure
+        self._on_fatal, self._executor = on_fatal, executor
+        self._changed = threading.Condition()
+        self._asked = self._done = 0
+        self._is_running = False
+
+    def every(self, seconds: float) -> None:
+        now = datetime.now(UTC)
+        self._scheduler.add_job(self.wake, "interval", seconds=seconds, next_run_time=now, name=self._name)
+
+    def wake(self) -> int:
+        # The scheduler drops a trigger for a running job, so requests are counted here instead.
+        with self._changed:
+            self._asked += 1
+            if not self._is_running and not self._tenure.over.is_set():
+                self._is_running = True
+                self._scheduler.add_job(self._run, executor=self._executor, name=self._name)
+            return self._asked
+
+    def run_through(self) -> None:
+        """Return once a run that began after this call has finished. Raises if that run failed."""
+        ticket = self.wake()
+        with self._changed:
+            self._changed.wait_for(lambda: self._done >= ticket)
+        if self._tenure.over.is_set():
+            raise Fenced(self._tenure.reason)
+        if failure := self._tenure.pulse.failures.get(self._name):
+            raise RecallError(failure)
+
+    def _run(self) -> None:
+        while True:
+            with self._changed:
+                if self._done == self._asked:
+                    self._is_running = False
+                    return
+                ticket = self._asked
+            self._work()
+            with self._changed:
+                self._done = ticket
+                self._changed.notify_all()
+
+    def _work(self) -> None:
+        pulse = self._tenure.pulse
+        try:
+            with pulse.watching(self._name):
+                while not self._tenure.over.is_set() and self._step():
+                    pulse.advance()
+        except FATAL as error:
+            self._on_fatal(error)
+        except Exception as error:  # one lane's trouble must not stop the others; it is tried again
+            if pulse.failures.get(self._name) != (failure := describe(error)):
+                log.error("%s failed: %s", self._name, failure)
+            pulse.failures[self._name] = failure
+        else:
+            if pulse.failures.pop(self._name, None):
+                log.info("%s works again", self._name)
+        finally:
+            pulse.busy.discard(self._name)

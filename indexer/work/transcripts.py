@@ -1,0 +1,192 @@
+"""Finds transcripts that have changed and reads them, the freshest first."""
+
+import heapq
+import logging
+import os
+import time
+from functools import partial
+from pathlib import Path
+from queue import SimpleQueue
+
+from indexer.sources import roots
+from indexer.sources.harvest import SLICE_BYTES, Harvest
+from indexer.sources.policy import Policy
+from indexer.sources.reader import head_of
+from indexer.sources.roots import Root, Transcript
+from indexer.work.feature import Leadership
+from logs import clock, processed_log
+from logs.database import snapshot
+from logs.errors import describe
+from logs.problems import Problem
+from logs.processed_log import Seen
+
+LANE = "transcripts"
+
+_ROUND_SECONDS = 0.15
+_SWEEP_SHARE_OF_A_CORE = 0.003
+_RETRY_SECONDS = 3600
+_FRESH, _BACKLOG = 0, 2
+_SECONDARY = 1
+
+log = logging.getLogger(__name__)
+
+
+class TranscriptWork:
+    def __init__(self, lead: Leadership) -> None:
+        self.roots: list[Root] = []
+        self._lead = lead
+        self._observers = [partial(f.on_file_call, lead) for f in lead.features if f.on_file_call]
+        self._noticed: SimpleQueue[str | None] = SimpleQueue()
+        self._seen: dict[str, Seen] = {}
+        self._set_aside: dict[str, str] = {}
+        self._queued: dict[str, Transcript] = {}
+        self._order: list[tuple[int, int, str]] = []
+        self._next_sweep = 0.0
+        self._has_swept = False
+
+    def notice(self, path: str | None) -> None:
+        """From any thread: this file changed, or, with None, any may have."""
+        self._noticed.put(path)
+
+    def step(self) -> bool:
+        self._take_notices()
+        if self._queued:
+            self._lead.pulse.busy.add(LANE)
+            try:
+                self._read_round()
+            except BaseException:
+                # What was taken from the queue and not committed is found again.
+                self._queued, self._order, self._next_sweep = {}, [], 0
+                raise
+        return bool(self._queued)
+
+    def _take_notices(self) -> None:
+        paths = {self._noticed.get() for _ in range(self._noticed.qsize())}
+        present = [root for root in roots.registered(self._lead.store) if os.path.isdir(root.folder)]
+        if None in paths or present != self.roots or time.monotonic() >= self._next_sweep:
+            self._next_sweep, self.roots = 0, present
+            self._sweep()
+        for path in paths:
+            for root in self.roots:
+                is_within = path and path.startswith(root.folder + os.sep)
+                if path and is_within and (transcript := roots.transcript_at(path, root.client)):
+                    self._enqueue(transcript)
+
+    def _sweep(self) -> None:
+        began = time.thread_time()
+        if not self._has_swept:
+            self._blame_last_crash()
+            with snapshot(self._lead.store) as db:
+                self._seen = processed_log.all_seen(db)
+        self._review_held_back()
+        unreadable: list[OSError] = []
+        for root in self.roots:
+            for transcript in roots.transcripts(root, unreadable):
+                if self._seen.get(transcript.path) != transcript.seen:
+                    self._enqueue(transcript)
+                    self._lead.pulse.advance()
+        problem = (
+            Problem(f"cannot list transcripts: {unreadable[0]}", "make that folder readable") if unreadable else None
+        )
+        self._lead.report("unreadable folder", problem)
+        self._has_swept = True
+        self._next_sweep = time.monotonic() + min((time.thread_time() - began) / _SWEEP_SHARE_OF_A_CORE, 60)
+
+    def _blame_last_crash(self) -> None:
+        marker = self._lead.store.reading
+        if marker.exists() and (path := os.fsdecode(marker.read_bytes())):
+            with self._lead.db.transaction() as db:
+                processed_log.count_failure(db, path, "the leader died or hung while reading it")
+            marker.unlink()
+
+    def _review_held_back(self) -> None:
+        """Give set-aside files their hourly try, and read again those whose project has been let in."""
+        policy = Policy(self._lead.settings())
+        long_ago = clock.shifted(clock.now(), -_RETRY_SECONDS)
+        with snapshot(self._lead.store) as db:
+            self._set_aside = processed_log.set_aside(db, since=long_ago)
+            held = [(path, progress.left_out) for path, _, progress in processed_log.entries(db, left_out_only=True)]
+        recorded = {folder for folder in {f for _, folders in held for f in folders} if policy.records(folder)}
+        if let_in := [path for path, folders in held if recorded.intersection(folders) and path in self._seen]:
+            with self._lead.db.transaction() as db:
+                for path in let_in:
+                    processed_log.read_again(db, path)
+                    del self._seen[path]
+        cause = next(iter(policy.unreadable.values()), None)
+        repair = "correct that file; the project's transcripts are then read"
+        self._lead.report("project file", Problem(f"a project is not recorded: {cause}", repair) if cause else None)
+
+    def _enqueue(self, transcript: Transcript) -> None:
+        path, now = transcript.path, transcript.seen
+        before = self._seen.get(path)
+        if before == now or path in self._set_aside or self._queued.get(path) == transcript:
+            return
+        is_fresh = self._has_swept and now.size - (before.size if before else 0) <= 2 * SLICE_BYTES
+        self._queued[path] = transcript
+        heapq.heappush(self._order, (_FRESH if is_fresh else _BACKLOG, -now.mtime_ns, path))
+
+    def _read_round(self) -> None:
+        policy = Policy(self._lead.settings())
+        harvests: dict[str, Harvest] = {}
+        unfinished = []
+        deadline = time.monotonic() + _ROUND_SECONDS
+        while self._order and time.monotonic() < deadline:
+            urgency, age, path = self._order[0]
+            if path in harvests:
+                break
+            heapq.heappop(self._order)
+            if path in self._queued and (harvest := self._read(self._queued[path], urgency, policy)):
+                harvests[path] = harvest
+                if not harvest.at_end:
+                    unfinished.append((urgency, age, path))
+                    break
+        self._commit(list(harvests.values()))
+        for entry in unfinished:
+            heapq.heappush(self._order, entry)
+        if policy.unreadable:
+            self._next_sweep = 0
+
+    def _read(self, transcript: Transcript, urgency: int, policy: Policy) -> Harvest | None:
+        path, marker = transcript.path, self._lead.store.reading
+        with snapshot(self._lead.store) as db:
+            progress, extractor = processed_log.progress_of(db, path)
+        # If this file kills or hangs the process, the marker tells the next leader whom to blame.
+        marker.write_bytes(os.fsencode(path))
+        try:
+            source = roots.sources()[transcript.client]
+            if not extractor and not urgency & _SECONDARY and source.is_secondary(Path(path), head_of(path)):
+                heapq.heappush(self._order, (urgency | _SECONDARY, -transcript.seen.mtime_ns, path))
+                return None
+            harvest = Harvest(transcript, progress, policy)
+            harvest.read(self._seen.get(path), extractor)
+        except FileNotFoundError:
+            del self._queued[path]
+            return None
+        except Exception as error:  # whatever is wrong with one file, the rest go on
+            self._count_failure(transcript, error)
+            return None
+        finally:
+            marker.unlink(missing_ok=True)
+        return harvest
+
+    def _count_failure(self, transcript: Transcript, error: Exception) -> None:
+        log.warning("cannot read %s: %s", transcript.path, describe(error))
+        del self._queued[transcript.path]
+        with self._lead.db.transaction() as db:
+            processed_log.count_failure(db, transcript.path, describe(error))
+            self._set_aside = processed_log.set_aside(db, since=clock.shifted(clock.now(), -_RETRY_SECONDS))
+        self._enqueue(transcript)
+
+    def _commit(self, harvests: list[Harvest]) -> None:
+        if not harvests:
+            return
+        with self._lead.pulse.computing(), self._lead.db.transaction() as db:
+            added = [harvest.commit(db, self._observers) for harvest in harvests]
+        for harvest, count in zip(harvests, added, strict=True):
+            path = harvest.transcript.path
+            if harvest.at_end:
+                self._seen[path] = self._queued.pop(path).seen
+            else:
+                self._seen[path] = processed_log.UNFINISHED
+            if count:
+                log.info("stored %d memories from %d bytes of %s", count, harvest.bytes_read, path)
