@@ -1,0 +1,59 @@
+"""Who is asking, and of which store. Every function of the service layer takes a `Caller`."""
+
+import os
+from typing import TYPE_CHECKING
+
+from logs.errors import BadInput
+from logs.layout import Store
+from logs.pending import InboxView
+from logs.projects import current_directory, project_of
+from logs.redaction import Redactor
+from logs.settings import Settings, load_settings
+
+if TYPE_CHECKING:
+    from recall.search.searcher import Searcher
+
+ALL_PROJECTS = "all"
+
+
+class Caller:
+    def __init__(self, store: Store, project: str, *, is_agent: bool = False) -> None:
+        self.store = store
+        self.project = project
+        self.is_agent = is_agent
+        self.inbox = InboxView(store)
+        self._searcher: Searcher | None = None
+
+    @classmethod
+    def here(cls, *, is_agent: bool = False) -> "Caller":
+        return cls(Store.locate(), project_of(current_directory()), is_agent=is_agent)
+
+    def settings(self) -> Settings:
+        return load_settings(self.store, self.project)
+
+    def redactor(self) -> Redactor:
+        return Redactor(load_settings(self.store).redact)
+
+    def searcher(self) -> "Searcher":
+        """Made on first use: NumPy, Whoosh and the model cost a window nothing until it searches."""
+        if self._searcher is None:
+            from recall.search.searcher import Searcher
+
+            self._searcher = Searcher(self)
+        return self._searcher
+
+    def scope(self, project: str | None) -> str | None:
+        """The project that an argument names, or None for all of them."""
+        if not project:
+            return self.project
+        base = self.project if self.is_agent else os.getcwd()
+        named = None if project == ALL_PROJECTS else project_of(os.path.join(base, os.path.expanduser(project)))
+        self.check_reach(named)
+        return named
+
+    def may_reach(self, project: str | None) -> bool:
+        return not self.is_agent or project == self.project or not self.settings().confine
+
+    def check_reach(self, project: str | None) -> None:
+        if not self.may_reach(project):
+            raise BadInput(f"the `confine` setting keeps agents to their own project, {self.project}")

@@ -1,0 +1,62 @@
+"""The root command, and how failures reach the terminal."""
+
+import importlib
+import io
+import os
+import sys
+from typing import NoReturn
+
+import click
+
+from indexer.discovery import module_names
+from logs.errors import BadInput, RecallError
+from logs.version import VERSION
+from recall.cli.output import plain
+
+_COMMANDS = "recall.cli.commands"
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name.rstrip("_") for name in module_names(_COMMANDS)]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        module = next((name for name in module_names(_COMMANDS) if name.rstrip("_") == cmd_name), None)
+        return importlib.import_module(f"{_COMMANDS}.{module}").command if module else None
+
+
+@click.group("local-recall", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(VERSION, message="%(prog)s %(version)s")
+def root() -> None:
+    """Memory for coding agents that is safe with any number of windows open.
+
+    \b
+    Examples:
+      local-recall install
+      local-recall search "why did we drop the cache"
+      eval "$(_LOCAL_RECALL_COMPLETE=bash_source local-recall)"   # completion; also zsh, fish
+    """
+
+
+def run() -> NoReturn:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        sys.exit(root.main(prog_name="local-recall", standalone_mode=False) or 0)
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        sys.exit(2)
+    except click.ClickException as error:
+        _fail(error.format_message(), error.exit_code)
+    except click.Abort:
+        _fail("interrupted", 130)
+    except BrokenPipeError:
+        os._exit(1)
+    except (RecallError, OSError) as error:
+        _fail(str(error), 2 if isinstance(error, BadInput) else 1)
+
+
+def _fail(message: str, code: int) -> NoReturn:
+    click.echo(f"local-recall: {plain(message)}", err=True)
+    sys.exit(code)

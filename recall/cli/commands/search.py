@@ -1,0 +1,87 @@
+import os
+from typing import Any
+
+import click
+
+from logs import limits
+from logs.memory import KINDS
+from recall.caller import Caller
+from recall.cli.output import json_option, one_line, print_json, warn
+from recall.moments import local
+from recall.search.arguments import SearchArguments
+
+_PASSAGE_CHARS = 320
+
+
+@click.command("search", context_settings={"ignore_unknown_options": True})
+@click.argument("query", nargs=-1, required=True)
+@click.option("--project", help="A path, or all. Default: this project.")
+@click.option("--kind", type=click.Choice(KINDS), multiple=True, help="Default: all but thinking.")
+@click.option("--scope", help="global, file:PATH or area:NAME.")
+@click.option("--since", help="An ISO date or time, or an age such as 3d.")
+@click.option("--until", help="The same; a date includes that day.")
+@click.option("--file", help="Only sessions that changed this path, and notes on it.")
+@click.option("--branch")
+@click.option("--session-id", "--session", "session_id")
+@click.option("--topic")
+@click.option("--limit", "-n", type=click.IntRange(1, limits.RESULTS), default=10, show_default=True)
+@click.option("--max-tokens", type=click.IntRange(1), default=2000, show_default=True)
+@click.option("--explain", is_flag=True, help="Show each part of a score.")
+@json_option
+def command(query: tuple[str, ...], kind: tuple[Any, ...], explain: bool, as_json: bool, **filters: Any) -> None:
+    """Search past sessions and notes.
+
+    \b
+    Examples:
+      local-recall search "connection refused" --project all
+      local-recall search migration --file src/db.py --since 2w
+    """
+    # A lone `--force` is a query, but beside other words it is more likely a mistyped option.
+    if len(query) > 1 and (unknown := next((word for word in query if word.startswith("--")), None)):
+        raise click.UsageError(f"No such option: {unknown}. To search for it, put the whole query in quotes.")
+    from recall.search.reply import search
+
+    caller, text = Caller.here(), " ".join(query)
+    reply = search(caller, SearchArguments(text, kind=list(kind) or None, **filters), explain=explain)
+    if as_json:
+        print_json(reply)
+        return
+    for warning in reply["warnings"]:
+        warn(warning)
+    if reply["results"]:
+        _print_hits(reply["results"], text, caller.project)
+    else:
+        where = "" if filters["project"] else f" in {caller.project}. Try --project all, or `local-recall index`"
+        warn(f"Nothing found{where}.")
+
+
+def _print_hits(results: list[dict[str, Any]], query: str, project: str) -> None:
+    from rich.console import Console
+    from rich.padding import Padding
+    from rich.text import Text
+
+    from recall.search.passages import matches, passage
+    from recall.search.query import Query
+
+    console, wanted = Console(), dict.fromkeys(Query(query).terms, 1.0)
+    for hit in results:
+        heading = Text.assemble((local(hit["occurred_at"]), "bold"), "  ", (hit["kind"], "cyan"))
+        if hit["project"] != project:
+            heading.append(f"  {one_line(os.path.basename(hit['project']))}", "magenta")
+        console.print(heading.append(f"  {hit['similarity']:.2f}  {one_line(hit['id'])}", "dim"), soft_wrap=True)
+        body = Text(passage(one_line(hit["content"]), wanted, _PASSAGE_CHARS))
+        for start, end, _ in matches(body.plain, wanted):
+            body.stylize("bold yellow", start, end)
+        lines = [body]
+        if hit["kind"] == "note" and not hit["content"].startswith(hit["subject"].rstrip("…")):
+            lines.insert(0, Text(one_line(hit["subject"]), "bold"))
+        lines += [Text(f"{name}: {one_line(hit[name])}", "dim") for name in ("asked", "then") if name in hit]
+        if "explain" in hit:
+            lines.append(
+                Text(
+                    "score: " + ", ".join(f"{name} {part:+.3f}" for name, part in hit["explain"].items()),
+                    "dim",
+                )
+            )
+        console.print(Padding(Text("\n").join(lines), (0, 0, 0, 2), expand=False))
+        console.print()

@@ -1,0 +1,38 @@
+import os
+
+import click
+
+from recall import conversations
+from recall.caller import Caller
+from recall.cli.output import bold, counted, dim, json_option, one_line, print_json, warn
+from recall.moments import local
+
+
+@click.command("sessions")
+@click.option("--project", help="A path, or all. Default: this project.")
+@click.option("--limit", "-n", type=click.IntRange(1, 10**9), default=20, show_default=True)
+@json_option
+def command(project: str | None, limit: int, as_json: bool) -> None:
+    """List sessions, newest first.
+
+    \b
+    Example:
+      local-recall sessions --project all
+    """
+    caller = Caller.here()
+    listed = conversations.sessions(caller, project, limit)
+    if as_json:
+        print_json({"sessions": listed})
+        return
+    for session in listed:
+        place = os.path.basename(session["project"]) if session["project"] != caller.project else None
+        facts = (
+            session["session_id"],
+            place,
+            session["branch"],
+            counted(session["memories"], "memory", "memories"),
+        )
+        click.echo(f"{local(session['ended_at'])}  {bold(one_line(session['title']))}")
+        click.echo(dim(" " * 18 + "  ".join(one_line(fact) for fact in facts if fact)))
+    if not listed:
+        warn("No sessions" + ("." if project else f" in {caller.project}. Try --project all, or `local-recall index`."))

@@ -1,0 +1,60 @@
+from typing import Any
+
+import click
+
+from logs import session_log
+from logs.database import snapshot
+from recall import conversations, reading
+from recall.caller import Caller
+from recall.cli.output import bold, dim, json_option, one_line, plain, print_json
+from recall.moments import local
+
+_WHOLE_SESSION_TOKENS = 10**9
+_FIELDS = ("id", "kind", "state", "project", "session_id", "client", "branch", "topic", "version", "confidence",
+           "applies_to", "keywords", "files", "superseded_by", "sources")  # fmt: skip
+
+
+@click.command("show")
+@click.argument("id")
+@click.option("--context", is_flag=True, help="Show the conversation around the memory.")
+@json_option
+def command(id: str, context: bool, as_json: bool) -> None:
+    """Show a memory, or a whole session. The start of an id is enough.
+
+    \b
+    Example:
+      local-recall show 3f1c0c69 --context
+    """
+    caller = Caller.here()
+    with snapshot(caller.store) as db:
+        is_session = session_log.get(db, session_log.full_id(db, id)) is not None
+    if is_session:
+        shown = conversations.read_page(caller, conversations.PageArguments(id, max_tokens=_WHOLE_SESSION_TOKENS))
+    elif context:
+        shown = conversations.read_page(caller, conversations.PageArguments(around=id, max_tokens=2000))
+    else:
+        shown = reading.whole(caller, id)
+    (print_json if as_json else _print_session if "messages" in shown else _print_memory)(shown)
+
+
+def _print_memory(memory: dict[str, Any]) -> None:
+    click.echo(f"{bold(one_line(memory['subject']))}\n{dim('when'.ljust(14))}{local(memory['occurred_at'])}")
+    for name in _FIELDS:
+        if value := memory.get(name):
+            click.echo(dim(name.ljust(14)) + one_line(", ".join(value) if isinstance(value, list) else value))
+    click.echo(f"\n{plain(memory['content'])}")
+    for earlier in memory.get("history", ()):
+        heading = f"Version {earlier['version']}, {local(earlier['occurred_at'])}"
+        click.echo(f"\n{bold(heading)}  {dim(one_line(earlier['id']))}\n{plain(earlier['content'])}")
+    if memory["related"]:
+        click.echo(f"\n{bold('Related')}")
+        for note in memory["related"]:
+            click.echo(f"{dim(one_line(note['id']))}  {one_line(note['subject'])}")
+
+
+def _print_session(session: dict[str, Any]) -> None:
+    click.echo(f"{bold(one_line(session['title']))}\n{dim(one_line(session['resume'] or session['session_id']))}")
+    for turn in session["messages"]:
+        who = turn["kind"] + " (subagent)" * ("subagent" in turn)
+        heading = click.style(who, fg="green" if turn["kind"] == "prompt" else "cyan", bold=True)
+        click.echo(f"\n{heading}  {dim(local(turn['occurred_at']) + '  ' + turn['id'])}\n{plain(turn['content'])}")

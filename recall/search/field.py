@@ -1,0 +1,44 @@
+"""The memories that one search ranks, laid out so that neighbours in a conversation are adjacent."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from indexer.index.inversion import THREAD_BITS
+
+Floats = NDArray[np.float32]
+
+REACH = 3
+"""How many turns away a neighbour can be."""
+
+
+class Field:
+    """Arrays here have one entry per slot. Empty slots between threads keep their turns apart."""
+
+    def __init__(self, columns: NDArray[np.void], is_live: NDArray[np.bool_]) -> None:
+        self.places = np.flatnonzero(is_live)
+        self.count = len(self.places)
+        threads = columns["thread"][self.places]
+        order = np.argsort(threads, kind="stable")
+        threads = threads[order]
+        slots = np.arange(self.count) + REACH * np.cumsum(_changes(threads))
+        self.size = (int(slots[-1]) if self.count else 0) + 1 + REACH
+        # Slot 0 is always empty, and takes whatever is outside the field.
+        self.slot_of = np.zeros(len(columns), np.intp)
+        self.slot_of[self.places[order]] = slots
+        self.place_of = np.zeros(self.size, np.intp)
+        self.place_of[slots] = self.places[order]
+        self.is_filled = self.place_of > 0
+        self.kind = columns["kind"][self.place_of]
+        self.time = columns["time"][self.place_of]
+        self.failed = columns["failed"][self.place_of]
+        self.length = columns["length"][self.place_of].astype(np.float32)
+        self.session_starts = slots[_changes(threads >> THREAD_BITS)]
+        marks = np.zeros(self.size, np.intp)
+        marks[self.session_starts[1:]] = 1
+        self.session = np.cumsum(marks)
+        self.session_count = len(self.session_starts)
+        self.session_length = np.bincount(self.session, self.length).astype(np.float32)
+
+
+def _changes(values: NDArray[np.int64]) -> NDArray[np.bool_]:
+    return np.concatenate(([True], values[1:] != values[:-1]))[: len(values)]

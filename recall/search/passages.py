@@ -1,0 +1,62 @@
+"""Cutting content to the passage that matches, within a reply's budget."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+
+from indexer.index.analysis import terms
+
+_WORDS = re.compile(r"\S{1,80}")
+_SHORTEST_SHARE = 400
+
+
+def matches(text: str, wanted: Mapping[str, float]) -> Iterator[tuple[int, int, str]]:
+    """The start, end and term of each word that has a wanted term."""
+    for word in _WORDS.finditer(text):
+        for term in terms(word[0]):
+            if term in wanted:
+                yield word.start(), word.end(), term
+
+
+def passage(text: str, wanted: Mapping[str, float], chars: int) -> str:
+    """At most `chars` characters, around where the most distinct terms meet."""
+    if len(text) <= chars:
+        return text
+    room = max(chars - 2, 0)
+    found = list(matches(text, wanted))
+    inside: Counter[str] = Counter()
+    best, span, first = 0.0, (0, 0), 0
+    for last, (_, end, term) in enumerate(found):
+        inside[term] += 1
+        while first < last and end - found[first][0] > room:
+            inside[found[first][2]] -= 1
+            first += 1
+        if (worth := sum(wanted[term] for term, count in inside.items() if count)) > best:
+            best, span = worth, (found[first][0], end)
+    start = max(min(span[0] - max(room - (span[1] - span[0]), 0) // 3, len(text) - room), 0)
+    if span[1] <= room:
+        start = 0
+    elif 0 < (space := text.find(" ", start, span[0])) < start + 30:
+        start = space + 1
+    end = start + room
+    if end < len(text) and (space := text.rfind(" ", max(span[1], end - 30, start), end)) > 0:
+        end = space
+    return ("…" * (start > 0) + text[start:end] + "…" * (end < len(text)))[:chars]
+
+
+def shares(lengths: list[int], budget: int) -> list[int]:
+    """Characters for each hit: short ones whole, long ones alike. Hits that would get only a scrap are dropped."""
+    level, left = budget, budget
+    for taken, length in enumerate(sorted(lengths)):
+        if length * (len(lengths) - taken) > left:
+            level = left // (len(lengths) - taken)
+            break
+        left -= length
+    given: list[int] = []
+    for length in lengths:
+        share = min(length, max(level, _SHORTEST_SHARE), budget)
+        if given and share < min(length, _SHORTEST_SHARE // 4):
+            break
+        given.append(share)
+        budget -= share
+    return given

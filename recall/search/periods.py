@@ -1,0 +1,104 @@
+"""Time named in a query: "yesterday", "last week", "in March", "3 May 2023"."""
+
+import re
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+_WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
+_NUMBERS = {"a": 1, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "a few": 3, "few": 3}
+_DAYS = {"day": 1, "week": 7, "month": 30, "year": 365}
+_YEARS_BACK = 10
+
+_MONTH = rf"(?P<month>{'|'.join(_MONTHS)}|jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec)\b\.?"
+_DAY = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th)?\b"
+_YEAR = r"(?P<year>(?:19[7-9]|20\d)\d)\b"
+_COUNT = rf"(?P<count>\d{{1,3}}|{'|'.join(_NUMBERS)})"
+_UNIT = r"(?P<unit>day|week|month|year)"
+_CALENDAR = [
+    re.compile(rf"\b{pattern}", re.IGNORECASE)
+    for pattern in (
+        rf"{_YEAR}-(?P<number>[01]\d)-{_DAY}",
+        rf"{_DAY} (?:of )?{_MONTH}(?:,? ?{_YEAR})?",
+        rf"{_MONTH} {_DAY}(?:,? ?{_YEAR})?",
+        rf"{_MONTH},? (?:of )?{_YEAR}",
+        rf"(?:in|during|last|this|of|from|early|late|mid)[ -]{_MONTH}",
+        rf"(?:in|during|of) {_YEAR}",
+    )
+]
+_RELATIVE = re.compile(
+    rf"\b(?:(?P<near>today|this morning|yesterday|last night)|(?:last|on) (?P<weekday>{'|'.join(_WEEKDAYS)})"
+    rf"|(?P<which>this|last|past) (?:{_COUNT} )?{_UNIT}s?"
+    rf"|{_COUNT.replace('count', 'ago')} {_UNIT.replace('unit', 'ago_unit')}s? ago)\b",
+    re.IGNORECASE,
+)
+
+
+class Period(NamedTuple):
+    spans: list[tuple[float, float]]
+    """Several when the year is not given."""
+    words: str
+
+
+def period_in(query: str, now: datetime) -> Period | None:
+    """`now` is local time, without a zone."""
+    for pattern in _CALENDAR:
+        if (match := pattern.search(query)) and (spans := _calendar(match.groupdict(), now)):
+            return Period([(start.timestamp(), end.timestamp()) for start, end in spans], match[0])
+    if match := _RELATIVE.search(query):
+        start, end = _relative({name: text.casefold() for name, text in match.groupdict("").items()}, now)
+        return Period(
+            [(max(start, datetime(1971, 1, 1)).timestamp(), max(end, datetime(1971, 1, 1)).timestamp())],
+            match[0],
+        )
+    return None
+
+
+def _calendar(named: dict[str, str | None], now: datetime) -> list[tuple[datetime, datetime]]:
+    name = (named.get("month") or "").casefold()[:3]
+    month = int(named.get("number") or 0) or next((n for n, m in enumerate(_MONTHS, 1) if m[:3] == name), 0)
+    years = [int(year)] if (year := named.get("year")) else range(now.year, now.year - _YEARS_BACK, -1)
+    spans = []
+    for each in years:
+        try:
+            start = datetime(each, month or 1, int(named.get("day") or 1))
+        except ValueError:
+            continue
+        if named.get("day"):
+            spans.append((start, start + timedelta(days=1)))
+        else:
+            spans.append((start, _months_on(start, 1 if month else 12)))
+    return spans
+
+
+def _relative(named: dict[str, str], now: datetime) -> tuple[datetime, datetime]:
+    today, day = now.replace(hour=0, minute=0, second=0, microsecond=0), timedelta(days=1)
+    if named["near"]:
+        start = today if named["near"] in ("today", "this morning") else today - day
+        return start, start + day
+    if named["weekday"] in _WEEKDAYS:
+        start = today - day * ((today.weekday() - _WEEKDAYS.index(named["weekday"]) - 1) % 7 + 1)
+        return start, start + day
+    unit = day * _DAYS.get(named["unit"] or named["ago_unit"], 1)
+    if named["ago"]:
+        middle = today + day / 2 - unit * _count(named["ago"])
+        return middle - unit / 2, middle + unit / 2
+    if named["count"] or named["which"] == "past" or named["unit"] == "day":
+        return today - unit * _count(named["count"] or "1"), now
+    start = {"week": today - day * today.weekday(), "month": today.replace(day=1)}.get(
+        named["unit"], today.replace(month=1, day=1)
+    )
+    if named["which"] == "this":
+        return start, now
+    return (
+        start - unit if named["unit"] == "week" else _months_on(start, -1 if named["unit"] == "month" else -12)
+    ), start
+
+
+def _count(text: str) -> int:
+    return int(text) if text.isdigit() else _NUMBERS.get(text, 1)
+
+
+def _months_on(first_of_month: datetime, months: int) -> datetime:
+    year, month = divmod(first_of_month.year * 12 + first_of_month.month - 1 + months, 12)
+    return datetime(year, month + 1, 1)

@@ -1,0 +1,44 @@
+"""A query, taken apart. Any text is valid: there are no operators, and a stray quote is just a character."""
+
+import re
+from datetime import datetime
+from itertools import pairwise
+
+from indexer.index.analysis import folded, terms
+from logs import entities, limits
+from recall.search.periods import period_in
+
+_MOST_TERMS = 48
+_QUOTED = re.compile(r'["“]([^"“”]+)["”]')
+_FILLER = frozenset(
+    terms(
+        "a about all also am an and any are as at be been being but by can could did do does doing for from had "
+        "has have having he her here him his how i if in into is it its just me my of on or our she should so "
+        "some than that the their them then there these they this those to us was we were what when where which "
+        "while who whom whose why will with would you your"
+    )
+)
+
+
+class Query:
+    def __init__(self, text: str) -> None:
+        limits.check_length("query", text, limits.QUERY_CHARS)
+        self.text = text = text.encode(errors="replace").decode()
+        self.phrases = [phrase for quoted in _QUOTED.findall(text) if (phrase := plain_words(quoted)).strip()]
+        unquoted = _QUOTED.sub(" ", text)
+        self.is_only_phrases = bool(self.phrases) and not terms(unquoted)
+        self.period = period_in(unquoted, datetime.now())
+        every = list(dict.fromkeys(terms(text)))
+        self.time_terms = set(terms(self.period.words)) if self.period else set()
+        self.terms = ([term for term in every if term not in _FILLER] or every)[:_MOST_TERMS]
+        words = [word.strip("\"'`?!,.:;()") for word in text.split()[:_MOST_TERMS]]
+        self.code_entities = set(entities.in_text(text)[:_MOST_TERMS])
+        self.entities = self.code_entities | {
+            entities.canonical(name) for name in (*words, *map("".join, pairwise(words)), text)
+        }
+
+
+def plain_words(text: str) -> str:
+    """The form in which phrases are compared: words alone, with a space at each end."""
+    spaced = re.sub(r"[^\x00-\u0dff]", r" \g<0> ", folded(text).casefold())
+    return " ".join(["", *re.findall(r"[^\W_]+", spaced), ""])

@@ -1,0 +1,151 @@
+"""One query against one field: the candidates, each with its score part by part."""
+
+from sqlite3 import Connection
+
+import numpy as np
+from numpy.typing import NDArray
+
+from indexer.index.analysis import terms
+from indexer.index.inversion import KIND_CODES
+from indexer.index.view import IndexView
+from logs import entities
+from recall.search.field import Field, Floats
+from recall.search.query import Query
+from recall.search.scoring import Scores, Term, W
+from recall.search.selection import Hit
+
+_GUESS_WEIGHT = 0.7
+_MOST_GUESSES = 3
+_TIME_WORD_WEIGHT = 0.3
+_CLOSE_IN_MEANING = 0.25
+_TERMS_FOR_CONTEXT = 3
+_ENTITY_BONUS, _KEYWORD_BONUS = 1.0, 0.15
+_EDIT_BONUS = 0.5
+_AFTERMATH_SHARE, _AFTERMATH_TURNS = 0.8, 2
+
+
+class Ranking:
+    def __init__(self, view: IndexView, field: Field, query: Query) -> None:
+        self.worth: dict[str, float] = {}
+        """Each term that was looked for, by its rarity."""
+        self.guesses: dict[str, str] = {}
+        self._view, self._field, self._query = view, field, query
+        self._scores = scores = Scores(field)
+        self._terms = [self._term(text) for text in query.terms]
+        scores.add_words(self._terms)
+        self._eligible = scores.coverage > 0
+        # A question is often answered in other words, by the next turn. A lookup of a word or two is not.
+        if sum(len(term.slots) > 0 for term in self._terms) >= _TERMS_FOR_CONTEXT and len(query.text.split()) > 3:
+            self._eligible |= scores.near_coverage > 0
+        if query.period:
+            scores.add_period(query.period)
+            if query.time_terms.issuperset(query.terms) or not self._eligible.any():
+                self._eligible |= scores.parts["period"] >= scores.parts["period"].max(initial=W["period"])
+
+    def add_meaning(self, cosines: Floats) -> None:
+        self._scores.add_meaning(cosines)
+        self._eligible |= self._scores.cosine >= _CLOSE_IN_MEANING
+
+    def add_entities(self, db: Connection) -> None:
+        """Bring up every note that is linked to an entity that the query names."""
+        bonus = np.zeros(self._field.size, np.float32)
+        for name in self._query.entities:
+            is_named = name in self._query.code_entities or name == entities.canonical(self._query.text)
+            slots = self._field.slot_of[entities.notes_naming(db, name)]
+            bonus[slots] = np.maximum(bonus[slots], _ENTITY_BONUS if is_named else _KEYWORD_BONUS)
+        self._add("entities", bonus)
+
+    def add_edits(self, seqs: list[int]) -> None:
+        bonus = np.zeros(self._field.size, np.float32)
+        bonus[self._field.slot_of[seqs]] = _EDIT_BONUS
+        self._add("file", bonus)
+
+    def admit_all(self) -> None:
+        """For filters without a query: the newest first."""
+        self._add("listed", np.full(self._field.size, 0.01, np.float32))
+
+    def having_phrases(self) -> NDArray[np.bool_]:
+        """The memories that have every word of the quoted phrases. Their order is checked on the text."""
+        having = self._field.is_filled.copy()
+        for term in {term for phrase in self._query.phrases for term in terms(phrase)}:
+            has_term = np.zeros(self._field.size, bool)
+            has_term[self._field.slot_of[self._view.postings(term)[0]]] = True
+            having &= has_term
+        return having
+
+    def best(self, allowed: NDArray[np.bool_], count: int) -> list[Hit]:
+        field, scores = self._field, self._scores
+        scores.parts.pop("aftermath", None)
+        total = scores.total()
+        self._add_aftermath(total, allowed)
+        is_action = (field.kind == KIND_CODES["action"]) & ~field.failed
+        total = scores.total() * np.where(is_action, np.float32(W["action"]), np.float32(1))
+        slots = np.flatnonzero(self._eligible & allowed & field.is_filled)
+        if len(slots) > count:
+            # Among equals, the newest.
+            order = total[slots] + field.time[slots] * 1e-16
+            slots = slots[np.argpartition(-order, count)[:count]]
+        parts = {name: values[slots].tolist() for name, values in scores.parts.items()}
+        parts["action"] = (total[slots] * (1 - 1 / W["action"]) * is_action[slots]).tolist()
+        columns = (
+            field.place_of,
+            field.session,
+            field.kind,
+            field.time,
+            scores.coverage,
+            scores.near_coverage,
+            scores.cosine,
+        )
+        return [
+            Hit(
+                place,
+                session,
+                kind == KIND_CODES["note"],
+                time,
+                {name: values[number] for name, values in parts.items() if values[number]},
+                coverage,
+                near_coverage,
+                None if cosine != cosine else cosine,
+            )
+            for number, (place, session, kind, time, coverage, near_coverage, cosine) in enumerate(
+                zip(*(column[slots].tolist() for column in columns), strict=True)
+            )
+        ]
+
+    def _add(self, name: str, bonus: Floats) -> None:
+        self._scores.parts[name] = bonus
+        self._eligible |= bonus > 0
+
+    def _add_aftermath(self, total: Floats, allowed: NDArray[np.bool_]) -> None:
+        """When the best match is a failure, lift what was done next to just below it."""
+        top = int(np.argmax(total * allowed))
+        if self._field.failed[top] and self._scores.coverage[top] > 0:
+            bonus = np.zeros(self._field.size, np.float32)
+            after = slice(top + 1, top + 1 + _AFTERMATH_TURNS)
+            bonus[after] = np.maximum(_AFTERMATH_SHARE * total[top] - total[after], 1e-6)
+            self._add("aftermath", bonus)
+
+    def _term(self, text: str) -> Term:
+        weight = _TIME_WORD_WEIGHT if text in self._query.time_terms else 1
+        places, counts = self._view.postings(text)
+        if (
+            not len(places)
+            and not self._query.phrases
+            and len(self.guesses) < _MOST_GUESSES
+            and (guess := self._guess(text))
+        ):
+            self.guesses[text], text, weight = guess, guess, weight * _GUESS_WEIGHT
+            places, counts = self._view.postings(text)
+        slots = self._field.slot_of[places]
+        inside = slots > 0
+        self.worth[text] = weight / (1 + float(np.log1p(inside.sum())))
+        return Term(slots[inside], counts[inside], weight)
+
+    def _guess(self, unknown: str) -> str | None:
+        """A known term for an unknown one: the hash that it starts, or a near spelling of a plain word."""
+        if len(unknown) >= 6 and set(unknown) <= set("0123456789abcdef") and not unknown.isdigit():
+            return min(self._view.starting_with(unknown), key=len, default=None)
+        if not unknown.isalpha() or not 4 <= len(unknown) <= 20 or unknown in self._query.time_terms:
+            return None
+        near = self._view.near(unknown, 1 if len(unknown) < 8 else 2)
+        return next((term for term in near if term.isalpha()), None)

@@ -1,0 +1,189 @@
+"""Runs searches for one caller, keeping the index open between them."""
+
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import islice
+from sqlite3 import Connection
+
+import numpy as np
+from numpy.typing import NDArray
+
+from indexer.index.analysis import searchable_text
+from indexer.index.embedder import ModelUnavailable
+from indexer.index.inversion import code_of
+from indexer.index.view import IndexView
+from leader.stamp import holder
+from logs import memory_log
+from logs.database import snapshot
+from logs.memory import Kind, Memory
+from logs.pending import Pending
+from recall.caller import Caller
+from recall.search.arguments import SearchArguments
+from recall.search.field import Field
+from recall.search.filters import Filters
+from recall.search.meaning import Meaning
+from recall.search.query import Query, plain_words
+from recall.search.ranking import Ranking
+from recall.search.selection import Hit, break_ties, select
+
+_SETTLE_SECONDS = 0.5
+_PHRASE_CANDIDATES = 5000
+
+
+@dataclass
+class Found:
+    db: Connection
+    """The snapshot that every hit was checked against."""
+    hidden: set[str]
+    hits: list[tuple[Hit, Memory]] = field(default_factory=list)
+    worth: dict[str, float] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+
+class Searcher:
+    def __init__(self, caller: Caller) -> None:
+        self._caller = caller
+        self._turn = threading.Lock()
+        self._view = IndexView(caller.store.index)
+        self._meaning = Meaning(caller.store.index)
+        self._field: tuple[object, Field] | None = None
+
+    @contextmanager
+    def search(self, arguments: SearchArguments, usual_kinds: Iterable[Kind]) -> Iterator[Found]:
+        query = Query(arguments.query)
+        project = self._caller.scope(arguments.project)
+        filters = Filters(arguments, usual_kinds, project or self._caller.project)
+        with self._turn, self._snapshot() as (db, pending):
+            found = Found(db, pending.hidden(db), warnings=self._warnings(db, pending))
+            field = self._field_of(db, project, found.hidden)
+            if field.count:
+                self._rank(found, field, query, filters, arguments.limit)
+            yield found
+
+    @contextmanager
+    def _snapshot(self) -> Iterator[tuple[Connection, Pending]]:
+        """The inbox, then the database, then the index: the reverse of the order in which they are written."""
+        deadline = time.monotonic() + _SETTLE_SECONDS
+        for attempt in range(1000):
+            pending = self._caller.inbox.look()
+            with snapshot(self._caller.store) as db:
+                self._view.refresh(db, pending.notes(db))
+                # A part can be merged away just after the snapshot began; a topic's write needs the leader.
+                if not (self._view.has_missing_parts and attempt < 2) and not (
+                    time.monotonic() < deadline and self._awaits_leader(db, pending)
+                ):
+                    yield db, pending
+                    return
+            time.sleep(0.003)
+
+    def _awaits_leader(self, db: Connection, pending: Pending) -> bool:
+        if all(create.is_unconditional for create in pending.uncommitted(db)):
+            return False
+        current = holder(self._caller.store.home)
+        return current is not None and current.state != "stalled"
+
+    def _warnings(self, db: Connection, pending: Pending) -> list[str]:
+        warnings = []
+        current = holder(self._caller.store.home)
+        if current and current.state == "stalled":
+            warnings.append(f"The leader is stalled ({current.stall}), so recent conversation may be missing.")
+        elif current:
+            warnings += [f"Results may be stale: {cause}" for cause in set(current.failures.values())]
+            if current.state == "indexing":
+                warnings.append("Indexing is under way, so results may be partial.")
+        if self._view.unsearched:
+            warnings.append(
+                f"{self._view.unsearched} older memories were not searched, because the index lacks them. "
+                + ("It is being built." if current else "Run `local-recall index`.")
+            )
+        if queued := sum(not (create.is_unconditional or create.buffer) for create in pending.uncommitted(db)):
+            warnings.append(
+                f"{queued} writes to topics or corrections are queued, and show once a leader commits them."
+            )
+        return warnings
+
+    def _field_of(self, db: Connection, project: str | None, hidden: set[str]) -> Field:
+        query = (
+            "SELECT seq FROM memories WHERE state != 'current' UNION ALL "
+            "SELECT seq FROM stale_postings s WHERE NOT EXISTS (SELECT 1 FROM memories m WHERE m.seq = s.seq)"
+        )
+        retired = [seq for (seq,) in db.execute(query)] + sorted(memory_log.seqs_of(db, hidden))
+        key = (self._view.generation, project, retired)
+        if self._field is None or self._field[0] != key:
+            columns = self._view.columns
+            is_live = columns["kind"] > 0
+            is_live[retired] = False
+            if project is not None:
+                is_live &= columns["project"] == code_of(project)
+            self._field = (key, Field(columns, is_live))
+        return self._field[1]
+
+    def _rank(self, found: Found, field: Field, query: Query, filters: Filters, limit: int) -> None:
+        db = found.db
+        ranking = Ranking(self._view, field, query)
+        ranking.add_entities(db)
+        ranking.add_edits(filters.edits_of_file(db))
+        if query.terms:
+            try:
+                if (
+                    cosines := self._meaning.cosines(db, self._caller.settings(), query.text, field.places)
+                ) is not None:
+                    ranking.add_meaning(cosines)
+            except ModelUnavailable as error:
+                found.warnings.append(f"Searched by keyword only: {error}")
+        elif filters.narrows:
+            ranking.admit_all()
+        allowed = filters.allowed(db, field, self._view.uncommitted)
+        if query.phrases:
+            found.hits = self._choose(found, ranking, allowed & ranking.having_phrases(), query.phrases, limit)
+        if not found.hits and not query.is_only_phrases:
+            found.hits = self._choose(found, ranking, allowed, [], limit)
+            if found.hits and query.phrases:
+                found.warnings.append("Nothing has the quoted text exactly, so these match its words.")
+        found.worth = ranking.worth
+        _set_similarity([hit for hit, _ in found.hits])
+
+    def _choose(
+        self, found: Found, ranking: Ranking, allowed: NDArray[np.bool_], phrases: list[str], limit: int
+    ) -> list[tuple[Hit, Memory]]:
+        loaded: dict[int, Memory | None] = {}
+
+        def load(hit: Hit) -> Memory | None:
+            if hit.place not in loaded:
+                memory = self._view.uncommitted.get(hit.place) or next(
+                    memory_log.select(found.db, "WHERE seq = ?", hit.place), None
+                )
+                memory = memory and memory_log.without(found.db, memory, found.hidden)
+                text = plain_words(searchable_text(memory)) if memory and phrases else ""
+                loaded[hit.place] = memory if all(phrase in text for phrase in phrases) else None
+            return loaded[hit.place]
+
+        # More are needed when many are repeats, or have a phrase's words in another order.
+        for count in (2 * limit + 60, _PHRASE_CANDIDATES if phrases else 10 * limit + 500):
+            hits = ranking.best(allowed, count)
+            break_ties(found.db, hits)
+            chosen = list(islice(select(hits, load), limit))
+            if len(chosen) == limit or len(hits) < count:
+                break
+        return chosen
+
+
+def _set_similarity(hits: list[Hit]) -> None:
+    """Scores are relative to the best hit. Similarity scales them by how good the best really is."""
+    if not hits:
+        return
+    best = max(_evidence(hit) for hit in hits[:3])
+    top, ceiling = max(hit.score for hit in hits) or 1, 1.0
+    for hit in hits:
+        ceiling = hit.similarity = round(max(min(best * hit.score / top, ceiling), 0), 3)
+
+
+def _evidence(hit: Hit) -> float:
+    by_words: float = (0.75 * hit.coverage + 0.25 * hit.near_coverage) ** 1.5
+    if hit.cosine is None:
+        return by_words
+    by_meaning = min(max(hit.cosine - 0.15, 0) / 0.65, 1)
+    return 0.65 * max(by_words, by_meaning) + 0.35 * min(by_words, by_meaning)

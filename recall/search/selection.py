@@ -1,0 +1,129 @@
+"""From scores to an ordered list: ties broken, repeats folded, and no session crowding out the rest."""
+
+import heapq
+import json
+import math
+import re
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from sqlite3 import Connection
+
+from logs.memory import Memory
+from logs.memory_log import AMONG
+
+S = dict(crowd=0.06, floor=0.7)
+_NOTE_BONUS = 0.15
+_RECENCY_BONUS, _RECENCY_DAYS = 0.03, 30
+_CONFIDENCE_BONUS = 0.1
+_OPENS_BONUS, _OPENS_FOR_FULL_BONUS = 0.04, 8
+_SAME_TEXT, _RIVAL_TEXT, _RIVAL_SCORE = 0.85, 0.6, 0.8
+_WORD = re.compile(r"\w+")
+
+
+@dataclass
+class Hit:
+    place: int
+    session: int
+    is_note: bool
+    time: float
+    parts: dict[str, float]
+    """The score, part by part."""
+    coverage: float
+    """The share of the query's terms, weighted by rarity, that the memory has."""
+    near_coverage: float
+    """The same, counting its neighbours' terms too."""
+    cosine: float | None
+    similarity: float = 0
+
+    @property
+    def score(self) -> float:
+        return sum(self.parts.values())
+
+
+def break_ties(db: Connection, hits: list[Hit]) -> None:
+    """Each bonus is a small share of the hit's own score, so none can lift a weak match over a strong one."""
+    query = f"SELECT seq, confidence, count FROM memories LEFT JOIN opens USING (id) WHERE seq {AMONG}"
+    known = {seq: rest for seq, *rest in db.execute(query, (json.dumps([hit.place for hit in hits]),))}
+    now = time.time()
+    for hit in hits:
+        confidence, opens = known.get(hit.place, (None, None))
+        bonuses = {
+            "note": _NOTE_BONUS * hit.is_note,
+            "recency": _RECENCY_BONUS / (1 + max(now - hit.time, 0) / 86400 / _RECENCY_DAYS),
+            "confidence": 0 if confidence is None else _CONFIDENCE_BONUS * (confidence - 0.5),
+            "opened": _OPENS_BONUS * min(math.log1p(opens or 0) / math.log1p(_OPENS_FOR_FULL_BONUS), 1),
+        }
+        relevance = hit.score
+        hit.parts |= {name: relevance * bonus for name, bonus in bonuses.items() if bonus}
+
+
+def select(hits: list[Hit], load: Callable[[Hit], Memory | None]) -> Iterator[tuple[Hit, Memory]]:
+    """Best first. `load` gives None for a hit that must not be shown."""
+    shown = _Shown()
+    taken: Counter[int] = Counter()
+    done: set[int] = set()
+    queue = [(-hit.score, -hit.time, number, 0) for number, hit in enumerate(hits)]
+    heapq.heapify(queue)
+    while queue:
+        _, age, number, taken_then = heapq.heappop(queue)
+        hit = hits[number]
+        if taken[hit.session] != taken_then:
+            hit.parts.pop("crowding", None)
+            hit.parts["crowding"] = -hit.score * min(S["crowd"] * taken[hit.session], 1 - S["floor"])
+            heapq.heappush(queue, (-hit.score, age, number, taken[hit.session]))
+        elif hit.place not in done and (memory := load(hit)):
+            for chosen, its_memory in _with_rivals(hit, memory, hits, done, load):
+                done.add(chosen.place)
+                if shown.admits(chosen, its_memory):
+                    taken[chosen.session] += 1
+                    yield chosen, its_memory
+
+
+class _Shown:
+    def __init__(self) -> None:
+        self._texts: set[tuple[str, ...]] = set()
+        self._talk: list[tuple[float, frozenset[str]]] = []
+
+    def admits(self, hit: Hit, memory: Memory) -> bool:
+        """Notes fold only when equal, since one word can be the whole point of a note."""
+        text = (memory.subject if hit.is_note else "", memory.topic or "", *memory.content.split())
+        if text in self._texts:
+            return False
+        self._texts.add(text)
+        if hit.is_note:
+            return True
+        words = _words(memory)
+        if any(hit.coverage <= coverage and _overlap(words, other) >= _SAME_TEXT for coverage, other in self._talk):
+            return False
+        self._talk.append((hit.coverage, words))
+        return True
+
+
+def _with_rivals(
+    hit: Hit, memory: Memory, hits: list[Hit], done: set[int], load: Callable[[Hit], Memory | None]
+) -> list[tuple[Hit, Memory]]:
+    """A note with those that say nearly the same but answer no worse, newest first: the later may correct it."""
+    group = [(hit, memory)]
+    if not hit.is_note:
+        return group
+    words = _words(memory)
+    for other in hits:
+        is_peer = other.is_note and other.coverage >= hit.coverage and other.score >= _RIVAL_SCORE * hit.score
+        if is_peer and other is not hit and other.place not in done and (rival := load(other)):
+            said_differently = rival.content != memory.content and rival.confidence == memory.confidence
+            if said_differently and _overlap(words, _words(rival)) >= _RIVAL_TEXT:
+                group.append((other, rival))
+    return sorted(group, key=lambda pair: (pair[0].time, pair[0].place), reverse=True)
+
+
+def _words(memory: Memory) -> frozenset[str]:
+    return frozenset(_WORD.findall(memory.content[:4000].lower()))
+
+
+def _overlap(one: frozenset[str], other: frozenset[str]) -> float:
+    if min(len(one), len(other)) < _RIVAL_TEXT * max(len(one), len(other)):
+        return 0
+    shared = len(one & other)
+    return shared / max(len(one) + len(other) - shared, 1)

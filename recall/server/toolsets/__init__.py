@@ -1,0 +1,1 @@
+"""The tools that a server can offer. Each module here has a `TOOLSET`."""

@@ -1,0 +1,127 @@
+"""The state of the store and its leader. Looking never leads, and creates nothing."""
+
+import shlex
+from sqlite3 import Connection
+from typing import Any
+
+import msgspec
+
+from indexer.index import manifest
+from indexer.index.vector_state import count_unembedded
+from indexer.sources import roots
+from leader import members
+from leader.backoff import recent_failure
+from leader.stamp import Holder, holder
+from logs import inbox, memory_log, problems, processed_log
+from logs.database import snapshot
+from logs.errors import BadInput, NewerFormat, StoreDamaged, StoreUnavailable
+from logs.layout import Store
+from logs.pending import Pending
+from logs.problems import Problem
+from logs.settings import Settings, load_settings
+from recall.caller import Caller
+
+_REPAIRS = {
+    StoreDamaged: "local-recall doctor",
+    StoreUnavailable: "try again; if it lasts, run `local-recall doctor`",
+    NewerFormat: "upgrade local-recall, then restart",
+}
+
+
+def status(caller: Caller) -> dict[str, Any]:
+    """The reply of `status --json`, a contract that only gains fields."""
+    store, current = caller.store, holder(caller.store.home)
+    found = leader_problems(store, current)
+    settings = Settings()
+    try:
+        settings = load_settings(store)
+        caller.settings()
+    except BadInput as error:
+        found.append(Problem(str(error), "correct that setting"))
+    folders = sorted({*roots.own_roots(), *roots.registered(store)})
+    report: dict[str, Any] = {
+        "leader": current and _leader(current),
+        "windows": [{"pid": m.pid, "project": m.project} for m in members.alive(store.home) if m.mode == "window"],
+        "memories": {"total": 0, "by_kind": {}},
+        "backlog": {"transcripts": 0, "inbox": len(inbox.waiting(store)), "unindexed": 0, "unembedded": 0},
+        "store": str(store.home),
+        "project": caller.project,
+        "sources": [],
+        "embedding": {"state": "on", "model": settings.model},
+    }
+    pending = caller.inbox.look()
+    try:
+        with snapshot(store) as db:
+            report["memories"] = _counts(db, pending)
+            report["sources"] = [_source(db, root) for root in folders]
+            report["backlog"] |= {
+                "transcripts": sum(source["unread"] for source in report["sources"]),
+                "unindexed": _count_unindexed(db, store),
+                "unembedded": 0 if settings.embedder == "off" else count_unembedded(db, settings.model),
+            }
+            if settings.embedder == "off":
+                reason = 'search is by keyword only: LOCAL_RECALL_EMBEDDER or `embedder` in config.toml is "off"'
+                report["embedding"] |= {"state": "off", "reason": reason}
+            elif unavailable := problems.reported(db).get("embedding"):
+                report["embedding"] |= {"state": "unavailable", "reason": unavailable.problem}
+            found += store_problems(store, db)
+    except (StoreDamaged, StoreUnavailable, NewerFormat) as error:
+        found.append(Problem(str(error), _REPAIRS[type(error)]))
+    distinct = {problem.problem: problem for problem in found}
+    return report | {"problems": msgspec.to_builtins(list(distinct.values()))}
+
+
+def leader_problems(store: Store, current: Holder | None) -> list[Problem]:
+    if current is None:
+        failure = recent_failure(store.home)
+        return [Problem(failure, "local-recall doctor")] if failure else []
+    found = [
+        Problem(cause, f"remove the cause; {lane} then resumes by itself") for lane, cause in current.failures.items()
+    ]
+    if current.state == "stalled":
+        pid, is_daemon = current.stamp.pid, current.stamp.mode == "daemon"
+        repair = f"kill -CONT {pid}, or kill -KILL {pid}" if is_daemon else "wait: its window replaces it within 30 s"
+        found.append(Problem(f"the leader is stalled: {current.stall}", repair))
+    return found
+
+
+def store_problems(store: Store, db: Connection) -> list[Problem]:
+    found = list(problems.reported(db).values())
+    for path, cause in processed_log.set_aside(db).items():
+        if roots.transcript_at(path, next(iter(roots.sources()))):
+            found.append(Problem(f"{path} is set aside: {cause}", "`local-recall index` tries it again"))
+    if store.rejected.is_dir() and (rejected := len(list(store.rejected.iterdir()))):
+        repair = f"read them, then: rm -r {shlex.quote(str(store.rejected))}"
+        found.append(
+            Problem(f"{rejected} files from the inbox could not be applied, and are in {store.rejected}", repair)
+        )
+    return found
+
+
+def _leader(current: Holder) -> dict[str, Any]:
+    names = ("pid", "host_pid", "mode", "epoch", "since", "version")
+    return {name: getattr(current.stamp, name) for name in names} | {"state": current.state}
+
+
+def _counts(db: Connection, pending: Pending) -> dict[str, Any]:
+    by_kind = dict(db.execute("SELECT kind, count(*) FROM memories WHERE +state = 'current' GROUP BY kind"))
+    for memory in memory_log.by_seq(db, memory_log.seqs_of(db, pending.hidden(db))).values():
+        if memory.state == "current":
+            by_kind[memory.kind] -= 1
+    return {
+        "total": sum(by_kind.values()),
+        "by_kind": {kind: count for kind, count in by_kind.items() if count},
+    }
+
+
+def _source(db: Connection, root: roots.Root) -> dict[str, Any]:
+    transcripts = list(roots.transcripts(root))
+    seen, set_aside = (processed_log.all_seen(db), processed_log.set_aside(db)) if transcripts else ({}, {})
+    unread = sum(seen.get(found.path) != found.seen and found.path not in set_aside for found in transcripts)
+    return {"client": root.client, "folder": root.folder, "transcripts": len(transcripts), "unread": unread}
+
+
+def _count_unindexed(db: Connection, store: Store) -> int:
+    gaps = [entry[:2] for entry in manifest.entries(db) if not (store.index / entry.name).is_dir()]
+    gaps.append((manifest.high_water(db) + 1, memory_log.last_seq(db)))
+    return sum(db.execute("SELECT count(*) FROM memories WHERE seq BETWEEN ? AND ?", gap).fetchone()[0] for gap in gaps)

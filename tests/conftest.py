@@ -1,0 +1,45 @@
+import os
+import tarfile
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from tests.support.home import INHERITED_PREFIXES, Home
+
+SHARED = Path(os.environ.get("RECALL_TEST_DATA") or Path(__file__).parents[2] / "shared" / "data")
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Keeps every test, and every process that it starts, away from the real home and its transcripts."""
+    home = Home(tmp_path.resolve() / "home")
+    for name in [name for name in os.environ if name.startswith(INHERITED_PREFIXES)]:
+        monkeypatch.delenv(name)
+    for name, value in home.own_env.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.chdir(home.project)
+    yield home
+    home.close()
+
+
+@pytest.fixture(scope="session")
+def samples():
+    """Real client output for invented conversations."""
+    if not (SHARED / "client-samples").is_dir():
+        pytest.skip(f"no samples in {SHARED}")
+    return SHARED / "client-samples"
+
+
+@pytest.fixture(scope="session")
+def corpora(tmp_path_factory):
+    """The public corpora, unpacked outside the project."""
+    if not (archive := SHARED / "corpora.tar.xz").is_file():
+        pytest.skip(f"no corpora in {SHARED}")
+    folder = tmp_path_factory.mktemp("corpora")
+    with tarfile.open(archive) as tar:
+        tar.extractall(folder, filter="data")
+    return folder

@@ -1,0 +1,1 @@
+"""Real processes in a throwaway home, for the tests and the benchmarks."""

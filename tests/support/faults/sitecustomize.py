@@ -1,0 +1,86 @@
+"""Makes one named function of a real process fail, so that the product needs no test hooks.
+
+TEST_FAULT holds the plan: at the `call`-th call of `target` (`module:qualified.name`) whose arguments
+mention `containing`, do `action`, before or after it. It fires at most `times` times across all processes.
+"""
+
+import errno
+import functools
+import importlib.machinery
+import json
+import os
+import re
+import signal
+import sys
+import time
+
+PLAN = json.loads(os.environ["TEST_FAULT"])
+MODULE, _, NAME = PLAN["target"].partition(":")
+
+
+def compute(seconds):
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        sum(range(1000))
+
+
+def fill_disk():
+    raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+
+ACTIONS = {
+    "kill": lambda: os.kill(os.getpid(), signal.SIGKILL),
+    "abort": lambda: os._exit(134),
+    "stop": lambda: os.kill(os.getpid(), signal.SIGSTOP),
+    "hang": lambda: time.sleep(3600),
+    "spin": lambda: re.match(r"(a+)+b", "a" * 100),
+    "compute": lambda: compute(12),
+    "raise": lambda: 1 / 0,
+    "full": fill_disk,
+}
+
+
+def fire():
+    with open(PLAN["tally"], "ab") as tally:
+        if tally.tell() >= PLAN["times"]:
+            return
+        tally.write(b".")
+    ACTIONS[PLAN["action"]]()
+
+
+def sabotaged(function):
+    calls = 0
+
+    @functools.wraps(function)
+    def wrapper(*arguments, **options):
+        nonlocal calls
+        calls += (is_counted := not PLAN["containing"] or PLAN["containing"] in repr(arguments))
+        is_due = is_counted and calls >= PLAN["call"]
+        if is_due and PLAN["when"] == "before":
+            fire()
+        result = function(*arguments, **options)
+        if is_due and PLAN["when"] == "after":
+            fire()
+        return result
+
+    return wrapper
+
+
+class Finder:
+    def find_spec(self, name, path, target=None):
+        if name != MODULE:
+            return None
+        spec = importlib.machinery.PathFinder.find_spec(name, path)
+        execute = spec.loader.exec_module
+
+        def execute_and_sabotage(module):
+            execute(module)
+            *owners, attribute = NAME.split(".")
+            owner = functools.reduce(getattr, owners, module)
+            setattr(owner, attribute, sabotaged(getattr(owner, attribute)))
+
+        spec.loader.exec_module = execute_and_sabotage
+        return spec
+
+
+sys.meta_path.insert(0, Finder())

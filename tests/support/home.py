@@ -1,0 +1,174 @@
+"""A throwaway home, and the processes started in it."""
+
+import json
+import os
+import sqlite3
+import subprocess
+import sys
+import time
+from contextlib import closing, suppress
+from pathlib import Path
+
+import psutil
+
+from leader.stamp import holder
+from tests.support.transcript import Transcript
+from tests.support.window import Window
+
+COMMAND = str(Path(sys.executable).with_name("local-recall"))
+INHERITED_PREFIXES = ("CLAUDE", "ANTHROPIC", "CODEX", "LOCAL_RECALL", "MEMORY_FILE_PATH", "XDG_")
+# Worked out before any test replaces HOME, so that the model is downloaded once.
+MODEL_CACHE = os.environ.get("HF_HOME") or str(Path(__file__).parents[2] / ".cache" / "huggingface")
+
+
+def wait_until(condition, seconds=30, what=None):
+    """The first true value of `condition`."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"timed out waiting for {what or condition}"
+        time.sleep(0.02)
+    return value
+
+
+def is_running(pid):
+    with suppress(psutil.NoSuchProcess):
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+class Home:
+    def __init__(self, root: Path):
+        self.root = root
+        self.store = root / "store"
+        self.claude = root / ".claude"
+        self.codex = root / ".codex"
+        self.project = root / "my shop"
+        self.project.mkdir(parents=True, exist_ok=True)
+        self.own_env = {
+            "HOME": str(root),
+            "USERPROFILE": str(root),
+            "LOCAL_RECALL_HOME": str(self.store),
+            "CLAUDE_CONFIG_DIR": str(self.claude),
+            "CODEX_HOME": str(self.codex),
+            "LOCAL_RECALL_EMBEDDER": "off",
+            "HF_HOME": MODEL_CACHE,
+            "TZ": "UTC",
+        }
+        dropped = (*INHERITED_PREFIXES, "PYTHONDONTWRITEBYTECODE")
+        self.env = {name: value for name, value in os.environ.items() if not name.startswith(dropped)} | self.own_env
+        self._started = []
+
+    def run(self, *arguments, check=True, input=None, cwd=None, env=None):
+        done = subprocess.run(
+            [COMMAND, *map(str, arguments)],
+            env=self.env | (env or {}),
+            cwd=cwd or self.project,
+            input=input or "",
+            capture_output=True,
+            encoding="utf-8",
+            errors="surrogateescape",
+            timeout=600,
+            check=False,
+        )
+        assert not check or done.returncode == 0, f"{arguments} exited {done.returncode}: {done.stderr}"
+        return done
+
+    def json(self, *arguments, **options):
+        return json.loads(self.run(*arguments, "--json", **options).stdout)
+
+    def search(self, query, *flags, **options):
+        return self.json("search", query, *flags, **options)["results"]
+
+    def start(self, *arguments, cwd=None, env=None, **options):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+        process = subprocess.Popen(
+            [COMMAND, *map(str, arguments)],
+            env=self.env | (env or {}),
+            cwd=cwd or self.project,
+            **(pipes | options),
+        )
+        self._started.append(process)
+        return process
+
+    def window(self, *flags, **options):
+        return self.windows(1, *flags, **options)[0]
+
+    def windows(self, count, *flags, **options):
+        """Started together."""
+        starting = [Window(self.start("serve", *flags, **options)) for _ in range(count)]
+        return [window.ready() for window in starting]
+
+    def leader(self):
+        """The stamp of whoever leads now, or None."""
+        current = holder(self.store)
+        return current and current.stamp
+
+    def await_leader(self, other_than=None, seconds=30):
+        def new_leader():
+            stamp = self.leader()
+            return stamp if stamp and (other_than is None or stamp.epoch != other_than.epoch) else None
+
+        return wait_until(new_leader, seconds, "a leader")
+
+    def signal_leader(self, number):
+        """Signals the leader once there is one, after checking that it is one of our own processes."""
+        stamp = self.await_leader()
+        for process in self.processes():
+            if process.pid == stamp.pid:
+                with suppress(psutil.NoSuchProcess):
+                    process.send_signal(number)
+        return stamp
+
+    def processes(self):
+        found = []
+        for started in self._started:
+            with suppress(psutil.NoSuchProcess):
+                if started.poll() is None:
+                    found += [parent := psutil.Process(started.pid), *parent.children(recursive=True)]
+        return found
+
+    def transcript(self, cwd=None, **options):
+        cwd = cwd or self.project
+        folder = "".join(letter if letter.isalnum() and letter.isascii() else "-" for letter in str(cwd))
+        return Transcript(self.claude / "projects" / folder, cwd, **options)
+
+    def configure(self, toml):
+        self.store.mkdir(exist_ok=True)
+        (draft := self.root / "config.toml").write_text(toml, encoding="utf-8")
+        draft.replace(self.store / "config.toml")
+
+    def rows(self, query, *parameters):
+        with closing(sqlite3.connect(f"{(self.store / 'recall.db').as_uri()}?mode=ro", uri=True)) as db:
+            return db.execute(query, parameters).fetchall()
+
+    def contents(self):
+        return [content for (content,) in self.rows("SELECT content FROM memories ORDER BY seq")]
+
+    def files_holding(self, text):
+        """The store's files that have these bytes, in any case."""
+        holding = []
+        for path in self.store.rglob("*"):
+            with suppress(FileNotFoundError):
+                if path.is_file() and text.lower().encode() in path.read_bytes().lower():
+                    holding.append(path.name)
+        return holding
+
+    def fault(self, target, action="kill", when="before", call=1, times=1, containing=""):
+        """Environment that makes a function fail in the processes that get it. See `faults/sitecustomize.py`."""
+        plan = {"target": target, "action": action, "when": when, "call": call, "times": times}
+        plan |= {"containing": containing, "tally": str(self.root / "faults fired")}
+        return {"PYTHONPATH": str(Path(__file__).with_name("faults")), "TEST_FAULT": json.dumps(plan)}
+
+    def faults_fired(self):
+        tally = self.root / "faults fired"
+        return tally.stat().st_size if tally.exists() else 0
+
+    def close(self):
+        for process in self.processes():
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        for started in self._started:
+            started.wait()
+            for pipe in filter(None, (started.stdin, started.stdout, started.stderr)):
+                with suppress(OSError):
+                    pipe.close()
