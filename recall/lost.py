@@ -1,0 +1,25 @@
+"""The entries that Claude Code's memory files lost to a session that never saw them."""
+
+from sqlite3 import Connection
+
+from logs import memory_log
+from logs.memory import Memory
+
+_LOST = (
+    "JOIN lost_entries ON lost_entries.id = memories.id "
+    "WHERE (?1 IS NULL OR project = ?1) AND +state = 'current' ORDER BY lost_at DESC, file, place"
+)
+
+
+def lost_entries(db: Connection, project: str | None) -> list[Memory]:
+    """Notes of origin `memory-file`, the latest loss first; of every project if none is given.
+
+    On each, `details["file"]` is the file, `session_id` the session that wrote the entry (None if it was
+    written by hand), `details["overwritten_by"]` the session that overwrote it, and `details["lost_at"]` when.
+    """
+    notes = list(memory_log.stored(db, _LOST, project))
+    for note in notes:
+        query = "SELECT file, overwritten_by, lost_at FROM lost_entries WHERE id = ?"
+        row = db.execute(query, (note.id,)).fetchone()
+        note.details |= zip(("file", "overwritten_by", "lost_at"), row, strict=True)
+    return notes
