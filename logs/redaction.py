@@ -52,6 +52,7 @@ _ASSIGNMENT = (
     r"""(?:\\?["'])?\]?(?P<sign>[ \t]{0,8}(?::[ \t]?str(?:ing)?[ \t]?=|:=|=>|=(?!=)|:(?!:))[ \t]{0,8})"""
     r"""(?:\\?(?P<quote>["'`])(?P<quoted>(?:(?!\\?(?P=quote))[^\n]){1,400}+)|(?P<bare>[^\s"'`,;\\]{1,400}+))"""
 )
+_ASSIGNMENT_TRIGGER = r"(?:pass(?:word|wd|phrase)?|pwd|secret|token|key(?:_base)?)\W{0,11}?[:=]"
 _PLACEHOLDER = re.compile(
     r"(?i)\[REDACTED|\$[{(]|\$\w+$|<.*>$|%[sqv(]|\{.*\}$|\W+$|x+$|your[_ -]|(?:true|false|null|none|nil)\W*$"
 )
@@ -103,7 +104,6 @@ _RULES = [
     _Rule(["--password ", "--token ", "--api-key "],
           r"(--(?:password|token|api-key) )((?=[^\s]{0,60}\d)[^\s\"'`]{6,}+)", _credential),
     _Rule(["curl "], r"""( (?:-u|--user) ["']?[\w.@-]{1,100}+:)((?!\d+\b)[^\s"']{4,}+)""", _credential),
-    _Rule(["pass", "pwd", "secret", "token", "key"], _ASSIGNMENT, _assignment),
 ]  # fmt: skip
 _TRIGGERS = [(trigger, number) for number, rule in enumerate(_RULES) for trigger in rule.triggers]
 _compiled = cache(re.compile)
@@ -120,6 +120,8 @@ class Redactor:
         lowered = text.lower()
         for number in sorted({number for trigger, number in _TRIGGERS if trigger in lowered}):
             text = _compiled(_RULES[number].pattern).sub(_RULES[number].replacement, text)
+        if _compiled(_ASSIGNMENT_TRIGGER).search(lowered):
+            text = _compiled(_ASSIGNMENT).sub(_assignment, text)
         for pattern in self._extra:
             text = MARK.join(pattern.sub(MARK, piece) for piece in text.split(MARK))
         return text if text.isascii() else _SURROGATE.sub("\ufffd", text)

@@ -74,7 +74,7 @@ def status(caller: Caller) -> dict[str, Any]:
 def leader_problems(store: Store, current: Holder | None) -> list[Problem]:
     if current is None:
         failure = recent_failure(store.home)
-        return [Problem(failure, "local-recall doctor")] if failure else []
+        return [Problem(failure, "remove the cause, then run `local-recall index`")] if failure else []
     found = [
         Problem(cause, f"remove the cause; {lane} then resumes by itself") for lane, cause in current.failures.items()
     ]

@@ -6,13 +6,13 @@ Chinese, Japanese, Korean and Thai give each character and each adjacent pair, s
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import chain, pairwise
 from typing import Any
 
+from Stemmer import Stemmer
 from whoosh.analysis import Token, Tokenizer
-from whoosh.lang.porter2 import stem
 
 from logs.memory import Memory
 
@@ -33,6 +33,10 @@ _HUMP = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _HASH = re.compile(r"(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,}")
 _SHORT_HASH = 7
 _LONGEST_TERM = 100
+_SLASH = re.compile(r"[/\\]")
+_PATH_JOINER = re.compile(r"[./\\:]+")
+# Whoosh's own Snowball stemmer is in Python, and took a quarter of a backfill.
+_stem = Stemmer("english", 0).stemWord
 
 
 def terms(text: str) -> list[str]:
@@ -55,6 +59,8 @@ def folded(text: str) -> str:
 
 def terms_of_word(word: str) -> tuple[str, ...]:
     """The terms of a piece of text that has no white space in it."""
+    if word.isascii() and word.isalnum():
+        return _terms_of_piece(word[:_LONGEST_TERM])
     word = folded(word)
     if "'" in word or "’" in word:
         word = _CONTRACTION.sub("", word)
@@ -75,17 +81,24 @@ def _cached_terms_of_word(word: str) -> tuple[str, ...]:
 _short_word = lru_cache(maxsize=20_000)(terms_of_word)
 
 
-def _terms_of_run(run: str) -> list[str]:
+def _terms_of_run(run: str) -> Sequence[str]:
     if run.isalnum():
-        return list(_terms_of_piece(run[:_LONGEST_TERM]))
+        return _terms_of_piece(run[:_LONGEST_TERM])
+    return _short_compound(run) if len(run) <= _LONGEST_TERM else _terms_of_compound(run)
+
+
+def _terms_of_compound(run: str) -> list[str]:
     pieces = [piece[:_LONGEST_TERM] for piece in _JOINER.split(run) if piece]
     found = list(chain.from_iterable(map(_terms_of_piece, pieces)))
     # Joined without separators, so that `max_retries`, `--max-retries` and `maxRetries` are one term.
-    wholes = {run, *re.split(r"[/\\]", run)[-1:], *re.split(r"[./\\:]+", run)}
+    wholes = {run, _SLASH.split(run)[-1], *_PATH_JOINER.split(run)}
     for whole in sorted(wholes):
         if not whole.isalnum() and 1 < len(whole) <= _LONGEST_TERM:
             found.append(_normal(whole.replace("_", "").replace("-", "")))
     return [term for term in found if term]
+
+
+_short_compound = lru_cache(maxsize=10_000)(_terms_of_compound)
 
 
 @lru_cache(maxsize=30_000)
@@ -103,7 +116,7 @@ def _normal(word: str) -> str:
     word = word.casefold()
     if not word.isascii():
         word = word.translate(_PLAIN_LETTERS)
-    return str(stem(word)) if len(word) > 2 and word.isascii() and word.isalpha() else word
+    return str(_stem(word)) if len(word) > 2 and word.isascii() and word.isalpha() else word
 
 
 class Analyzer(Tokenizer):

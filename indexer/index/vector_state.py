@@ -1,10 +1,13 @@
 """The database's record of the vector file: which model made it, and how far it reaches."""
 
+from pathlib import Path
 from sqlite3 import Connection
 
 import msgspec
 
 from logs.database import get_meta, set_meta
+
+FILE_PREFIX = "vectors-"
 
 
 class VectorState(msgspec.Struct, frozen=True):
@@ -39,3 +42,11 @@ def embedded_seqs(db: Connection, state: VectorState) -> list[int]:
     """The memories that should have a vector by now."""
     query = "SELECT seq FROM memories WHERE seq <= ? AND seq NOT IN (SELECT seq FROM stale_vectors) ORDER BY seq"
     return [seq for (seq,) in db.execute(query, (state.reached,))]
+
+
+def remove_other_files(db: Connection, index: Path) -> None:
+    """An earlier model's vectors, or an earlier database's, would be out of reach of erasure."""
+    state = read_state(db)
+    for path in index.glob(f"{FILE_PREFIX}*"):
+        if state is None or path.name != state.file:
+            path.unlink()

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
+import msgspec
+
 from indexer.sources.source import Context, Event, Record, Skipped, Source
 from logs import limits
 from logs.processed_log import Progress
@@ -18,6 +20,7 @@ TOO_LONG = Skipped(f"longer than the {limits.LINE_BYTES >> 20} MB line limit")
 
 _FINGERPRINT_BYTES = 512
 _HEAD_BYTES = 256 * 1024
+_strict_decoder = msgspec.json.Decoder(dict)
 _decoder = json.JSONDecoder(strict=False)
 
 
@@ -87,7 +90,14 @@ def head_of(path: str) -> list[Record]:
 
 
 def _decode(line: bytes) -> list[Record | Skipped]:
-    """Usually one record. A client that was killed before its newline leaves two on one line."""
+    try:
+        return [_strict_decoder.decode(line)]
+    except (ValueError, RecursionError):
+        return _salvage(line)
+
+
+def _salvage(line: bytes) -> list[Record | Skipped]:
+    """Clients write half an emoji, and two records on one line when killed before a newline."""
     text = line.decode("utf-8-sig", errors="replace")
     found: list[Record | Skipped] = []
     position = 0

@@ -9,10 +9,11 @@ import time
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from indexer.index.analysis import searchable_text
 from indexer.index.embedder import Embedder, ModelUnavailable, locate
-from indexer.index.vector_state import VectorState, embedded_seqs, read_state, write_state
+from indexer.index.vector_state import FILE_PREFIX, VectorState, embedded_seqs, read_state, remove_other_files, write_state
 from indexer.index.vectors import VectorFile
 from indexer.work.feature import Leadership
 from logs import memory_log
@@ -42,7 +43,7 @@ class EmbeddingWork:
         if settings.embedder == "off":
             lead.report(LANE, None)
             return False
-        is_awaited = bool(lead.awaiting_vectors)
+        is_awaited = lead.lanes[LANE].is_awaited
         if not is_awaited and (lead.mode == "index" or "transcripts" in lead.pulse.busy):
             return False
         if not is_awaited and self._failed[0] == settings.model and time.monotonic() < self._failed[1]:
@@ -66,14 +67,12 @@ class EmbeddingWork:
         with self._lead.pulse.waiting():
             network, tokenizer = locate(model)
             dimensions = len(Embedder(network, tokenizer).embed("probe"))
-        state = VectorState(model, network, tokenizer, dimensions, f"vectors-{os.urandom(4).hex()}")
+        state = VectorState(model, network, tokenizer, dimensions, FILE_PREFIX + os.urandom(4).hex())
         if before and before.model == model:
             state = msgspec.structs.replace(before, network=network, tokenizer=tokenizer)
         with self._lead.db.transaction() as db:
             write_state(db, state)
-            for path in self._lead.store.index.glob("vectors-*"):
-                if path.name != state.file:
-                    path.unlink()
+            remove_other_files(db, self._lead.store.index)
         log.info("embedding with %s", model)
         return state
 
@@ -117,7 +116,7 @@ class EmbeddingWork:
             write_state(db, msgspec.structs.replace(state, reached=fresh[-1].seq) if fresh else state)
         return True
 
-    def _embed(self, state: VectorState, memory: Memory) -> "np.typing.NDArray[np.float32]":
+    def _embed(self, state: VectorState, memory: Memory) -> NDArray[np.float32]:
         with self._lead.pulse.waiting():
             if self._loaded is None or self._loaded[0].network != state.network:
                 _lower_priority()

@@ -2,7 +2,7 @@
 
 import logging
 import os
-import threading
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -47,6 +47,8 @@ class Engine:
         self._watcher = Watcher(self._on_change)
 
     def start(self) -> None:
+        # Each SQLite call gives up the interpreter, and waits this long to get it back from a busy lane.
+        sys.setswitchinterval(0.001)
         index = keywords.KeywordWork(self._lead)
         self._tenure.pulse.busy.add(transcripts.LANE)
         self._add_lane(INBOX_LANE, self._inbox.step, 1)
@@ -101,11 +103,7 @@ class Engine:
         for name in (transcripts.LANE, *chores, keywords.LANE, erasure.LANE):
             lead.lanes[name].run_through()
         if request.embed:
-            lead.awaiting_vectors.add(threading.get_ident())
-            try:
-                lead.lanes[embedding.LANE].run_through()
-            finally:
-                lead.awaiting_vectors.discard(threading.get_ident())
+            lead.lanes[embedding.LANE].run_through()
         return {}
 
 

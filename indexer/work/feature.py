@@ -22,8 +22,6 @@ class Leadership:
     def __init__(self, store: Store, db: Writer, pulse: Pulse, mode: Mode, features: Sequence["Feature"]) -> None:
         self.store, self.db, self.pulse, self.mode, self.features = store, db, pulse, mode, features
         self.lanes: dict[str, Lane] = {}
-        self.awaiting_vectors: set[int] = set()
-        """The threads that wait for embedding to finish."""
         self._settings: tuple[object, Settings] | None = None
 
     def settings(self) -> Settings:

@@ -6,12 +6,15 @@ All four are one operation: build a part from the database beside the old ones, 
 import logging
 import shutil
 import threading
+import time
 from sqlite3 import Connection
 
 from indexer.index import manifest
 from indexer.index.inversion import Inversion
 from indexer.index.manifest import Entry
 from indexer.index.part import write_part
+from indexer.index.vector_state import remove_other_files
+from indexer.work import transcripts
 from indexer.work.feature import Leadership
 from logs import memory_log
 from logs.database import snapshot
@@ -23,6 +26,7 @@ LANE = "index"
 _PART_CHARS = 6_000_000
 _SMALL_PART_CHARS = 50_000
 _MERGE_RUN = 5
+_BACKFILL_MEMORIES, _BACKFILL_SECONDS = 15_000, 5
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +37,7 @@ class KeywordWork:
         self._turn = threading.Lock()
         self._verified: dict[str, object] = {}
         self._has_tidied = False
+        self._built_at = time.monotonic()
 
     def step(self) -> bool:
         with self._turn:
@@ -43,6 +48,8 @@ class KeywordWork:
                 outdated = next((entry for entry in entries if self._is_outdated(db, entry)), None)
                 first, last = (outdated.first, outdated.last) if outdated else _next_span(db)
                 newest = memory_log.last_seq(db)
+            if not outdated and self._is_too_early(last - first):
+                return False
             if first <= last:
                 self._build(first, last)
             elif not self._has_tidied:
@@ -59,6 +66,11 @@ class KeywordWork:
             self._build(run[0].first, run[-1].last)
             log.debug("merged %d index parts", len(run))
             return True
+
+    def _is_too_early(self, waiting: int) -> bool:
+        """In a backfill, large parts cost far less than many small ones and their merging."""
+        is_backfill = transcripts.LANE in self._lead.pulse.busy and not self._lead.lanes[LANE].is_awaited
+        return is_backfill and waiting < _BACKFILL_MEMORIES and time.monotonic() < self._built_at + _BACKFILL_SECONDS
 
     def _is_outdated(self, db: Connection, entry: Entry) -> bool:
         if db.execute("SELECT 1 FROM stale_postings WHERE seq BETWEEN ? AND ?", entry[:2]).fetchone():
@@ -87,6 +99,7 @@ class KeywordWork:
                 manifest.replace(db, entry)
                 db.execute("DELETE FROM stale_postings WHERE id <= ? AND seq BETWEEN ? AND ?", (marked, first, last))
         finally:
+            self._built_at = time.monotonic()
             lead.pulse.busy.discard(LANE)
             self._remove_unnamed()
 
@@ -96,6 +109,7 @@ class KeywordWork:
         folders = [path for path in index.iterdir() if path.is_dir()] if index.is_dir() else []
         with self._lead.db.transaction() as db:
             named = {entry.name for entry in manifest.entries(db)}
+            remove_other_files(db, index)
         for folder in folders:
             if folder.name not in named:
                 shutil.rmtree(folder)

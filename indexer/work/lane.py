@@ -30,8 +30,13 @@ class Lane:
         self._name, self._step, self._scheduler, self._tenure = name, step, scheduler, tenure
         self._on_fatal, self._executor = on_fatal, executor
         self._changed = threading.Condition()
-        self._asked = self._done = 0
+        self._asked = self._awaited = self._done = 0
         self._is_running = False
+
+    @property
+    def is_awaited(self) -> bool:
+        """Whether someone waits in `run_through`, so that work which could be put off must not be."""
+        return self._awaited > self._done
 
     def every(self, seconds: float) -> None:
         now = datetime.now(UTC)
@@ -48,8 +53,8 @@ class Lane:
 
     def run_through(self) -> None:
         """Return once a run that began after this call has finished. Raises if that run failed."""
-        ticket = self.wake()
         with self._changed:
+            self._awaited = ticket = self.wake()
             self._changed.wait_for(lambda: self._done >= ticket)
         if self._tenure.over.is_set():
             raise Fenced(self._tenure.reason)

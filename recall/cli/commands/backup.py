@@ -1,0 +1,27 @@
+from pathlib import Path
+
+import click
+
+from logs.layout import Store
+from recall.backup import back_up
+from recall.cli.output import counted, json_option, plain, print_json
+
+
+@click.command("backup")
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option("--force", is_flag=True, help="Replace FILE if it exists.")
+@json_option
+def command(file: Path, force: bool, as_json: bool) -> None:
+    """Copy the database to FILE. Safe while a leader runs.
+
+    To restore, put the copy in an empty store as recall.db, and run `local-recall index`.
+
+    \b
+    Example:
+      local-recall backup ~/recall-backup.db
+    """
+    count = back_up(Store.locate(), file.absolute(), overwrite=force)
+    if as_json:
+        print_json({"file": str(file.absolute()), "memories": count})
+    else:
+        click.echo(f"Wrote {counted(count, 'memory', 'memories')} to {plain(file)}.")
