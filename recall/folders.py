@@ -1,0 +1,52 @@
+"""A project's memory folder: where it is, and whether the user has trusted it."""
+
+import os
+from pathlib import Path
+from sqlite3 import Connection
+
+from logs import memory_folders
+from logs.errors import BadInput
+from logs.settings import load_settings, why_not_recorded
+from recall.caller import Caller
+
+
+def memory_folder(caller: Caller, checkout: str | None = None) -> Path:
+    """The folder's real path, in the project's main root or in another checkout. It need not exist."""
+    root = Path(checkout or caller.project)
+    chosen = caller.settings().memory_dir
+    # Only the user's own settings may name a place outside the project; a repository's link may not lead to one.
+    is_users_choice = chosen == load_settings(caller.store).memory_dir
+    named = Path(os.path.normpath(root / (os.path.expanduser(chosen) if is_users_choice else chosen)))
+    folder = Path(os.path.realpath(named))
+    if not folder.is_relative_to(root) and (named.is_relative_to(root) or not is_users_choice):
+        raise BadInput(f"{named} is a link to a place outside the project, so it is not used as the memory folder")
+    if folder.is_relative_to(os.path.realpath(caller.store.home)) or ".git" in map(str.lower, folder.parts):
+        raise BadInput(f"the memory folder cannot be inside the store or a .git folder, and {folder} is")
+    if os.path.lexists(folder) and not folder.is_dir():
+        raise BadInput(f"{folder} is not a folder: name another with memoryDir in .local-recall.json")
+    return folder
+
+
+def folder_notice(caller: Caller, db: Connection) -> str | None:
+    """One line if the project has a memory folder that is not yet trusted. It quotes nothing from the repository."""
+    try:
+        folder = memory_folder(caller)
+        if why_not_recorded(load_settings(caller.store), caller.project):
+            return None
+    except BadInput:
+        # There is nothing to offer, and `import` and `share` name the cause.
+        return None
+    is_trusted = any(known.path == str(folder) for known in memory_folders.trusted(db, caller.project))
+    if is_trusted or not any(_has_memories(folder / name) for name in memory_folders.SUBFOLDERS):
+        return None
+    return (
+        "This project has a memory folder that is not read until the user trusts it: "
+        "`local-recall import` reads it and keeps it in step."
+    )
+
+
+def _has_memories(subfolder: Path) -> bool:
+    if subfolder.is_symlink() or not os.access(subfolder, os.R_OK) or not subfolder.is_dir():
+        return False
+    with os.scandir(subfolder) as entries:
+        return any(entry.name.lower().endswith((".md", ".jsonl")) for entry in entries)
