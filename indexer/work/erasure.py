@@ -58,15 +58,19 @@ def ask_for_sweep(db: Connection) -> None:
 
 def _reinstate_survivors(db: Connection, gone: list[Memory]) -> None:
     """What an erased memory was made from stands alone again. What it had corrected stays retired."""
+    by_id = {memory.id: memory for memory in gone}
     for memory in gone:
         if not memory.sources:
             continue
+        outermost = memory
+        while (absorber := by_id.get(outermost.superseded_by or "")) and outermost.id in absorber.sources:
+            outermost = absorber
         query = f"SELECT id FROM memories WHERE id {AMONG} AND superseded_by = ?"
         survivors = [key for (key,) in db.execute(query, (json.dumps(memory.sources), memory.id))]
-        if memory.state == "current":
+        if outermost.state == "current":
             memory_log.reinstate(db, survivors)
         else:
-            memory_log.supersede(db, survivors, memory.superseded_by)
+            memory_log.supersede(db, survivors, outermost.superseded_by)
 
 
 def _mend_topics(db: Connection, gone: list[Memory]) -> list[int]:

@@ -28,6 +28,7 @@ class Ranking:
     def __init__(self, view: IndexView, field: Field, query: Query) -> None:
         self.worth: dict[str, float] = {}
         """Each term that was looked for, by its rarity."""
+        self.having: dict[str, int] = {}
         self.guesses: dict[str, str] = {}
         self._view, self._field, self._query = view, field, query
         self._scores = scores = Scores(field)
@@ -128,6 +129,7 @@ class Ranking:
     def _term(self, text: str) -> Term:
         weight = _TIME_WORD_WEIGHT if text in self._query.time_terms else 1
         places, counts = self._view.postings(text)
+        self.having[text] = int(np.count_nonzero(self._field.slot_of[places]))
         if (
             not len(places)
             and not self._query.phrases

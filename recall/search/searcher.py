@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
@@ -40,6 +40,9 @@ class Found:
     hidden: set[str]
     hits: list[tuple[Hit, Memory]] = field(default_factory=list)
     worth: dict[str, float] = field(default_factory=dict)
+    having: dict[str, int] = field(default_factory=dict)
+    """For each term of the query, how many of the `among` memories that were ranked have it."""
+    among: int = 0
     warnings: list[str] = field(default_factory=list)
 
 
@@ -52,7 +55,8 @@ class Searcher:
         self._field: tuple[object, Field] | None = None
 
     @contextmanager
-    def search(self, arguments: SearchArguments, usual_kinds: Iterable[Kind]) -> Iterator[Found]:
+    def search(self, arguments: SearchArguments, usual_kinds: Iterable[Kind], skipping: Callable[[Connection], Iterable[int]] = lambda db: ()) -> Iterator[Found]:
+        """`skipping` gives the `seq` of memories that must not be hits."""
         query = Query(arguments.query)
         project = self._caller.scope(arguments.project)
         filters = Filters(arguments, usual_kinds, project or self._caller.project)
@@ -60,7 +64,9 @@ class Searcher:
             found = Found(db, pending.hidden(db), warnings=self._warnings(db, pending))
             field = self._field_of(db, project, found.hidden)
             if field.count:
-                self._rank(found, field, query, filters, arguments.limit)
+                allowed = filters.allowed(db, field, self._view.uncommitted)
+                allowed[field.slot_of[list(skipping(db))]] = False
+                self._rank(found, field, query, filters, allowed, arguments.limit)
             yield found
 
     @contextmanager
@@ -121,7 +127,7 @@ class Searcher:
             self._field = (key, Field(columns, is_live))
         return self._field[1]
 
-    def _rank(self, found: Found, field: Field, query: Query, filters: Filters, limit: int) -> None:
+    def _rank(self, found: Found, field: Field, query: Query, filters: Filters, allowed: NDArray[np.bool_], limit: int) -> None:
         db = found.db
         ranking = Ranking(self._view, field, query)
         ranking.add_entities(db)
@@ -136,14 +142,13 @@ class Searcher:
                 found.warnings.append(f"Searched by keyword only: {error}")
         elif filters.narrows:
             ranking.admit_all()
-        allowed = filters.allowed(db, field, self._view.uncommitted)
         if query.phrases:
             found.hits = self._choose(found, ranking, allowed & ranking.having_phrases(), query.phrases, limit)
         if not found.hits and not query.is_only_phrases:
             found.hits = self._choose(found, ranking, allowed, [], limit)
             if found.hits and query.phrases:
                 found.warnings.append("Nothing has the quoted text exactly, so these match its words.")
-        found.worth = ranking.worth
+        found.worth, found.having, found.among = ranking.worth, ranking.having, field.count
         _set_similarity([hit for hit, _ in found.hits])
 
     def _choose(
