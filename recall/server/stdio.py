@@ -8,17 +8,15 @@ from typing import Any
 
 import anyio
 import msgspec
-from mcp import MCPError, types
-from mcp.server.context import ServerRequestContext
+from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from logs.errors import BadInput, RecallError, describe
 from logs.version import VERSION
 from recall.caller import Caller
+from recall.server.resources import Context, Resources
 from recall.server.tool import Call, Reply, Toolset
-
-Context = ServerRequestContext[Any]
 
 _ESCAPE = re.compile(rb"\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w))", re.IGNORECASE)
 
@@ -28,7 +26,7 @@ log = logging.getLogger(__name__)
 def serve(caller: Caller, toolsets: Sequence[Toolset]) -> None:
     """Returns when the client closes standard input."""
     tools = {tool.definition.name: tool for toolset in toolsets for tool in toolset.tools}
-    resources = {str(item.definition.uri): item for toolset in toolsets for item in toolset.resources}
+    resources = Resources(caller, [item for toolset in toolsets for item in toolset.resources])
 
     async def list_tools(context: Context, params: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[tool.definition for tool in tools.values()])
@@ -38,20 +36,13 @@ def serve(caller: Caller, toolsets: Sequence[Toolset]) -> None:
             if params.name not in tools:
                 raise BadInput(f"there is no tool named {params.name[:60]!r}")
             reply = tools[params.name].run(_call(caller, context, params))
-            return _result(await _finish(reply) if callable(reply) else reply)
+            result = _result(await _finish(reply) if callable(reply) else reply)
+            await resources.announce(context, params.name)
+            return result
         except Exception as error:  # the agent is told, and the window keeps its tools
             if not isinstance(error, RecallError):
                 log.error("%s failed: %s", params.name, describe(error))
             return _result(describe(error), is_error=True)
-
-    async def list_resources(context: Context, params: object) -> types.ListResourcesResult:
-        return types.ListResourcesResult(resources=[item.definition for item in resources.values()])
-
-    async def read_resource(context: Context, params: types.ReadResourceRequestParams) -> types.ReadResourceResult:
-        if (item := resources.get(str(params.uri))) is None:
-            raise MCPError(types.INVALID_PARAMS, f"Resource {params.uri} not found")
-        text = types.TextResourceContents(uri=params.uri, mime_type=item.definition.mime_type, text=item.read(caller))
-        return types.ReadResourceResult(contents=[text])
 
     server: Server[Any] = Server(
         "local-recall",
@@ -59,8 +50,7 @@ def serve(caller: Caller, toolsets: Sequence[Toolset]) -> None:
         instructions="\n\n".join(toolset.instructions for toolset in toolsets if toolset.instructions) or None,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
-        on_list_resources=list_resources if resources else None,
-        on_read_resource=read_resource if resources else None,
+        **resources.handlers(),
     )
 
     async def run() -> None:

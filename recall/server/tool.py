@@ -39,6 +39,8 @@ class Tool(NamedTuple):
 class Resource(NamedTuple):
     definition: types.Resource
     read: Callable[[Caller], str]
+    changed_by: Sequence[str] = ()
+    """The tools whose success a subscriber is told of."""
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,86 @@
+"""What each request does to a graph, down to the reference server's quirks.
+
+A verdict holds no text, so it gives positions in the request.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+from logs import graph
+from logs.graph import Edit, Graph, Piece, facts_of, pieces_of
+from logs.graph_rows import GraphRows
+from logs.requests import Verdict
+
+
+class Outcome(NamedTuple):
+    verdict: Verdict
+    doomed: frozenset[str] = frozenset()
+    """The memories that the caller must now erase."""
+
+
+def _add(rows: GraphRows, pieces: Iterable[Piece]) -> None:
+    for piece in pieces:
+        rows.add(piece)
+
+
+def _create_entities(rows: GraphRows, request: graph.CreateEntities) -> Outcome:
+    # Names are checked against the graph, not against each other: one call can create namesakes.
+    new = [number for number, entity in enumerate(request.entities) if not rows.entities(entity.name)]
+    _add(rows, pieces_of(Graph(entities=[request.entities[number] for number in new])))
+    return Outcome({"new": new})
+
+
+def _create_relations(rows: GraphRows, request: graph.CreateRelations) -> Outcome:
+    new = [number for number, relation in enumerate(request.relations) if not rows.relations(relation)]
+    _add(rows, pieces_of(Graph(relations=[request.relations[number] for number in new])))
+    return Outcome({"new": new})
+
+
+def _add_observations(rows: GraphRows, request: graph.AddObservations) -> Outcome:
+    """All or nothing. Of several namesakes, the first gets the observations."""
+    named = [rows.entities(addition.entity_name) for addition in request.observations]
+    if not all(named):
+        return Outcome({"missing": named.index([])})
+    added = []
+    for addition, (entity, *_) in zip(request.observations, named, strict=True):
+        new = [number for number, text in enumerate(addition.contents) if not rows.observations(entity, text)]
+        _add(rows, facts_of(addition.entity_name, 0, (addition.contents[number] for number in new)))
+        added.append(new)
+    return Outcome({"new": added})
+
+
+def _delete_entities(rows: GraphRows, request: graph.DeleteEntities) -> Outcome:
+    doomed: set[str] = set()
+    for name in set(request.entity_names):
+        for entity in rows.entities(name):
+            doomed.update((entity.id, *rows.made_from(entity)))
+        doomed.update(row.id for row in rows.relations_touching(name))
+    return Outcome({}, frozenset(doomed))
+
+
+def _delete_observations(rows: GraphRows, request: graph.DeleteObservations) -> Outcome:
+    doomed: set[str] = set()
+    for deletion in request.deletions:
+        for entity in rows.entities(deletion.entity_name)[:1]:
+            doomed.update(row.id for text in set(deletion.observations) for row in rows.observations(entity, text))
+    return Outcome({}, frozenset(doomed))
+
+
+def _delete_relations(rows: GraphRows, request: graph.DeleteRelations) -> Outcome:
+    return Outcome({}, frozenset(row.id for relation in set(request.relations) for row in rows.relations(relation)))
+
+
+def _merge(rows: GraphRows, request: graph.Merge) -> Outcome:
+    added = [number for number, piece in enumerate(request.pieces) if not rows.has_held(piece) and rows.add(piece)]
+    return Outcome({"new": added})
+
+
+EDITS: dict[type[Edit], Callable[[GraphRows, Any], Outcome]] = {
+    graph.CreateEntities: _create_entities,
+    graph.CreateRelations: _create_relations,
+    graph.AddObservations: _add_observations,
+    graph.DeleteEntities: _delete_entities,
+    graph.DeleteObservations: _delete_observations,
+    graph.DeleteRelations: _delete_relations,
+    graph.Merge: _merge,
+}

@@ -1,0 +1,1 @@
+"""A drop-in for the knowledge graph of `@modelcontextprotocol/server-memory`."""

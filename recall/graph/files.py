@@ -1,0 +1,106 @@
+"""Importing and exporting the reference server's `memory.jsonl`.
+
+Both use the graph that `serve` would: the one that MEMORY_FILE_PATH names, else the default graph.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from logs.database import snapshot
+from logs.durable import write_durably
+from logs.errors import BadInput
+from logs.graph import Address, Fact, Graph, Link, Merge, Node, Piece, pieces_of
+from logs.graph_rows import GraphRows, graphs_in
+from recall.caller import Caller
+from recall.graph import access, jsonl
+from recall.leading import Errand
+
+FILE_NAME = "memory.jsonl"
+
+# Other windows' writes wait behind each request.
+_BATCH = 1000
+_SNIFFED_LINES = 5
+
+
+def is_graph_file(path: Path) -> bool:
+    """Judged by content, whatever its name. False for a folder; raises OSError for a file that cannot be read."""
+    if not path.is_file():
+        return False
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        lines = list(islice(filter(str.strip, file), _SNIFFED_LINES))
+    # A Markdown note may quote such a line, but does not begin with one.
+    return bool(lines) and lines[0].lstrip().startswith("{") and any(map(jsonl.is_record, lines))
+
+
+def import_graph(caller: Caller, errand: Errand, path: Path) -> dict[str, Any]:
+    """Add the file to the graph that MEMORY_FILE_PATH names, else to the default graph. Safe to repeat.
+
+    Returns how many `entities`, `observations` and `relations` were added, and their sum as `imported`; how many
+    were `known`, being there already or deleted here; and `problems`, one message for each line left out.
+    """
+    access.check_recorded(caller)
+    graph, problems = jsonl.read(path, caller.redactor())
+    added: Counter[type] = Counter()
+    for request in merges(caller, access.address_of(caller), graph):
+        added.update(type(request.pieces[number]) for number in errand.ask(request)["new"])
+    counts = {"entities": added[Node], "observations": added[Fact], "relations": added[Link]}
+    known = sum(1 for _ in pieces_of(graph)) - added.total()
+    return counts | {"imported": added.total(), "known": known, "problems": problems}
+
+
+def export_graph(caller: Caller, folder: Path) -> Path | None:
+    """Write `memory.jsonl` in the folder, or return None if there is no graph.
+
+    The graph is the one that MEMORY_FILE_PATH names, else the default graph or, if that is empty, the store's only one.
+    """
+    target, address, followed = folder / FILE_NAME, access.address_of(caller), access.chosen_file()
+    if followed == target.resolve():
+        raise BadInput(f"{target} is {access.VARIABLE}, which is never written: export to another folder")
+    with access.reading(caller.store, address) as rows:
+        graph = rows.whole()
+    if graph == Graph() and not followed and (other := _only_graph(caller)) is not None:
+        address = msgspec.structs.replace(address, graph=other)
+        with access.reading(caller.store, address) as rows:
+            graph = rows.whole()
+    if graph == Graph():
+        return None
+    if target.exists():
+        present, problems = jsonl.read(target, caller.redactor())
+        if problems or any(merges(caller, address, present)):
+            raise BadInput(f"{target} holds things that this graph lacks: import it first, or export to another folder")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        write_durably(target, jsonl.written(graph))
+    except OSError as error:
+        raise BadInput(f"cannot write {target}: {error.strerror}") from error
+    return target
+
+
+def merges(caller: Caller, address: Address, graph: Graph) -> list[Merge]:
+    """Requests for what is new in a file. The rest stays out of the inbox, since some of it was forgotten."""
+    with access.reading(caller.store, address) as rows:
+        new = list(_new_pieces(rows, graph))
+    return [Merge(address=address, pieces=new[start : start + _BATCH]) for start in range(0, len(new), _BATCH)]
+
+
+def _new_pieces(rows: GraphRows, graph: Graph) -> Iterator[Piece]:
+    entity_is_new = False
+    for piece in pieces_of(graph):
+        is_new = not rows.has_held(piece)
+        if isinstance(piece, Node):
+            entity_is_new = is_new
+        if is_new and (not isinstance(piece, Fact) or entity_is_new or rows.entity_of(piece)):
+            yield piece
+
+
+def _only_graph(caller: Caller) -> int | None:
+    with snapshot(caller.store) as db:
+        graphs = graphs_in(db)
+    if len(graphs) > 1:
+        raise BadInput(f"the store has {len(graphs)} graphs: choose one by setting {access.VARIABLE} as for the server")
+    return graphs[0] if graphs else None
