@@ -1,0 +1,44 @@
+"""Who leads, what waits, what is wrong, and how busy each day was."""
+
+from contextlib import suppress
+from datetime import date, timedelta
+from typing import Any
+
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from logs.database import snapshot
+from logs.errors import BadInput, NewerFormat, StoreDamaged, StoreUnavailable
+from recall.status import status
+from recall.viewer.activity import DAYS, activity
+from recall.viewer.asking import caller_of
+from recall.viewer.rendering import render
+
+_TENURE = ("epoch", "pid", "mode", "version", "since")
+_TENURES_SHOWN = 8
+
+
+def health_page(request: Request) -> Response:
+    caller, until = caller_of(request), _day(request.query_params.get("until"))
+    past: dict[str, Any] = {}
+    # The report names such a failure among its problems, with the repair.
+    with suppress(StoreDamaged, StoreUnavailable, NewerFormat), snapshot(caller.store) as db:
+        rows = db.execute(f"SELECT {', '.join(_TENURE)} FROM leaders ORDER BY epoch DESC LIMIT {_TENURES_SHOWN}")
+        past["tenures"] = [dict(zip(_TENURE, row, strict=True)) for row in rows]
+        past["activity"] = chart = activity(db, until)
+        past["earlier"] = chart.days[0] - timedelta(days=1)
+        past["later"] = chart.days[-1] < date.today() and min(chart.days[-1] + timedelta(days=DAYS), date.today())
+    return render(request, "health", report=status(caller), **past)
+
+
+def _day(text: str | None) -> date | None:
+    if not text:
+        return None
+    with suppress(ValueError):
+        if 1971 < (day := date.fromisoformat(text)).year < 3000:
+            return day
+    raise BadInput(f"until must be a date such as 2026-03-14, not {text[:40]!r}")
+
+
+ROUTES = [Route("/health", health_page)]

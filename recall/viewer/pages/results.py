@@ -1,0 +1,66 @@
+"""Search, and what is shown before anything is typed."""
+
+from typing import Any
+
+import msgspec
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from logs import session_log
+from logs.errors import BadInput
+from logs.memory import KINDS, Memory
+from recall import conversations
+from recall.caller import ALL_PROJECTS, Caller
+from recall.search.arguments import SearchArguments
+from recall.search.passages import passage
+from recall.search.searcher import Found
+from recall.viewer import listings
+from recall.viewer.asking import caller_of, number_asked, project_asked
+from recall.viewer.prose import flattened
+from recall.viewer.rendering import render
+
+_FILTERS = ("kind", "since", "until", "file")
+_STEP, _MOST_HITS = 20, 200
+_PASSAGE_CHARS = 300
+
+
+def search_page(request: Request) -> Response:
+    caller, project, asked = caller_of(request), project_asked(request), request.query_params
+    query = asked.get("q", "")
+    filters = {name: value for name in _FILTERS if (value := asked.get(name, "").strip())}
+    form = {"projects": listings.projects(caller, project), "project": project, "kinds": KINDS, "filters": filters}
+    if not query.strip() and not filters:
+        sessions = conversations.sessions(caller, project or ALL_PROJECTS, 8)
+        return render(request, "search", **form, sessions=sessions, notes=listings.notes(caller, project, 5))
+    try:
+        limit = number_asked(request, "limit", _STEP, _MOST_HITS)
+        given = filters | {"query": query, "project": project or ALL_PROJECTS, "limit": limit}
+        return render(request, "search", **form, **_results(caller, msgspec.convert(given, SearchArguments)))
+    except (BadInput, msgspec.ValidationError) as error:
+        cause = str(error) if isinstance(error, BadInput) else f"kind must be one of {', '.join(KINDS)}"
+        return render(request, "search", 400, **form, error=cause)
+
+
+def _results(caller: Caller, arguments: SearchArguments) -> dict[str, Any]:
+    with caller.searcher().search(arguments, KINDS) as found:
+        hits = [_hit(found, memory) for _, memory in found.hits]
+    more = min(arguments.limit + _STEP, _MOST_HITS) if len(hits) == arguments.limit < _MOST_HITS else None
+    return {"hits": hits, "wanted": found.worth, "warnings": found.warnings, "more": more}
+
+
+def _hit(found: Found, memory: Memory) -> dict[str, Any]:
+    is_turn = memory.origin == "transcript" and memory.session_id
+    session = session_log.get(found.db, memory.session_id or "") if is_turn else None
+    # A title can be made of the very text that is being forgotten.
+    title = session.title if session and not found.hidden else memory.subject
+    text = " ".join(memory.content.split()) if memory.kind == "action" else flattened(memory.content)
+    return {
+        "memory": memory,
+        "in_session": session is not None,
+        "title": title,
+        "passage": passage(text, found.worth, _PASSAGE_CHARS),
+    }
+
+
+ROUTES = [Route("/", search_page)]

@@ -1,0 +1,63 @@
+"""Templates, and the few functions that they use."""
+
+from functools import partial
+from pathlib import PurePath
+from typing import Any
+from urllib.parse import quote, urlencode
+
+import jinja2
+from markupsafe import Markup
+from starlette.requests import Request
+from starlette.responses import HTMLResponse
+
+from recall.cli.output import counted, plain
+from recall.moments import local
+from recall.viewer.prose import flattened, markdown, marked
+
+
+def address(*path: str, **query: object) -> str:
+    """A link within the viewer. Ids come from transcripts and imports, so they are quoted like any other text."""
+    given = urlencode({name: value for name, value in query.items() if value}, doseq=True)
+    return "/" + "/".join(quote(part, safe="") for part in path) + (f"?{given}" if given else "")
+
+
+def render(request: Request, template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
+    page = _templates.get_template(f"{template}.html")
+    html = page.render(asked=request.query_params, same_page=partial(_same_page, request), **values)
+    # A path can hold bytes that are no text.
+    return HTMLResponse(html.encode(errors="backslashreplace"), status)
+
+
+def compile_templates() -> None:
+    for name in _templates.list_templates():
+        _templates.get_template(name)
+
+
+def _same_page(request: Request, **changes: object) -> str:
+    query: dict[str, object] = {name: request.query_params.getlist(name) for name in request.query_params}
+    return request.url.path + address(**(query | changes | {"token": None})).removeprefix("/")
+
+
+def _visible(value: object) -> object:
+    """Control characters are spelled out, so that no remembered text can reverse what is shown beside it."""
+    return plain(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+_templates = jinja2.Environment(
+    loader=jinja2.PackageLoader("recall.viewer"),
+    autoescape=True,
+    finalize=_visible,
+    auto_reload=False,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.globals["address"] = address
+_templates.filters |= {
+    "counted": counted,
+    "flattened": flattened,
+    "local": local,
+    "markdown": markdown,
+    "marked": marked,
+    "last_name": lambda path: PurePath(path).name or path,
+    "thousands": "{:,}".format,
+}
