@@ -1,0 +1,145 @@
+"""The brief for a session that starts. It reads the database alone, so it loads neither the index nor a model."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+from sqlite3 import Connection
+from typing import NamedTuple
+
+from logs import clock, memory_log, session_log
+from logs.memory import Memory
+from logs.pending import Pending
+from logs.session_log import Session
+from recall.hooks.fence import attribution, clipped, day, short_id, size_of, text_of
+from recall.lost import lost_entries
+
+_NOTES, _SESSIONS, _LOST, _TURNS, _FILES = 40, 5, 3, 40, 5
+_NOTE_BYTES, _OUTCOME_BYTES, _PROMPT_BYTES, _COMMAND_BYTES = 320, 220, 260, 130
+_MORE = "- (more not shown)"
+# Entries of memory files are in the context already, and a graph is for looking things up in.
+_NOT_BRIEFED = ("memory-file", "graph")
+
+
+class Entry(NamedTuple):
+    line: str
+    key: str = ""
+    """What the ledger notes as given."""
+
+
+@dataclass
+class Section:
+    heading: str
+    entries: list[Entry]
+    """The most important first."""
+    is_story: bool = False
+    """Shown in order of time, though chosen as the first and then the latest."""
+    shown: list[Entry] = field(default_factory=list)
+
+    def size(self) -> int:
+        return sum(map(size_of, self.lines()))
+
+    def lines(self) -> list[str]:
+        lines = [entry.line for entry in self.shown]
+        more = [_MORE] * (len(self.shown) < len(self.entries))
+        body = [*lines[:1], *more, *reversed(lines[1:])] if self.is_story else [*lines, *more]
+        return [self.heading, *body] if lines else []
+
+
+def fill(sections: list[Section], room: int) -> None:
+    """The smallest section grows next, so each gets an equal share and none wastes what another could use."""
+    sizes = [0] * len(sections)
+    growing = [number for number, section in enumerate(sections) if section.entries]
+    while growing:
+        number = min(growing, key=sizes.__getitem__)
+        section = sections[number]
+        section.shown.append(section.entries[len(section.shown)])
+        if (is_over := sum(sizes) - sizes[number] + section.size() > room):
+            section.shown.pop()
+        sizes[number] = section.size()
+        if is_over or len(section.shown) == len(section.entries):
+            growing.remove(number)
+
+
+class Brief:
+    def __init__(self, db: Connection, pending: Pending, project: str, session_id: str) -> None:
+        self._db, self._pending, self._project, self._session_id = db, pending, project, session_id
+        self._hidden = pending.hidden(db)
+        self._hidden_seqs = memory_log.seqs_of(db, self._hidden)
+
+    def notes(self) -> Section:
+        # A repository could date its notes in the future, to keep the user's own out of the brief.
+        clause = (
+            "WHERE kind = 'note' AND state = 'current' AND project = ? AND origin NOT IN (?, ?) "
+            "AND (occurred_at <= ? OR origin != 'repository') ORDER BY occurred_at DESC"
+        )
+        stored = memory_log.select(self._db, clause, self._project, *_NOT_BRIEFED, clock.now())
+        queued = [note for note in self._pending.notes(self._db) if note.project == self._project]
+        current = islice((note for note in stored if note.id not in self._hidden), _NOTES)
+        notes = [memory_log.without(self._db, note, self._hidden) for note in (*queued[::-1][:_NOTES], *current)]
+        distinct = {note.content: note for note in reversed(notes)}
+        entries = [_of_note(note) for note in notes if distinct[note.content] is note]
+        return Section("Notes on this project, newest first (episodic_search finds more):", entries)
+
+    def lost(self) -> Section:
+        notes = [note for note in lost_entries(self._db, self._project) if note.id not in self._hidden]
+        heading = (
+            f"Entries that MEMORY.md lost when a session overwrote it: {len(notes)}. "
+            "Tell the user that `local-recall lost` lists them, and `local-recall lost --restore` puts them back."
+        )
+        return Section(heading, [_of_note(note) for note in notes[:_LOST]])
+
+    def last_sessions(self) -> Section:
+        recent = session_log.recent(self._db, self._project, 2 * _SESSIONS)
+        others = (s for s in recent if s.id != self._session_id and not self._is_being_forgotten(s.id))
+        entries = [Entry(self._outline(session), f"session:{session.id}") for session in islice(others, _SESSIONS)]
+        return Section("Latest sessions (session_read opens one):", entries)
+
+    def before_compaction(self) -> list[Section]:
+        asked = [_of_turn(turn, turn.content, _PROMPT_BYTES) for turn in self._first_then_latest("kind = 'prompt'")]
+        commands = self._first_then_latest("kind = 'action' AND content LIKE '$ %'")
+        ran = [_of_turn(turn, turn.content.partition("\n")[0], _COMMAND_BYTES) for turn in commands]
+        session = session_log.get(self._db, self._session_id)
+        files = session and not self._is_being_forgotten(session.id) and self._files(session, 3 * _FILES)
+        return [
+            Section("Before the compaction, the user asked in this session:", asked, is_story=True),
+            Section("Before the compaction, the assistant ran:", ran, is_story=True),
+            Section("Before the compaction, the assistant changed:", [Entry(f"- {files}")] if files else []),
+        ]
+
+    def _first_then_latest(self, condition: str) -> Iterator[Memory]:
+        rows = self._db.execute(
+            "SELECT min(seq) FROM turns t CROSS JOIN memories USING (seq) WHERE t.session_id = ? AND t.thread = '' "
+            # A long message is several turns at one position, of which the first is wanted.
+            f"AND {condition} GROUP BY position ORDER BY position",
+            (self._session_id,),
+        )
+        seqs = [seq for (seq,) in rows if seq not in self._hidden_seqs]
+        chosen = seqs[:1] + seqs[:0:-1][:_TURNS]
+        return map(memory_log.by_seq(self._db, chosen).__getitem__, chosen)
+
+    def _is_being_forgotten(self, session_id: str) -> bool:
+        """Its title and files may repeat what is about to be erased."""
+        seqs = self._hidden_seqs
+        return bool(seqs) and not seqs.isdisjoint(session_log.turn_order(self._db, session_id))
+
+    def _outline(self, session: Session) -> str:
+        facts = (day(session.ended_at), session.client, session.branch, f"session {short_id(session.id)}")
+        line = f"- [{', '.join(clipped(fact, 60) for fact in facts if fact)}] {clipped(session.title, 100)}"
+        if outcome := session_log.edge_turn(self._db, session.id, "reply", last=True):
+            line += f" | The assistant ended: {clipped(outcome.content, _OUTCOME_BYTES)}"
+        return line + (f" | Changed: {files}" if (files := self._files(session, _FILES)) else "")
+
+    def _files(self, session: Session, most: int) -> str:
+        paths = session_log.files(self._db, session.id, changed=True)
+        inside = [path.removeprefix(session.cwd + os.sep).removeprefix(session.project + os.sep) for path in paths]
+        names = [clipped(path, 70) for path in sorted(inside, key=os.path.isabs)[:most]]
+        return ", ".join(names) + (f" and {len(paths) - most} more" if len(paths) > most else "")
+
+
+def _of_note(note: Memory) -> Entry:
+    return Entry(f"{attribution(note)} {clipped(text_of(note), _NOTE_BYTES)}", note.id)
+
+
+def _of_turn(turn: Memory, text: str, size: int) -> Entry:
+    return Entry(f"- [{day(turn.occurred_at)}{', failed' * turn.failed}] {clipped(text, size)}")

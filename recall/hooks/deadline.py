@@ -1,0 +1,38 @@
+"""A hook stands between the user and the model, so it neither fails nor keeps them waiting."""
+
+import logging
+import threading
+from collections.abc import Callable
+
+from logs.errors import describe
+
+SECONDS = 1.75
+"""With the start of a process, this stays within the 2 s that we promise."""
+
+log = logging.getLogger(__name__)
+
+
+def in_time(work: Callable[[], Callable[[], str]]) -> str:
+    """Nothing if `work` fails or is late.
+
+    `work` returns its last step, which notes the text as given. That runs only if the text will be delivered.
+    """
+    finished: list[Callable[[], str]] = []
+
+    def attempt() -> None:
+        try:
+            finished.append(work())
+        except Exception as error:
+            log.warning("a hook failed: %s", describe(error))
+
+    thread = threading.Thread(target=attempt, daemon=True)
+    thread.start()
+    thread.join(SECONDS)
+    if thread.is_alive():
+        log.warning("a hook gave up after %s s", SECONDS)
+        return ""
+    try:
+        return finished[0]() if finished else ""
+    except OSError as error:
+        log.warning("a hook added nothing, since it could not note it as given: %s", describe(error))
+        return ""
