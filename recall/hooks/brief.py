@@ -7,6 +7,7 @@ from itertools import islice
 from sqlite3 import Connection
 from typing import NamedTuple
 
+from indexer.sources.wording import _READS
 from logs import clock, memory_log, session_log
 from logs.memory import Memory
 from logs.pending import Pending
@@ -14,7 +15,7 @@ from logs.session_log import Session
 from recall.hooks.fence import attribution, clipped, day, short_id, size_of, text_of
 from recall.lost import lost_entries
 
-_NOTES, _SESSIONS, _LOST, _TURNS, _FILES = 40, 5, 3, 40, 5
+_NOTES, _SESSIONS, _LOST, _TURNS, _FILES = 40, 5, 3, 150, 5
 _NOTE_BYTES, _OUTCOME_BYTES, _PROMPT_BYTES, _COMMAND_BYTES = 320, 220, 260, 130
 _MORE = "- (more not shown)"
 # Entries of memory files are in the context already, and a graph is for looking things up in.
@@ -54,7 +55,7 @@ def fill(sections: list[Section], room: int) -> None:
         number = min(growing, key=sizes.__getitem__)
         section = sections[number]
         section.shown.append(section.entries[len(section.shown)])
-        if (is_over := sum(sizes) - sizes[number] + section.size() > room):
+        if is_over := sum(sizes) - sizes[number] + section.size() > room:
             section.shown.pop()
         sizes[number] = section.size()
         if is_over or len(section.shown) == len(section.entries):
@@ -90,33 +91,43 @@ class Brief:
         return Section(heading, [_of_note(note) for note in notes[:_LOST]])
 
     def last_sessions(self) -> Section:
-        recent = session_log.recent(self._db, self._project, 2 * _SESSIONS)
-        others = (s for s in recent if s.id != self._session_id and not self._is_being_forgotten(s.id))
-        entries = [Entry(self._outline(session), f"session:{session.id}") for session in islice(others, _SESSIONS)]
+        entries = [
+            Entry(self._outline(session), f"session:{session.id}")
+            for session in islice(filter(self._is_shown, session_log.recent(self._db, self._project, 30)), _SESSIONS)
+        ]
         return Section("Latest sessions (session_read opens one):", entries)
 
     def before_compaction(self) -> list[Section]:
-        asked = [_of_turn(turn, turn.content, _PROMPT_BYTES) for turn in self._first_then_latest("kind = 'prompt'")]
-        commands = self._first_then_latest("kind = 'action' AND content LIKE '$ %'")
-        ran = [_of_turn(turn, turn.content.partition("\n")[0], _COMMAND_BYTES) for turn in commands]
+        asked = [_of_turn(turn, turn.content, _PROMPT_BYTES) for turn in self._latest_turns("prompt")]
+        ran = [
+            _of_turn(turn, turn.content.partition("\n")[0], _COMMAND_BYTES)
+            for turn in self._latest_turns("action")
+            if turn.content.startswith("$ ") and (turn.failed or not _READS.match(turn.content, 2))
+        ]
         session = session_log.get(self._db, self._session_id)
         files = session and not self._is_being_forgotten(session.id) and self._files(session, 3 * _FILES)
         return [
-            Section("Before the compaction, the user asked in this session:", asked, is_story=True),
-            Section("Before the compaction, the assistant ran:", ran, is_story=True),
+            Section("Before the compaction, the user asked in this session:", _as_story(asked), is_story=True),
+            Section("Before the compaction, the assistant ran:", _as_story(ran), is_story=True),
             Section("Before the compaction, the assistant changed:", [Entry(f"- {files}")] if files else []),
         ]
 
-    def _first_then_latest(self, condition: str) -> Iterator[Memory]:
+    def _latest_turns(self, kind: str) -> Iterator[Memory]:
+        """The first one and the latest, in order."""
         rows = self._db.execute(
             "SELECT min(seq) FROM turns t CROSS JOIN memories USING (seq) WHERE t.session_id = ? AND t.thread = '' "
-            # A long message is several turns at one position, of which the first is wanted.
-            f"AND {condition} GROUP BY position ORDER BY position",
-            (self._session_id,),
+            # A long prompt is several turns at one position, of which the first is wanted.
+            "AND kind = ? GROUP BY position, iif(kind = 'prompt', 0, seq) ORDER BY position",
+            (self._session_id, kind),
         )
         seqs = [seq for (seq,) in rows if seq not in self._hidden_seqs]
-        chosen = seqs[:1] + seqs[:0:-1][:_TURNS]
-        return map(memory_log.by_seq(self._db, chosen).__getitem__, chosen)
+        del seqs[1:-_TURNS]
+        return map(memory_log.by_seq(self._db, seqs).__getitem__, seqs)
+
+    def _is_shown(self, session: Session) -> bool:
+        if session.id == self._session_id or self._is_being_forgotten(session.id):
+            return False
+        return any(session_log.edge_turn(self._db, session.id, kind) for kind in ("prompt", "reply"))
 
     def _is_being_forgotten(self, session_id: str) -> bool:
         """Its title and files may repeat what is about to be erased."""
@@ -143,3 +154,8 @@ def _of_note(note: Memory) -> Entry:
 
 def _of_turn(turn: Memory, text: str, size: int) -> Entry:
     return Entry(f"- [{day(turn.occurred_at)}{', failed' * turn.failed}] {clipped(text, size)}")
+
+
+def _as_story(entries: list[Entry]) -> list[Entry]:
+    """How it began, then the latest first, each once."""
+    return list(dict.fromkeys(entries[:1] + entries[:0:-1]))

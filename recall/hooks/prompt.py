@@ -74,7 +74,8 @@ def recall_for(caller: Caller, prompt: str, session_id: str) -> Recalled:
         ]
     # What was said explains more than a command that merely names the subject.
     picks.sort(key=lambda pick: pick.memory.kind == "action" and not pick.memory.failed)
-    picks, lines = picks[: settings.max_context], {}
+    del picks[settings.max_context :]
+    lines: dict[str, str] = {}
     for is_thinking in (False, True):
         group = [pick for pick in picks if (pick.memory.kind == "thinking") == is_thinking]
         lines |= _lines(group, judge, room_in(min(_limits(settings, is_thinking).tokens, _MOST_TOKENS)))

@@ -52,7 +52,9 @@ class Judge:
         """From 0 to 1."""
         passages = set(self._passages(searchable_text(memory)[:JUDGED_CHARS]))
         # One word in common is chance, unless it is what a note is filed under or the meaning agrees.
-        labels = terms(" ".join((memory.subject, memory.topic or "", *memory.keywords))) if memory.kind == "note" else []
+        labels = (
+            terms(" ".join((memory.subject, memory.topic or "", *memory.keywords))) if memory.kind == "note" else []
+        )
         is_vouched_for = not self.rarity.keys().isdisjoint(labels) or (cosine or 0) >= _PARAPHRASE_COSINE
         passages = {found for found in passages if len(found) > 1 or is_vouched_for}
         if not passages:
