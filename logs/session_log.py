@@ -24,12 +24,12 @@ class Session(Struct):
     title: str
 
 
-def recent(db: Connection, project: str | None, limit: int) -> list[Session]:
+def recent(db: Connection, project: str | None, limit: int, offset: int = 0) -> list[Session]:
     """Newest first; of every project if none is given."""
     rows = db.execute(
         f"SELECT {_COLUMNS} FROM sessions WHERE ended_at IS NOT NULL AND (?1 IS NULL OR project = ?1) "
-        "ORDER BY ended_at DESC, id LIMIT ?2",
-        (project, limit),
+        "ORDER BY ended_at DESC, id LIMIT ?2 OFFSET ?3",
+        (project, limit, offset),
     )
     return [_titled(db, Session(*row)) for row in rows.fetchall()]
 

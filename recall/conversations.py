@@ -27,11 +27,11 @@ class PageArguments(Struct, forbid_unknown_fields=True):
     max_tokens: Annotated[int, Meta(ge=1)] = 4000
 
 
-def sessions(caller: Caller, project: str | None, limit: int) -> list[dict[str, Any]]:
+def sessions(caller: Caller, project: str | None, limit: int, offset: int = 0) -> list[dict[str, Any]]:
     pending = caller.inbox.look()
     with snapshot(caller.store) as db:
         hidden = memory_log.seqs_of(db, pending.hidden(db))
-        listed = [_described(db, s, hidden) for s in session_log.recent(db, caller.scope(project), limit)]
+        listed = [_described(db, s, hidden) for s in session_log.recent(db, caller.scope(project), limit, offset)]
     return [session for session in listed if session["memories"]]
 
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from itertools import chain
 from sqlite3 import Connection
 from typing import Any
 
@@ -79,17 +80,18 @@ def _passing(caller: Caller, db: Connection, selection: Selection, queued: Itera
     before = parse_bound("before", selection.before) if selection.before else None
     needle = " ".join((selection.matching or "").casefold().split())
     session = selection.session and session_log.full_id(db, selection.session)
-    turns = {seq for (seq,) in db.execute("SELECT seq FROM turns WHERE session_id = ?", (session,))}
-
-    def passes(memory: Memory) -> bool:
-        return (
-            (not session or memory.session_id == session or memory.seq in turns)
-            and (not project or memory.project == project)
-            and (not before or memory.occurred_at < before)
-            and (not needle or needle in _all_text(memory))
-        )
-
-    return [memory.id for memories in (memory_log.stored(db, ""), queued) for memory in memories if passes(memory)]
+    in_session = (
+        "WHERE seq IN (SELECT seq FROM turns WHERE session_id = ?1 "
+        "UNION SELECT seq FROM memories WHERE kind = 'note' AND session_id = ?1)"
+    )
+    stored = memory_log.stored(db, in_session, session) if session else memory_log.stored(db, "")
+    return [
+        memory.id
+        for memory in chain(stored, (note for note in queued if session in (None, note.session_id)))
+        if (not project or memory.project == project)
+        and (not before or memory.occurred_at < before)
+        and (not needle or needle in _all_text(memory))
+    ]
 
 
 def _all_text(memory: Memory) -> str:

@@ -1,6 +1,7 @@
 """The state of the store and its leader. Looking never leads, and creates nothing."""
 
 import shlex
+from contextlib import suppress
 from sqlite3 import Connection
 from typing import Any
 
@@ -20,6 +21,7 @@ from logs.pending import Pending
 from logs.problems import Problem
 from logs.settings import Settings, load_settings
 from recall.caller import Caller
+from recall.folders import folder_notice
 
 _REPAIRS = {
     StoreDamaged: "local-recall doctor",
@@ -47,6 +49,7 @@ def status(caller: Caller) -> dict[str, Any]:
         "store": str(store.home),
         "project": caller.project,
         "sources": [],
+        "notices": [],
         "embedding": {"state": "on", "model": settings.model},
     }
     pending = caller.inbox.look()
@@ -65,6 +68,8 @@ def status(caller: Caller) -> dict[str, Any]:
             elif unavailable := problems.reported(db).get("embedding"):
                 report["embedding"] |= {"state": "unavailable", "reason": unavailable.problem}
             found += store_problems(store, db)
+            with suppress(BadInput):  # a bad setting is among the problems already
+                report["notices"] = [notice] if (notice := folder_notice(caller, db)) else []
     except (StoreDamaged, StoreUnavailable, NewerFormat) as error:
         found.append(Problem(str(error), _REPAIRS[type(error)]))
     distinct = {problem.problem: problem for problem in found}

@@ -46,7 +46,7 @@ def _begin_expiry(lead: Leadership) -> Callable[[], bool]:
         with lead.pulse.computing(), lead.db.transaction() as db:
             expired = [key for (key,) in db.execute(query, (kept_since,))]
             # Notes outlive the conversation that they cite.
-            erasure.erase(lead, db, expired, derived_too=False)
+            erasure.erase(lead, db, expired, derived_too=False, expired=True)
         if expired:
             log.info("erased %d memories older than keep_days", len(expired))
         return bool(expired)

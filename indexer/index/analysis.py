@@ -14,6 +14,7 @@ from typing import Any
 from Stemmer import Stemmer
 from whoosh.analysis import Token, Tokenizer
 
+from indexer.index.irregular import BASE_FORM
 from logs.memory import Memory
 
 _UNSPACED = (
@@ -116,7 +117,7 @@ def _normal(word: str) -> str:
     word = word.casefold()
     if not word.isascii():
         word = word.translate(_PLAIN_LETTERS)
-    return str(_stem(word)) if len(word) > 2 and word.isascii() and word.isalpha() else word
+    return str(_stem(BASE_FORM.get(word, word))) if len(word) > 2 and word.isascii() and word.isalpha() else word
 
 
 class Analyzer(Tokenizer):

@@ -13,7 +13,14 @@ from numpy.typing import NDArray
 
 from indexer.index.analysis import searchable_text
 from indexer.index.embedder import Embedder, ModelUnavailable, locate
-from indexer.index.vector_state import FILE_PREFIX, VectorState, embedded_seqs, read_state, remove_other_files, write_state
+from indexer.index.vector_state import (
+    FILE_PREFIX,
+    VectorState,
+    embedded_seqs,
+    read_state,
+    remove_other_files,
+    write_state,
+)
 from indexer.index.vectors import VectorFile
 from indexer.work.feature import Leadership
 from logs import memory_log

@@ -22,13 +22,23 @@ _TELLING_WORD = re.compile(r"\w{4,}|[^\x00-\x7f]{2}")
 
 
 def erase(
-    lead: Leadership, db: Connection, ids: Iterable[str], *, sweep: bool = True, derived_too: bool = True
+    lead: Leadership,
+    db: Connection,
+    ids: Iterable[str],
+    *,
+    sweep: bool = True,
+    derived_too: bool = True,
+    expired: bool = False,
 ) -> list[Memory]:
     """Leaves a tombstone for each id, known or not. With `sweep`, the database is then rewritten."""
     doomed = json.dumps(sorted(memory_log.with_derived(db, ids) if derived_too else ids))
     gone = list(memory_log.stored(db, f"WHERE id {AMONG}", doomed))
     seqs = json.dumps([memory.seq for memory in gone])
-    db.execute("INSERT OR IGNORE INTO tombstones SELECT value, ? FROM json_each(?)", (clock.now(), doomed))
+    db.execute(
+        "INSERT INTO tombstones SELECT value, ?, ? FROM json_each(?) WHERE true "
+        "ON CONFLICT DO UPDATE SET expired = min(expired, excluded.expired)",
+        (clock.now(), expired, doomed),
+    )
     if not gone:
         return gone
     _erase_from_sessions(db, gone)

@@ -21,7 +21,7 @@ class Field:
         order = np.argsort(threads, kind="stable")
         threads = threads[order]
         slots = np.arange(self.count) + REACH * np.cumsum(_changes(threads))
-        self.size = (int(slots[-1]) if self.count else 0) + 1 + REACH
+        self.size = (int(slots[-1]) if self.count else 0) + 1 + 2 * REACH
         # Slot 0 is always empty, and takes whatever is outside the field.
         self.slot_of = np.zeros(len(columns), np.intp)
         self.slot_of[self.places[order]] = slots

@@ -21,7 +21,7 @@ _FILLER = frozenset(
 
 
 class Query:
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, *, unfinished: bool = False) -> None:
         limits.check_length("query", text, limits.QUERY_CHARS)
         self.text = text = text.encode(errors="replace").decode()
         self.phrases = [phrase for quoted in _QUOTED.findall(text) if (phrase := plain_words(quoted)).strip()]
@@ -31,11 +31,17 @@ class Query:
         every = list(dict.fromkeys(terms(text)))
         self.time_terms = set(terms(self.period.words)) if self.period else set()
         self.terms = ([term for term in every if term not in _FILLER] or every)[:_MOST_TERMS]
+        self.being_typed = set(terms(text.split()[-1])) if unfinished and text[-1:].strip() else set()
+        self.pairs = {frozenset(pair) for pair in pairwise(telling_terms(text))}
         words = [word.strip("\"'`?!,.:;()") for word in text.split()[:_MOST_TERMS]]
         self.code_entities = set(entities.in_text(text)[:_MOST_TERMS])
         self.entities = self.code_entities | {
             entities.canonical(name) for name in (*words, *map("".join, pairwise(words)), text)
         }
+
+
+def telling_terms(text: str) -> list[str]:
+    return [term for term in terms(text) if term not in _FILLER]
 
 
 def plain_words(text: str) -> str:

@@ -11,7 +11,7 @@ from indexer.index.view import IndexView
 from logs import entities
 from recall.search.field import Field, Floats
 from recall.search.query import Query
-from recall.search.scoring import Scores, Term, W
+from recall.search.scoring import Scores, Term
 from recall.search.selection import Hit
 
 _GUESS_WEIGHT = 0.7
@@ -30,7 +30,7 @@ class Ranking:
         """Each term that was looked for, by its rarity."""
         self.having: dict[str, int] = {}
         self.guesses: dict[str, str] = {}
-        self._view, self._field, self._query = view, field, query
+        self._view, self._field, self.query = view, field, query
         self._scores = scores = Scores(field)
         self._terms = [self._term(text) for text in query.terms]
         scores.add_words(self._terms)
@@ -38,10 +38,11 @@ class Ranking:
         # A question is often answered in other words, by the next turn. A lookup of a word or two is not.
         if sum(len(term.slots) > 0 for term in self._terms) >= _TERMS_FOR_CONTEXT and len(query.text.split()) > 3:
             self._eligible |= scores.near_coverage > 0
+            scores.add_substance()
         if query.period:
-            scores.add_period(query.period)
+            within = scores.add_period(query.period)
             if query.time_terms.issuperset(query.terms) or not self._eligible.any():
-                self._eligible |= scores.parts["period"] >= scores.parts["period"].max(initial=W["period"])
+                self._eligible |= within
 
     def add_meaning(self, cosines: Floats) -> None:
         self._scores.add_meaning(cosines)
@@ -50,8 +51,8 @@ class Ranking:
     def add_entities(self, db: Connection) -> None:
         """Bring up every note that is linked to an entity that the query names."""
         bonus = np.zeros(self._field.size, np.float32)
-        for name in self._query.entities:
-            is_named = name in self._query.code_entities or name == entities.canonical(self._query.text)
+        for name in self.query.entities:
+            is_named = name in self.query.code_entities or name == entities.canonical(self.query.text)
             slots = self._field.slot_of[entities.notes_naming(db, name)]
             bonus[slots] = np.maximum(bonus[slots], _ENTITY_BONUS if is_named else _KEYWORD_BONUS)
         self._add("entities", bonus)
@@ -68,26 +69,25 @@ class Ranking:
     def having_phrases(self) -> NDArray[np.bool_]:
         """The memories that have every word of the quoted phrases. Their order is checked on the text."""
         having = self._field.is_filled.copy()
-        for term in {term for phrase in self._query.phrases for term in terms(phrase)}:
+        for term in {term for phrase in self.query.phrases for term in terms(phrase)}:
             has_term = np.zeros(self._field.size, bool)
             has_term[self._field.slot_of[self._view.postings(term)[0]]] = True
             having &= has_term
         return having
 
     def best(self, allowed: NDArray[np.bool_], count: int) -> list[Hit]:
+        """Best first."""
         field, scores = self._field, self._scores
         scores.parts.pop("aftermath", None)
         total = scores.total()
         self._add_aftermath(total, allowed)
-        is_action = (field.kind == KIND_CODES["action"]) & ~field.failed
-        total = scores.total() * np.where(is_action, np.float32(W["action"]), np.float32(1))
+        total = scores.total()
         slots = np.flatnonzero(self._eligible & allowed & field.is_filled)
-        if len(slots) > count:
-            # Among equals, the newest.
-            order = total[slots] + field.time[slots] * 1e-16
-            slots = slots[np.argpartition(-order, count)[:count]]
+        # Among equals, the newest.
+        order = -(total[slots] + field.time[slots] * 1e-16)
+        kept = np.argpartition(order, count)[:count] if len(slots) > count else np.arange(len(slots))
+        slots = slots[kept[np.argsort(order[kept])]]
         parts = {name: values[slots].tolist() for name, values in scores.parts.items()}
-        parts["action"] = (total[slots] * (1 - 1 / W["action"]) * is_action[slots]).tolist()
         columns = (
             field.place_of,
             field.session,
@@ -127,12 +127,12 @@ class Ranking:
             self._add("aftermath", bonus)
 
     def _term(self, text: str) -> Term:
-        weight = _TIME_WORD_WEIGHT if text in self._query.time_terms else 1
+        weight = _TIME_WORD_WEIGHT if text in self.query.time_terms else 1
         places, counts = self._view.postings(text)
         self.having[text] = int(np.count_nonzero(self._field.slot_of[places]))
         if (
             not len(places)
-            and not self._query.phrases
+            and not self.query.phrases
             and len(self.guesses) < _MOST_GUESSES
             and (guess := self._guess(text))
         ):
@@ -144,10 +144,12 @@ class Ranking:
         return Term(slots[inside], counts[inside], weight)
 
     def _guess(self, unknown: str) -> str | None:
-        """A known term for an unknown one: the hash that it starts, or a near spelling of a plain word."""
-        if len(unknown) >= 6 and set(unknown) <= set("0123456789abcdef") and not unknown.isdigit():
-            return min(self._view.starting_with(unknown), key=len, default=None)
-        if not unknown.isalpha() or not 4 <= len(unknown) <= 20 or unknown in self._query.time_terms:
+        """A known term for an unknown one: what it is the start of, or a near spelling of a plain word."""
+        is_hash = len(unknown) >= 6 and set(unknown) <= set("0123456789abcdef") and not unknown.isdigit()
+        if is_hash or (unknown in self.query.being_typed and len(unknown) >= 3):
+            if longer := sorted(self._view.starting_with(unknown), key=lambda term: (len(term), term))[:20]:
+                return max(longer, key=lambda term: len(self._view.postings(term)[0]))
+        if not unknown.isalpha() or not 4 <= len(unknown) <= 20 or unknown in self.query.time_terms:
             return None
         near = self._view.near(unknown, 1 if len(unknown) < 8 else 2)
         return next((term for term in near if term.isalpha()), None)

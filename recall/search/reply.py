@@ -25,7 +25,7 @@ def search(
     *,
     explain: bool = False,
 ) -> dict[str, Any]:
-    with caller.searcher().search(arguments, usual_kinds) as found:
+    with caller.searcher().search(arguments, usual_kinds, unfinished=unfinished) as found:
 
         def glimpse(memory: Memory, kinds: tuple[Kind, ...], *, after: bool) -> str | None:
             turn = session_log.adjacent_turn(found.db, memory, kinds, after=after)

@@ -5,27 +5,32 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from indexer.index.inversion import KIND_CODES
 from recall.search.field import REACH, Field, Floats
 from recall.search.periods import Period
 
 W = dict(
-    k1=1.2,
-    b=0.6,
-    nk=1.2,
-    nb=0.5,
+    own=0.4,
+    near=1.2,
+    sess=0.6,
+    mean=0.45,
+    mnear=0.45,
+    msess=0.4,
+    period=1.15,
+    sub=0.7,
+    full=40,
+    action=0.1,
+    order=0.6,
     before=0.6,
     after=0.4,
     decay=0.6,
+    nk=1.2,
+    k1=1.2,
+    b=0.6,
     sk=1.5,
     sb=0.6,
-    near=0.8,
-    sess=0.6,
-    mean=0.5,
-    mnear=0.3,
-    msess=0.2,
-    period=0.5,
-    action=0.9,
-    pdays=4.0,
+    pdays=4,
+    cov=0,
 )
 
 
@@ -36,6 +41,8 @@ class Term(NamedTuple):
 
 
 class Scores:
+    """One array over the field's slots for each part of a score."""
+
     def __init__(self, field: Field) -> None:
         self.field = field
         self.parts: dict[str, Floats] = {}
@@ -47,15 +54,16 @@ class Scores:
         return sum(self.parts.values(), np.zeros(self.field.size, np.float32))
 
     def add_words(self, terms: list[Term]) -> None:
+        """BM25 three times: of the memory, of the memory with its neighbours, and of its whole session."""
         field = self.field
         own, near = np.zeros(field.size, np.float32), np.zeros(field.size, np.float32)
         session = np.zeros(field.session_count, np.float32)
         damping = _damping(field.length, field.length.sum() / field.count, W["k1"], W["b"])
         session_damping = _damping(field.session_length, field.session_length.mean(), W["sk"], W["sb"])
-        attainable = session_attainable = 1e-9
+        attainable = 1e-9
         for slots, counts, weight in terms:
-            rarity = weight * _rarity(len(slots), field.count)
-            attainable += rarity
+            rarity = np.float32(weight * _rarity(len(slots), field.count))
+            attainable += float(rarity)
             if not len(slots):
                 continue
             density = counts / damping[slots]
@@ -65,16 +73,25 @@ class Scores:
             spread[slots] = density
             spread = _with_neighbours(spread)
             near += rarity * spread / (spread + W["nk"])
-            self.near_coverage += np.float32(rarity) * (spread > 0)
+            self.near_coverage += rarity * (spread > 0)
             in_session = np.bincount(field.session[slots], counts, field.session_count)
             session_rarity = weight * _rarity(int(np.count_nonzero(in_session)), field.session_count)
             session += session_rarity * in_session / (in_session + session_damping)
-            session_attainable += session_rarity
         self.coverage /= attainable
         self.near_coverage /= attainable
-        self.parts["words"] = _scaled(own)
+        self.parts["words"] = W["own"] * _scaled(own) + W["cov"] * self.coverage**4
         self.parts["neighbours"] = W["near"] * _scaled(near * field.is_filled)
         self.parts["session"] = (W["sess"] * _scaled(session))[field.session]
+        self.parts["routine"] = (
+            np.float32(-W["action"]) * ((field.kind == KIND_CODES["action"]) & ~field.failed) * self.parts["neighbours"]
+        )
+
+    def add_substance(self) -> None:
+        """A question is seldom answered by a turn of a few words, however well those match."""
+        field = self.field
+        fullness = np.minimum(np.log1p(field.length) / np.float32(np.log1p(W["full"])), 1)
+        fullness[(field.kind == KIND_CODES["note"]) | (self.coverage > 0.99)] = 1
+        self.parts["brevity"] = W["sub"] * (fullness - 1) * self.parts["neighbours"]
 
     def add_meaning(self, cosines: Floats) -> None:
         field = self.field
@@ -83,28 +100,28 @@ class Scores:
         if not len(known):
             return
         usual = float(known.mean())
-        lift = np.nan_to_num(np.maximum(self.cosine - usual, 0) / max(float(known.max()) - usual, 0.2))
+        lift = np.maximum(self.cosine - usual, 0) / max(float(known.max()) - usual, 0.2)
+        # What has no vector yet is judged by its words, or the newest memories would always lose.
+        lift = np.where(np.isnan(lift), self.coverage * _scaled(self.parts["words"]), lift)
         self.parts["meaning"] = (
             W["mean"] * lift
             + W["mnear"] * _scaled(_with_neighbours(lift * lift))
             + W["msess"] * np.maximum.reduceat(lift, field.session_starts)[field.session]
         )
 
-    def add_period(self, period: Period) -> None:
-        time, fit = self.field.time, np.zeros(self.field.size, np.float32)
+    def add_period(self, period: Period) -> NDArray[np.bool_]:
+        """Returns what lies within it. Things are told after they happen, so the fit fades more slowly afterwards."""
+        time, days_off = self.field.time, np.full(self.field.size, np.inf)
         for start, end in period.spans:
-            days_off = np.maximum(np.maximum(4 * (start - time), time - end), 0) / 86400
-            fit = np.maximum(fit, np.exp(-days_off / W["pdays"]), dtype=np.float32)
-        self.parts["period"] = W["period"] * fit
+            days_off = np.minimum(days_off, np.maximum(np.maximum(4 * (start - time), time - end), 0) / 86400)
+        self.parts["period"] = W["period"] * np.exp(-days_off / W["pdays"]).astype(np.float32)
+        return days_off == 0
 
 
 def _with_neighbours(values: Floats) -> Floats:
-    spread = values.copy()
-    for distance in range(1, REACH + 1):
-        fade = W["decay"] ** (distance - 1)
-        spread[distance:] += np.float32(W["before"] * fade) * values[:-distance]
-        spread[:-distance] += np.float32(W["after"] * fade) * values[distance:]
-    return spread
+    fades = W["decay"] ** np.arange(REACH)
+    kernel = np.concatenate((W["after"] * fades[::-1], [1], W["before"] * fades)).astype(np.float32)
+    return np.convolve(values, kernel, "same")
 
 
 def _damping(lengths: Floats, usual: float, k1: float, b: float) -> Floats:

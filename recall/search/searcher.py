@@ -27,7 +27,7 @@ from recall.search.filters import Filters
 from recall.search.meaning import Meaning
 from recall.search.query import Query, plain_words
 from recall.search.ranking import Ranking
-from recall.search.selection import Hit, break_ties, select
+from recall.search.selection import REREAD, Hit, break_ties, reward_word_order, select
 
 _SETTLE_SECONDS = 0.5
 _PHRASE_CANDIDATES = 5000
@@ -55,9 +55,16 @@ class Searcher:
         self._field: tuple[object, Field] | None = None
 
     @contextmanager
-    def search(self, arguments: SearchArguments, usual_kinds: Iterable[Kind], skipping: Callable[[Connection], Iterable[int]] = lambda db: ()) -> Iterator[Found]:
-        """`skipping` gives the `seq` of memories that must not be hits."""
-        query = Query(arguments.query)
+    def search(
+        self,
+        arguments: SearchArguments,
+        usual_kinds: Iterable[Kind],
+        skipping: Callable[[Connection], Iterable[int]] = lambda db: (),
+        *,
+        unfinished: bool = False,
+    ) -> Iterator[Found]:
+        """`skipping` gives the `seq` of memories that must not be hits. If `unfinished`, the last word may be too."""
+        query = Query(arguments.query, unfinished=unfinished)
         project = self._caller.scope(arguments.project)
         filters = Filters(arguments, usual_kinds, project or self._caller.project)
         with self._turn, self._snapshot() as (db, pending):
@@ -127,7 +134,9 @@ class Searcher:
             self._field = (key, Field(columns, is_live))
         return self._field[1]
 
-    def _rank(self, found: Found, field: Field, query: Query, filters: Filters, allowed: NDArray[np.bool_], limit: int) -> None:
+    def _rank(
+        self, found: Found, field: Field, query: Query, filters: Filters, allowed: NDArray[np.bool_], limit: int
+    ) -> None:
         db = found.db
         ranking = Ranking(self._view, field, query)
         ranking.add_entities(db)
@@ -156,19 +165,24 @@ class Searcher:
     ) -> list[tuple[Hit, Memory]]:
         loaded: dict[int, Memory | None] = {}
 
-        def load(hit: Hit) -> Memory | None:
-            if hit.place not in loaded:
-                memory = self._view.uncommitted.get(hit.place) or next(
-                    memory_log.select(found.db, "WHERE seq = ?", hit.place), None
-                )
+        def fetch(places: list[int]) -> None:
+            stored = memory_log.by_seq(found.db, places)
+            for place in places:
+                memory = self._view.uncommitted.get(place) or stored.get(place)
                 memory = memory and memory_log.without(found.db, memory, found.hidden)
                 text = plain_words(searchable_text(memory)) if memory and phrases else ""
-                loaded[hit.place] = memory if all(phrase in text for phrase in phrases) else None
+                loaded[place] = memory if all(phrase in text for phrase in phrases) else None
+
+        def load(hit: Hit) -> Memory | None:
+            if hit.place not in loaded:
+                fetch([hit.place])
             return loaded[hit.place]
 
         # More are needed when many are repeats, or have a phrase's words in another order.
-        for count in (2 * limit + 60, _PHRASE_CANDIDATES if phrases else 10 * limit + 500):
+        for count in (limit + 60, _PHRASE_CANDIDATES if phrases else 10 * limit + 500):
             hits = ranking.best(allowed, count)
+            fetch([hit.place for hit in hits[: max(limit, REREAD)]])
+            reward_word_order(hits, ranking.query, load)
             break_ties(found.db, hits)
             chosen = list(islice(select(hits, load), limit))
             if len(chosen) == limit or len(hits) < count:

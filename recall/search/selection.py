@@ -8,17 +8,23 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from sqlite3 import Connection
 
+from indexer.index.analysis import searchable_text
 from logs.memory import Memory
 from logs.memory_log import AMONG
+from recall.search.query import Query, telling_terms
+from recall.search.scoring import W
 
 S = dict(crowd=0.06, floor=0.7)
+REREAD = 20
 _NOTE_BONUS = 0.15
 _RECENCY_BONUS, _RECENCY_DAYS = 0.03, 30
 _CONFIDENCE_BONUS = 0.1
 _OPENS_BONUS, _OPENS_FOR_FULL_BONUS = 0.04, 8
 _SAME_TEXT, _RIVAL_TEXT, _RIVAL_SCORE = 0.85, 0.6, 0.8
+_COMPARED = 30
 _WORD = re.compile(r"\w+")
 
 
@@ -40,6 +46,22 @@ class Hit:
     @property
     def score(self) -> float:
         return sum(self.parts.values())
+
+
+def reward_word_order(hits: list[Hit], query: Query, load: Callable[[Hit], Memory | None]) -> None:
+    """Among the best few, favour those in which the query's words stand together. The index has no positions."""
+    wanted = {term for pair in query.pairs for term in pair}
+    for hit in hits[:REREAD] if query.pairs else ():
+        if hit.coverage and (memory := load(hit)):
+            said = telling_terms(searchable_text(memory)[:4000])
+            close = {
+                frozenset((term, later))
+                for at, term in enumerate(said)
+                if term in wanted
+                for later in said[at + 1 : at + 3]
+            }
+            if share := len(query.pairs & close) / len(query.pairs):
+                hit.parts["order"] = W["order"] * share
 
 
 def break_ties(db: Connection, hits: list[Hit]) -> None:
@@ -84,7 +106,7 @@ def select(hits: list[Hit], load: Callable[[Hit], Memory | None]) -> Iterator[tu
 class _Shown:
     def __init__(self) -> None:
         self._texts: set[tuple[str, ...]] = set()
-        self._talk: list[tuple[float, frozenset[str]]] = []
+        self._talk: dict[float, list[frozenset[str]]] = {}
 
     def admits(self, hit: Hit, memory: Memory) -> bool:
         """Notes fold only when equal, since one word can be the whole point of a note."""
@@ -94,10 +116,11 @@ class _Shown:
         self._texts.add(text)
         if hit.is_note:
             return True
-        words = _words(memory)
-        if any(hit.coverage <= coverage and _overlap(words, other) >= _SAME_TEXT for coverage, other in self._talk):
+        # Texts that differ in a word of the query are not the same answer.
+        words, alike = _words(memory), self._talk.setdefault(hit.coverage, [])
+        if any(_is_alike(words, other, _SAME_TEXT) for other in alike[-_COMPARED:]):
             return False
-        self._talk.append((hit.coverage, words))
+        alike.append(words)
         return True
 
 
@@ -109,11 +132,11 @@ def _with_rivals(
     if not hit.is_note:
         return group
     words = _words(memory)
-    for other in hits:
-        is_peer = other.is_note and other.coverage >= hit.coverage and other.score >= _RIVAL_SCORE * hit.score
-        if is_peer and other is not hit and other.place not in done and (rival := load(other)):
+    peers = (other for other in hits if other.is_note and other.coverage >= hit.coverage and other.place not in done)
+    for other in islice(peers, _COMPARED):
+        if other is not hit and other.score >= _RIVAL_SCORE * hit.score and (rival := load(other)):
             said_differently = rival.content != memory.content and rival.confidence == memory.confidence
-            if said_differently and _overlap(words, _words(rival)) >= _RIVAL_TEXT:
+            if said_differently and _is_alike(words, _words(rival), _RIVAL_TEXT):
                 group.append((other, rival))
     return sorted(group, key=lambda pair: (pair[0].time, pair[0].place), reverse=True)
 
@@ -122,8 +145,8 @@ def _words(memory: Memory) -> frozenset[str]:
     return frozenset(_WORD.findall(memory.content[:4000].lower()))
 
 
-def _overlap(one: frozenset[str], other: frozenset[str]) -> float:
-    if min(len(one), len(other)) < _RIVAL_TEXT * max(len(one), len(other)):
-        return 0
+def _is_alike(one: frozenset[str], other: frozenset[str], share: float) -> bool:
+    if not share * len(one) <= len(other) <= len(one) / share:
+        return False
     shared = len(one & other)
-    return shared / max(len(one) + len(other) - shared, 1)
+    return shared > 0 and shared >= share * (len(one) + len(other) - shared)

@@ -43,7 +43,8 @@ CREATE INDEX memories_by_call ON memories (call_id) WHERE call_id IS NOT NULL;
 CREATE INDEX memories_retired ON memories (superseded_by) WHERE state != 'current';
 CREATE INDEX memories_derived ON memories (seq) WHERE sources IS NOT NULL;
 
-CREATE TABLE tombstones (id TEXT PRIMARY KEY, at TEXT NOT NULL) WITHOUT ROWID;
+-- `expired` marks what went by age. That is this machine's choice, so an export does not pass it on.
+CREATE TABLE tombstones (id TEXT PRIMARY KEY, at TEXT NOT NULL, expired INTEGER NOT NULL DEFAULT 0) WITHOUT ROWID;
 
 CREATE TABLE sessions (
     id TEXT PRIMARY KEY,

@@ -60,7 +60,7 @@ def _rows(report: dict[str, Any]) -> list[tuple[str, str]]:
         [f"{one_line(s['folder'])}  {dim(counted(s['transcripts'], 'transcript'))}" for s in report["sources"]],
     )
     rows.append(("Store", one_line(report["store"])))
-    rows += [("Notice", one_line(notice)) for notice in report.get("notices", ())]
+    rows += [("Notice", one_line(notice)) for notice in report["notices"]]
     for problem in report["problems"]:
         rows += [
             ("Problem", click.style(one_line(problem["problem"]), fg="red")),
