@@ -17,6 +17,12 @@ _STAY_OFFLINE = [
     "--disable-component-update",
     "--disable-sync",
 ]
+ACTIVE_TEXT = """gadget <script>document.title = "ran"</script> <img src=/pixel onerror="document.title = 'ran'">
+"></textarea></pre><style>body { display: none }</style> <iframe src="/pixel"></iframe> {{ 7 * 7 }}
+[link](javascript:document.title='ran') [link](/pixel) <vscode://pixel> ![image](/pixel) ![image](data:image/png;a)
+```"><b onclick=a>
+<svg onload="document.title = 'ran'">
+```"""
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 
 
@@ -29,7 +35,7 @@ def chromium(folder):
 
 
 class Page(HTMLParser):
-    def __init__(self, html, status=200, headers=None):
+    def __init__(self, status, headers, html):
         super().__init__()
         self.html, self.status, self.headers = html, status, headers
         self.elements, self._texts = [], []
@@ -60,12 +66,15 @@ class Viewer:
         self.port, self.origin = parts.port, f"http://{parts.netloc}"
         [self.token] = parse_qs(parts.query)["token"]
 
-    def send(self, path, body=None, headers=None):
+    def exchange(self, path, body=None, headers=None):
         """Exactly this request: no token is added."""
         with closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)) as connection:
             connection.request("GET" if body is None else "POST", path, body, headers or {})
             reply = connection.getresponse()
-            return Page(reply.read().decode(), reply.status, reply.headers)
+            return reply.status, reply.headers, reply.read().decode()
+
+    def send(self, path, body=None, headers=None):
+        return Page(*self.exchange(path, body, headers))
 
     def get(self, path, status=200, **query):
         page = self.send(self.signed(path, **query))

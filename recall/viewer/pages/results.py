@@ -21,7 +21,7 @@ from recall.viewer.prose import flattened
 from recall.viewer.rendering import render
 
 _FILTERS = ("kind", "since", "until", "file")
-_STEP, _MOST_HITS = 20, 200
+_LISTED, _MOST_PAGES = 15, 10
 _PASSAGE_CHARS = 300
 
 
@@ -34,19 +34,21 @@ def search_page(request: Request) -> Response:
         sessions = conversations.sessions(caller, project or ALL_PROJECTS, 8)
         return render(request, "search", **form, sessions=sessions, notes=listings.notes(caller, project, 5))
     try:
-        limit = number_asked(request, "limit", _STEP, _MOST_HITS)
-        given = filters | {"query": query, "project": project or ALL_PROJECTS, "limit": limit}
-        return render(request, "search", **form, **_results(caller, msgspec.convert(given, SearchArguments)))
+        page = number_asked(request, "page", 1, _MOST_PAGES)
+        given = filters | {"query": query, "project": project or ALL_PROJECTS, "limit": page * _LISTED + 1}
+        return render(request, "search", **form, **_results(caller, msgspec.convert(given, SearchArguments), page))
     except (BadInput, msgspec.ValidationError) as error:
         cause = str(error) if isinstance(error, BadInput) else f"kind must be one of {', '.join(KINDS)}"
         return render(request, "search", 400, **form, error=cause)
 
 
-def _results(caller: Caller, arguments: SearchArguments) -> dict[str, Any]:
+def _results(caller: Caller, arguments: SearchArguments, page: int) -> dict[str, Any]:
+    passed = (page - 1) * _LISTED
     with caller.searcher().search(arguments, KINDS) as found:
-        hits = [_hit(found, memory) for _, memory in found.hits]
-    more = min(arguments.limit + _STEP, _MOST_HITS) if len(hits) == arguments.limit < _MOST_HITS else None
-    return {"hits": hits, "wanted": found.worth, "warnings": found.warnings, "more": more}
+        hits = [_hit(found, memory) for _, memory in found.hits[passed : passed + _LISTED]]
+    paging = {"page": page, "passed": passed, "has_more": len(found.hits) == arguments.limit}
+    paging["is_last_page"] = page == _MOST_PAGES
+    return paging | {"hits": hits, "wanted": found.worth, "warnings": found.warnings}
 
 
 def _hit(found: Found, memory: Memory) -> dict[str, Any]:

@@ -1,0 +1,71 @@
+"""Adding, correcting and forgetting, through a plain HTTP client."""
+
+import re
+
+from tests.support.home import wait_until
+from tests.support.viewer import start_viewer
+
+
+def id_in(page):
+    return page.links("/forget?id=")[0].partition("=")[2]
+
+
+def test_a_note_is_redacted_and_shows_at_once_without_a_leader(home):
+    viewer = start_viewer(home)
+    typed = "Größe first\r\nthen <private>hunter2</private> staging"
+    page = viewer.post("/notes", content=typed, keywords="release, ops,", applies_to="", topic="")
+    [note] = home.search("staging")
+    assert (note["id"], note["subject"], note["keywords"]) == (id_in(page), "Größe first", ["release", "ops"])
+    assert "\r" not in note["content"]
+    assert viewer.get("/notes").rows() == [f"/memories/{note['id']}"]
+    assert home.files_holding("hunter2") == []
+
+
+def test_a_refused_note_comes_back_as_it_was_typed(home):
+    page = start_viewer(home).post("/notes", 400, content="A long <thought>", applies_to="everywhere")
+    assert "applies_to must be global" in page.text
+    assert "A long <thought>" in page.text
+    assert page.field("applies_to") == "everywhere"
+
+
+def test_a_correction_stays_in_its_project_and_keeps_the_history(home):
+    (other := home.root / "billing").mkdir()
+    first = home.json("add", "Invoices go out on Monday", cwd=other)["id"]
+    viewer = start_viewer(home)
+    assert viewer.get(f"/correct/{first}").field("subject") == "", "the old first line must not stay as the subject"
+    second = id_in(viewer.post(f"/correct/{first}", content="Invoices go out on Tuesday"))
+    page = viewer.post(f"/correct/{second}", content="Invoices go out on Friday")
+    assert re.search("Friday.*History.*Tuesday.*Monday", page.text)
+    assert [note["content"] for note in home.search("invoices", cwd=other)] == ["Invoices go out on Friday"]
+    assert f"/memories/{second}" in viewer.get(f"/memories/{first}").links()
+
+
+def test_a_correction_never_overwrites_what_a_window_added_meanwhile(home):
+    window, viewer = home.window(), start_viewer(home)
+    seen = window.save("Port 80", topic="ports", wait=True)["id"]
+    added = window.save("And port 443", topic="ports", wait=True)["id"]
+    conflict = viewer.post(f"/correct/{seen}", 409, content="Port 8080")
+    assert "And port 443" in conflict.text
+    assert "Port 8080" in conflict.text
+    assert f'action="/correct/{added}"' in conflict.html
+    page = viewer.post(f"/correct/{added}", content="Ports 8080 and 443")
+    assert re.search("History Version 2 .*And port 443 Version 1 .*Port 80", page.text)
+    assert [(note["content"], note["version"]) for note in window.search("ports")] == [("Ports 8080 and 443", 3)]
+
+
+def test_forgetting_takes_only_what_was_confirmed_and_erases_it(home):
+    talk = home.transcript().prompt("Ask Zebulon about it")
+    home.transcript().prompt("Something else")
+    home.run("index")
+    viewer = start_viewer(home)
+    confirmed = viewer.get("/forget", session=talk.session_id).field("confirm")
+    talk.reply("Zebulon has left")
+    home.run("index")
+    viewer.post("/forget", 409, session=talk.session_id)
+    again = viewer.post("/forget", 409, session=talk.session_id, confirm=confirmed)
+    assert "Forget 2 memories?" in again.text
+    assert len(home.contents()) == 3
+    assert "2 memories" in viewer.post("/forget", session=talk.session_id, confirm=again.field("confirm")).text
+    assert viewer.get("/", q="Zebulon").rows() == []
+    wait_until(lambda: not home.files_holding("zebulon"))
+    assert home.contents() == ["Something else"]
