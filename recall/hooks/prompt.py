@@ -48,10 +48,14 @@ class _Limits(NamedTuple):
     tokens: int
     relevance: float
 
+    @property
+    def has_room(self) -> bool:
+        return self.enabled and room_in(self.tokens) > 0
+
 
 def recall_for(caller: Caller, prompt: str, session_id: str) -> Recalled:
     settings, ledger, query = caller.settings(), Ledger(caller.store, session_id), gist(prompt)
-    kinds = [kind for kind in KINDS if _limits(settings, kind == "thinking").enabled]
+    kinds = [kind for kind in KINDS if _limits(settings, kind == "thinking").has_room]
     # A routine prompt ends here, before the index is opened.
     if not (kinds and settings.max_context and subject_terms(query)) or why_not_recorded(settings, caller.project):
         return Recalled(ledger, {})
