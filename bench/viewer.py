@@ -35,7 +35,7 @@ def pages(home, viewer, queries):
         yield "filter by file", "/?" + urlencode({"file": file})
     yield "sessions", "/sessions"
     yield "sessions, a late page", f"/sessions?page={sessions // 50 + 1}"
-    yield f"longest session ({turns:,})", f"/sessions/{session}?" + urlencode({"around": middle, "q": queries[0]})
+    yield f"longest session ({turns:,})", f"/sessions/{session}?" + urlencode({"around": middle, "mark": queries[0]})
     yield "notes", "/notes"
     for note in viewer.get("/notes").rows()[:1]:
         yield "a note", note

@@ -40,11 +40,11 @@ def test_search_as_you_type_to_a_conversation_by_keyboard(home, page):
     viewer = start_viewer(home)
     page.goto(viewer.url)
     expect(page.get_by_role("searchbox")).to_be_focused()
-    page.keyboard.type("zeppelin")
+    page.keyboard.type("zepp")
     expect(page.locator("#results mark")).to_have_text(["zeppelin"] * 2)
     page.get_by_label("Kind").select_option("reply")
     expect(page.get_by_role("status")).to_have_text("1 match")
-    assert page.url == f"{viewer.origin}/?q=zeppelin&kind=reply"
+    assert page.url == f"{viewer.origin}/?q=zepp&kind=reply"
 
     page.reload()
     expect(page.get_by_label("Kind")).to_have_value("reply")
@@ -55,7 +55,7 @@ def test_search_as_you_type_to_a_conversation_by_keyboard(home, page):
     page.get_by_role("button", name="Copy").click()
     assert page.evaluate("navigator.clipboard.readText()").endswith(f"claude --resume {talk.session_id}")
     page.go_back()
-    expect(page.get_by_role("searchbox")).to_have_value("zeppelin")
+    expect(page.get_by_role("searchbox")).to_have_value("zepp")
     expect(page.locator("#results mark")).to_have_count(1)
 
 

@@ -7,7 +7,7 @@ from tests.support.viewer import start_viewer
 
 
 def id_in(page):
-    return page.links("/forget?id=")[0].partition("=")[2]
+    return page.links("/forget?id=")[0].partition("=")[2][:36]
 
 
 def test_a_note_is_redacted_and_shows_at_once_without_a_leader(home):
@@ -38,6 +38,7 @@ def test_a_correction_stays_in_its_project_and_keeps_the_history(home):
     assert re.search("Friday.*History.*Tuesday.*Monday", page.text)
     assert [note["content"] for note in home.search("invoices", cwd=other)] == ["Invoices go out on Friday"]
     assert f"/memories/{second}" in viewer.get(f"/memories/{first}").links()
+    assert "Forget 3 memories?" in viewer.get(page.links("/forget")[0]).text
 
 
 def test_a_correction_never_overwrites_what_a_window_added_meanwhile(home):

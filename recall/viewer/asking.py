@@ -33,6 +33,11 @@ def number_asked(request: Request, name: str, default: int, most: int = 1_000_00
     return int(given)
 
 
+def marks_asked(request: Request) -> dict[str, float]:
+    """The terms to highlight. A hit's link carries them, since the search may have completed or respelled a word."""
+    return dict.fromkeys(request.query_params.get("mark", "").split(), 1.0)
+
+
 @contextmanager
 def or_not_found() -> Iterator[None]:
     """Around the look-up of what an address names."""

@@ -11,8 +11,7 @@ from logs import memory_log, session_log
 from logs.database import snapshot
 from logs.memory import Memory
 from recall import reading
-from recall.search.query import Query
-from recall.viewer.asking import caller_of, or_not_found
+from recall.viewer.asking import caller_of, marks_asked, or_not_found
 from recall.viewer.rendering import render
 
 _MOST_LISTED = 50
@@ -36,7 +35,7 @@ def memory_page(request: Request) -> Response:
         sources=sources,
         most_listed=_MOST_LISTED,
         has_session=session is not None,
-        wanted=dict.fromkeys(Query(request.query_params.get("q", "")).terms, 1.0),
+        wanted=marks_asked(request),
     )
 
 

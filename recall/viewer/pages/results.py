@@ -44,7 +44,7 @@ def search_page(request: Request) -> Response:
 
 def _results(caller: Caller, arguments: SearchArguments, page: int) -> dict[str, Any]:
     passed = (page - 1) * _LISTED
-    with caller.searcher().search(arguments, KINDS) as found:
+    with caller.searcher().search(arguments, KINDS, unfinished=True) as found:
         hits = [_hit(found, memory) for _, memory in found.hits[passed : passed + _LISTED]]
     paging = {"page": page, "passed": passed, "has_more": len(found.hits) == arguments.limit}
     paging["is_last_page"] = page == _MOST_PAGES

@@ -9,9 +9,8 @@ from starlette.routing import Route
 from recall import conversations
 from recall.caller import ALL_PROJECTS, Caller
 from recall.conversations import PageArguments
-from recall.search.query import Query
 from recall.viewer import dialogue, listings
-from recall.viewer.asking import caller_of, number_asked, or_not_found, project_asked
+from recall.viewer.asking import caller_of, marks_asked, number_asked, or_not_found, project_asked
 from recall.viewer.rendering import render
 
 _LISTED = 40
@@ -21,7 +20,7 @@ _LEAD_IN_TOKENS = 4_000
 
 def sessions_page(request: Request) -> Response:
     caller, project, page = caller_of(request), project_asked(request), number_asked(request, "page", 1)
-    listed = conversations.sessions(caller, project or ALL_PROJECTS, page * _LISTED + 1)[(page - 1) * _LISTED :]
+    listed = conversations.sessions(caller, project or ALL_PROJECTS, _LISTED + 1, (page - 1) * _LISTED)
     return render(
         request,
         "sessions",
@@ -34,8 +33,7 @@ def sessions_page(request: Request) -> Response:
 
 
 def session_page(request: Request) -> Response:
-    caller, asked = caller_of(request), request.query_params
-    wanted = dict.fromkeys(Query(asked.get("q", "")).terms, 1.0)
+    caller, asked, wanted = caller_of(request), request.query_params, marks_asked(request)
     arguments = PageArguments(request.path_params["id"], asked.get("around"), asked.get("cursor"), _PAGE_TOKENS)
     with or_not_found():
         session = conversations.read_page(caller, arguments)
