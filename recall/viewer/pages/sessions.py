@@ -14,7 +14,7 @@ from recall.viewer.asking import caller_of, marks_asked, number_asked, or_not_fo
 from recall.viewer.rendering import render
 
 _LISTED = 40
-_PAGE_TOKENS = 10_000
+_PAGE_TOKENS = 8_000
 _LEAD_IN_TOKENS = 4_000
 
 
