@@ -6,8 +6,8 @@ from logs import memory_log
 from logs.memory import Memory
 
 _LOST = (
-    "JOIN lost_entries ON lost_entries.id = memories.id "
-    "WHERE (?1 IS NULL OR project = ?1) AND +state = 'current' ORDER BY lost_at DESC, file, place"
+    "JOIN claude_entries entry ON entry.id = memories.id WHERE lost_at IS NOT NULL "
+    "AND (?1 IS NULL OR +project = ?1) AND +state = 'current' ORDER BY lost_at DESC, file, place"
 )
 
 
@@ -16,10 +16,11 @@ def lost_entries(db: Connection, project: str | None) -> list[Memory]:
 
     On each, `details["file"]` is the file, `session_id` the session that wrote the entry (None if it was
     written by hand), `details["overwritten_by"]` the session that overwrote it, and `details["lost_at"]` when.
+    `details["redacted"]` is set if part of the entry was never stored.
     """
     notes = list(memory_log.stored(db, _LOST, project))
     for note in notes:
-        query = "SELECT file, overwritten_by, lost_at FROM lost_entries WHERE id = ?"
+        query = "SELECT overwritten_by, lost_at FROM claude_entries WHERE id = ?"
         row = db.execute(query, (note.id,)).fetchone()
-        note.details |= zip(("file", "overwritten_by", "lost_at"), row, strict=True)
+        note.details |= zip(("overwritten_by", "lost_at"), row, strict=True)
     return notes

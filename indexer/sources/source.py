@@ -62,7 +62,10 @@ class Saved(NamedTuple):
 
 
 class FileCall(NamedTuple):
-    """A successful Read, Write or Edit, whole and not yet redacted, for features that follow a file."""
+    """A successful Read, Write or Edit, whole and not yet redacted, for features that follow a file.
+
+    What the client showed of its own accord counts as a Read. `tool` can also be `GLANCE` or `UNRECORDED_LOAD`.
+    """
 
     where: Where
     key: str
@@ -70,6 +73,17 @@ class FileCall(NamedTuple):
     path: str
     arguments: Record
     result: Any
+    """The client's own record of the call. A subagent's transcript has none."""
+    shown: str = ""
+    """The file's text as far as it reached the model, without line numbers."""
+    is_copy: bool = False
+    """Whether this is known to be history that a fork took over."""
+
+
+GLANCE = "glance"
+"""A command or search that may have shown any part of some Markdown file. `path` is its whole text."""
+UNRECORDED_LOAD = "unrecorded load"
+"""A context began in a client that does not record which instruction files it loaded."""
 
 
 class Skipped(NamedTuple):

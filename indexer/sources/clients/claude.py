@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from indexer.sources import own_output
+from indexer.sources import claude_files, own_output
 from indexer.sources.source import (
     BOOKKEEPING,
     EMPTY,
@@ -14,7 +14,6 @@ from indexer.sources.source import (
     Context,
     Edited,
     Event,
-    FileCall,
     Looked,
     Ran,
     Record,
@@ -90,6 +89,7 @@ class ClaudeCode:
                 context.await_result(f"summary {record.get('leafUuid')}", record)
         elif kind in ("user", "assistant"):
             where = _where(record, context)
+            yield from claude_files.unrecorded_load(record, where, context)
             yield from (_user if kind == "user" else _assistant)(record, where, context)
             for summary in context.take_call(f"summary {record.get('uuid')}")[1]:
                 yield Titled(where, summary["summary"], False)
@@ -100,8 +100,14 @@ class ClaudeCode:
             else:
                 where = _where(record, context)
                 yield _typed(text_of(queued["prompt"]), queued, where, _key(record, where, context), context)
+        elif kind == "attachment":
+            if record["attachment"].get("type") in claude_files.ATTACHMENTS:
+                where = _where(record, context)
+                yield from claude_files.attached(record["attachment"], where, _key(record, where, context))
+            yield INJECTED
         else:
-            yield INJECTED if kind == "attachment" else BOOKKEEPING
+            claude_files.note_opening(record, context)
+            yield BOOKKEEPING
 
 
 def _where(record: Record, context: Context) -> Where:
@@ -195,6 +201,8 @@ def _call(block: Record, record: Record, key: str, where: Where, context: Contex
     name, arguments = block["name"], block.get("input") or {}
     if name in _AWAITED or own_output.is_save(name):
         context.await_result(block["id"], record)
+    if name == "Grep" or name.startswith("mcp__"):
+        yield from claude_files.glance(where, key, arguments.get("path") or arguments.get("file_path"))
     if own_output.is_save(name):
         yield Saved(where, block["id"])
     elif name == "ExitPlanMode" and arguments.get("plan"):
@@ -225,11 +233,12 @@ def _result(block: Record, record: Record, where: Where, context: Context) -> It
         output = output.replace("(Bash completed with no output)", "")
         output = output.replace("<tool_use_error>", "").replace("</tool_use_error>", "")
         yield Ran(where, key, arguments["command"], output, failed, arguments.get("description") or "")
+        yield from claude_files.glance(where, key, arguments["command"])
     elif failed:
         yield TOOL_OUTPUT
     elif name in _EDITORS or name == "Read":
         path = arguments.get("file_path") or arguments["notebook_path"]
-        yield FileCall(where, key, name, path, arguments, record.get("toolUseResult"))
+        yield claude_files.answered(call, path, output, record, where, key, context)
         yield TOOL_OUTPUT if name == "Read" else _edit(name, path, arguments, where, key)
     elif name in _AGENTS and not output.startswith("Async agent launched"):
         yield _report(_REPORT_FOOTER.split(output, maxsplit=1)[0], where)

@@ -1,0 +1,135 @@
+"""Cuts a memory file into entries: list items with what is indented under them, table rows and paragraphs."""
+
+import os
+import re
+import zlib
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from logs import limits
+from logs.errors import BadInput
+
+INDEX = "MEMORY.md"
+INDEX_LINES_LOADED = 200
+FILE_BYTES = limits.CONTENT_CHARS
+FILE_ENTRIES = 10_000
+
+LIST_MARKER = re.compile(r"\s*+(?:[-*+•]|\d{1,9}[.)])(?:\s++|$)")
+_FRONT_MATTER = re.compile(r"\s*+---[ \t]*+\n(?=[\w-]++:)(.*?)\n---[ \t]*+(?:\n|$)", re.DOTALL)
+_DESCRIPTION = re.compile(r"^description:(.*+(?:\n[ \t].*+)*+)", re.MULTILINE)
+_HEADING = re.compile(r"#{1,6}(?:\s|$)")
+_RULE = re.compile(r"[-=_*|:\s]*+$")
+_FENCE = re.compile(r"`{3,}+(?![^`]*+`)|~{3,}+")
+_COMMENT = re.compile(r"<!--(?:[^<-]++|<(?!!--)|-(?!->))*+-->")
+_WRAPPED_LINE_CHARS = 60
+
+
+class Entry(NamedTuple):
+    text: str
+    heading: str
+    """The whole line, with its `#` signs."""
+    description: str
+    """From a topic file's front matter."""
+
+
+def read_file(path: str) -> str:
+    """Raises `OSError`, or `BadInput` for what is no memory file."""
+    if not os.path.isfile(path):
+        raise FileNotFoundError(path)
+    with open(path, "rb") as file:
+        data = file.read(FILE_BYTES + 1)
+    if len(data) > FILE_BYTES:
+        raise BadInput(f"{path} is larger than the limit of {FILE_BYTES:,} bytes")
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise BadInput(f"{path} is not UTF-8 text") from error
+
+
+def with_plain_newlines(text: str) -> str:
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def entries_of(text: str, name: str) -> list[Entry]:
+    text, description = with_plain_newlines(text), ""
+    if front := _FRONT_MATTER.match(text):
+        text = text[front.end() :]
+        if stated := _DESCRIPTION.search(front[1]):
+            description = " ".join(stated[1].split()).lstrip(">|- ").strip("\"'")
+    heading, entries = "", []
+    for block in _blocks([line.rstrip() for line in _COMMENT.sub("", text).split("\n")], is_index=name == INDEX):
+        if _HEADING.match(block[0]):
+            heading = block[0]
+        elif identity(joined := "\n".join(block).rstrip()):
+            entries.append(Entry(joined, heading, description))
+    return entries or ([Entry(description, "", description)] if description else [])
+
+
+def last_heading(text: str, name: str) -> str:
+    """The heading under which an appended entry would stand."""
+    return entries_of(f"{text}\n\n- next", name)[-1].heading
+
+
+def identity(text: str) -> str:
+    """The same for an entry that was only indented, renumbered or wrapped differently."""
+    return " ".join(filter(None, map(_essence, text.split("\n"))))
+
+
+def marks_of(text: str) -> list[int]:
+    """A checksum for each line with words, by which to tell later whether a session was shown it."""
+    lines = map(_essence, with_plain_newlines(_COMMENT.sub("", text)).split("\n"))
+    return [zlib.crc32(line.encode()) for line in lines if line]
+
+
+def _essence(line: str) -> str:
+    marker = LIST_MARKER.match(line)
+    return "" if _RULE.match(line) else " ".join(line[marker.end() if marker else 0 :].split())
+
+
+def _blocks(lines: list[str], *, is_index: bool) -> Iterator[list[str]]:
+    block: list[str] = []
+    fenced = _fenced(lines)
+    for number, line in enumerate(lines):
+        if block and number not in fenced and not _continues(block, line, is_index=is_index):
+            yield block
+            block = []
+        if block or line:
+            block.append(line)
+    if block:
+        yield block
+
+
+def _fenced(lines: list[str]) -> set[int]:
+    """The lines inside code fences, and those that close one. A fence that is never closed holds nothing."""
+    inside: set[int] = set()
+    fence, opened = "", 0
+    for number, line in enumerate(map(str.lstrip, lines)):
+        if fence and line.startswith(fence) and not line.strip(fence[0]):
+            inside.update(range(opened + 1, number + 1))
+            fence = ""
+        elif not fence and (opening := _FENCE.match(line)):
+            fence, opened = opening[0], number
+    return inside
+
+
+def _continues(block: list[str], line: str, *, is_index: bool) -> bool:
+    first, previous = block[0], block[-1]
+    if not line:
+        return True
+    if _HEADING.match(first) or _HEADING.match(line):
+        return False
+    if _indent(line) > _indent(first) + 1 and LIST_MARKER.match(first):
+        return True
+    if LIST_MARKER.match(line) or line.startswith("|") or _RULE.match(line) or _RULE.match(first):
+        return False
+    if _FENCE.match(line):
+        return True
+    if not previous:
+        return False
+    # The index has one entry a line, with or without a marker; only prose that was wrapped runs on.
+    is_wrapped = len(previous) >= _WRAPPED_LINE_CHARS and previous[-1] not in ".!?" and line.lstrip()[0].islower()
+    return not is_index or is_wrapped or _indent(line) > _indent(first)
+
+
+def _indent(line: str) -> int:
+    return len(line[: len(line) - len(line.lstrip())].expandtabs(4))

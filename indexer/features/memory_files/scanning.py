@@ -1,0 +1,114 @@
+"""Looks at the memory folders, and settles each file that changed on disk or in a transcript."""
+
+import os
+import stat
+import time
+from contextlib import suppress
+from sqlite3 import Connection
+
+from indexer.features.memory_files import folders
+from indexer.features.memory_files.entries import read_file
+from indexer.features.memory_files.ledger import Ledger
+from indexer.features.memory_files.settling import settle
+from indexer.features.memory_files.timeline import Version
+from indexer.sources.policy import Policy
+from indexer.work.feature import Leadership
+from logs import problems
+from logs.database import snapshot
+from logs.errors import BadInput
+from logs.problems import Problem
+
+_ROUND_SECONDS = 0.15
+_RETRY_SECONDS = 60
+
+
+class Scan:
+    def __init__(self, lead: Leadership) -> None:
+        self._lead = lead
+        self._waiting: list[tuple[str, str]] = []
+        self._claims: dict[str, tuple[object, list[str]]] = {}
+
+    def __call__(self) -> bool:
+        policy = Policy(self._lead.settings())
+        if is_fresh := not self._waiting:
+            self._waiting = self._changed(policy)
+        if not self._waiting:
+            return False
+        deadline = time.monotonic() + _ROUND_SECONDS
+        with self._lead.pulse.computing(), self._lead.db.transaction() as db:
+            while self._waiting and time.monotonic() < deadline:
+                _update(db, *self._waiting.pop(), policy)
+        # A list left over from a failed run is stale, so a fresh one follows it.
+        return bool(self._waiting) or not is_fresh
+
+    def _changed(self, policy: Policy) -> list[tuple[str, str]]:
+        """Each file to settle, with its folder's project."""
+        with snapshot(self._lead.store) as db:
+            known = folders.known_folders(db)
+            signatures: dict[str, dict[str, str | None]] = {folder: {} for folder in known}
+            for folder, path, signature, unsettled in db.execute(
+                "SELECT folder, path, signature, unsettled FROM claude_files"
+            ):
+                signatures[os.fsdecode(folder)][os.fsdecode(path)] = None if unsettled else signature
+            (sessions,) = db.execute("SELECT count(*) FROM sessions").fetchone()
+            named = {f: f for f in known} | {
+                f if f in known else os.path.realpath(f): f for f in folders.default_folders(self._lead.store)
+            }
+            changed = []
+            for folder, name in named.items():
+                before = signatures.get(folder, {})
+                paths = [path for path in {*before, *_markdown_in(folder)} if before.get(path, "") != _signature(path)]
+                if paths:
+                    owners = [known[folder]] if folder in known else self._claimants(db, name, sessions)
+                    if owners and all(map(policy.records, owners)):
+                        changed += [(path, owners[0]) for path in paths]
+        return changed
+
+    def _claimants(self, db: Connection, folder: str, sessions: int) -> list[str]:
+        """Remembered for a while, because a folder that nobody claims is asked about at every look."""
+        occasion = (sessions, time.monotonic() // _RETRY_SECONDS)
+        if folder not in self._claims or self._claims[folder][0] != occasion:
+            self._claims[folder] = (occasion, folders.projects_of(db, folder))
+        return self._claims[folder][1]
+
+
+def _update(db: Connection, path: str, project: str, policy: Policy) -> None:
+    # The file is read within the transaction, so it is at least as new as every call on record.
+    folders.register(db, os.path.dirname(path), project)
+    ledger, signature = Ledger(db, path, policy.redactor), _signature(path)
+    on_disk, problem = None, None
+    try:
+        on_disk = _look(ledger, path, project)
+    except (BadInput, OSError) as error:
+        cause = policy.redactor.text(f"a memory file is not followed: {error}")
+        problem = Problem(cause, "make it a readable UTF-8 file within the limits")
+    problems.report(db, f"memory file {ledger.key}", problem)
+    db.execute("UPDATE claude_files SET signature = ? WHERE key = ?", (signature, ledger.key))
+    settle(db, ledger, path, project, on_disk)
+
+
+def _look(ledger: Ledger, path: str, project: str) -> list[int] | None:
+    """The entries on disk. None if the whole folder is gone, which is no verdict on what it held."""
+    try:
+        text, at = read_file(path), min(os.stat(path).st_mtime, time.time())
+    except FileNotFoundError:
+        if not os.path.isdir(os.path.dirname(path)):
+            return None
+        text, at = "", os.stat(os.path.dirname(path)).st_mtime
+    entries = ledger.keep(ledger.listed(text), Version(at, [], project=project))
+    if entries != ledger.last_found():
+        ledger.add(Version(at, entries))
+    return entries
+
+
+def _markdown_in(folder: str) -> list[str]:
+    with suppress(OSError):
+        return [os.path.join(folder, name) for name in os.listdir(folder) if name.endswith(".md") and name[0] != "."]
+    return []
+
+
+def _signature(path: str) -> str:
+    with suppress(OSError):
+        if stat.S_ISREG((found := os.stat(path)).st_mode):
+            return f"{found.st_size} {found.st_mtime_ns} {found.st_ctime_ns} {found.st_ino}"
+    return ""

@@ -1,0 +1,89 @@
+"""Puts lost entries back. This is the only code that writes a memory file of Claude Code's."""
+
+import difflib
+import os
+import textwrap
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from filelock import FileLock
+
+from indexer.features.memory_files import entries
+from logs.database import snapshot
+from logs.errors import BadInput, RecallError
+from logs.layout import Store
+from logs.memory import Memory
+from logs.redaction import Redactor
+
+
+class Restoration(NamedTuple):
+    file: str
+    notes: list[Memory]
+    diff: list[str]
+    warnings: list[str]
+
+
+def by_file(store: Store, notes: Sequence[Memory]) -> dict[str, list[Memory]]:
+    """Each file's entries, in the order in which they were lost and had stood."""
+    query = "SELECT path FROM claude_files WHERE key = (SELECT file FROM claude_entries WHERE id = ?)"
+    files: dict[str, list[Memory]] = {}
+    with snapshot(store) as db:
+        for note in sorted(notes, key=lambda note: note.details["lost_at"]):
+            for (path,) in db.execute(query, (note.id,)):
+                files.setdefault(os.fsdecode(path), []).append(note)
+    return files
+
+
+def restore(store: Store, path: str, notes: list[Memory], redactor: Redactor, *, dry_run: bool) -> Restoration:
+    """Only ever appends. No other writer takes a lock, so any rewrite could erase a line just added."""
+    if not os.path.isdir(folder := os.path.dirname(path)):
+        raise BadInput(f"nothing was restored to {path}: the folder {folder} is gone")
+    if os.path.exists(path) and not os.path.isfile(path):
+        raise BadInput(f"nothing was restored to {path}: it is not a file")
+    name = os.path.basename(path)
+    # Two restores at once would each add the entries.
+    with FileLock(store.home / "restore.lock"):
+        raw = entries.read_file(path) if os.path.exists(path) else ""
+        before = entries.with_plain_newlines(redactor.text(raw))
+        present = _identities(before, name)
+        notes = [note for note in notes if entries.identity(note.content) not in present]
+        addition = _addition(entries.with_plain_newlines(raw), name, notes)
+        after = entries.with_plain_newlines(redactor.text(raw + addition))
+        wanted = {entries.identity(note.content) for note in notes}
+        if not _identities(after, name) >= present | wanted:
+            raise BadInput(f"nothing was restored to {path}: close the <private> tag or code fence that it leaves open")
+        if addition and not dry_run:
+            with open(path, "ab", buffering=0) as file:
+                file.write(addition.replace("\n", "\r\n" if "\r\n" in raw else "\n").encode())
+                os.fsync(file.fileno())
+            if not _identities(redactor.text(entries.read_file(path)), name) >= wanted:
+                raise RecallError(f"something else wrote {path} at the same moment: run this again")
+    lines = after.splitlines()
+    warnings = []
+    if notes and name == entries.INDEX and len(lines) > entries.INDEX_LINES_LOADED:
+        warnings.append(f"{path} has {len(lines):,} lines, and Claude Code loads only {entries.INDEX_LINES_LOADED}")
+    diff = list(difflib.unified_diff(before.splitlines(), lines, path, path, lineterm=""))
+    return Restoration(path, notes, diff, warnings)
+
+
+def _identities(text: str, name: str) -> set[str]:
+    return {entries.identity(entry.text) for entry in entries.entries_of(text, name)}
+
+
+def _addition(text: str, name: str, notes: list[Memory]) -> str:
+    if not notes:
+        return ""
+    lines = [""] if text and not text.endswith("\n") else []
+    heading, previous = entries.last_heading(text, name), text.removesuffix("\n").rpartition("\n")[2]
+    for note in notes:
+        if (own := note.details.get("heading", heading)) != heading:
+            lines += [""] * bool(previous) + [own]
+            heading, previous = own, own
+        if previous and previous != heading and note.content.lstrip().startswith(("```", "~~~")):
+            lines += ["", "---"]  # Else the code would belong to the entry above it.
+        is_list = entries.LIST_MARKER.match(note.content) or note.content.startswith("|")
+        lines += [""] * bool(previous and not is_list)
+        # An indented item would become part of the one above it.
+        lines += textwrap.dedent(note.content).split("\n")
+        previous = lines[-1]
+    return "\n".join(lines) + "\n"
