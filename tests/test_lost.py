@@ -1,4 +1,3 @@
-import itertools
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -82,11 +81,12 @@ def test_restores_keep_a_concurrent_writer_s_lines_and_add_each_entry_once(home)
     file, stop = lose(home, "- apples\n"), threading.Event()
 
     def append():
-        for number in itertools.count():
+        number = 0
+        while number < 5000 and not stop.wait(0.005):
             with file.path.open("a") as appending:
                 appending.write(f"- line {number}\n")
-            if stop.wait(0.005) or number == 5000:
-                return number + 1
+            number += 1
+        return number
 
     with ThreadPoolExecutor(3) as pool:
         writer = pool.submit(append)

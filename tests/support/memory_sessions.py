@@ -64,7 +64,8 @@ class Session:
         return self._change("Write", {"content": text}, over or self.file.text(), text, seconds)
 
     def edit(self, old, new):
-        assert old in (before := self.file.text())
+        before = self.file.text()
+        assert old in before
         return self._change("Edit", {"old_string": old, "new_string": new}, before, before.replace(old, new, 1), 10)
 
     def _change(self, tool, arguments, before, after, seconds):

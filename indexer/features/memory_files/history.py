@@ -3,7 +3,7 @@
 Nothing here depends on the order in which the evidence arrived. Entries are numbers.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 from indexer.features.memory_files.timeline import Version, timeline
@@ -33,10 +33,13 @@ class Fate(NamedTuple):
 
 
 class History:
-    def __init__(self, versions: Iterable[Version], sight_of: Callable[[Version], Sight]) -> None:
-        """Versions from disk come in the order in which they were found."""
+    def __init__(
+        self, versions: list[Version], on_disk: list[int] | None, sight_of: Callable[[Version], Sight]
+    ) -> None:
+        """`on_disk` has the last word on what is present, unless it is None: the file is out of reach."""
         self._sight_of = sight_of
-        self._line = timeline(list(versions))
+        self._present, self._is_out_of_reach = frozenset(on_disk or ()), on_disk is None
+        self._line = timeline(versions)
         self._first: dict[int, int] = {}
         self._first_call: dict[int, int] = {}
         self._last: dict[int, int] = {}
@@ -49,15 +52,13 @@ class History:
             if version.session_id:
                 self._first_call.update(dict.fromkeys(named.difference(self._first_call), number))
 
-    def fates(self, on_disk: Sequence[int] | None) -> dict[int, Fate]:
-        """`on_disk` has the last word on what is present, unless it is None: the file is out of reach."""
-        present = frozenset(on_disk or ())
+    def fates(self) -> dict[int, Fate]:
         fates = {}
         for entry, last in self._last.items():
             author = self._author(entry)
             since = (author or self._line[self._first[entry]]).at
-            remover = None if entry in present else self._remover(entry)
-            if entry in present or (on_disk is None and remover is None):
+            remover = None if entry in self._present else self._remover(entry)
+            if entry in self._present or (self._is_out_of_reach and remover is None):
                 fates[entry] = Fate(author, since, is_present=True)
                 continue
             overwriter = self._overwriter(entry, remover)
@@ -121,9 +122,9 @@ class History:
     def _outlasted(self, earlier: Version, number: int) -> bool:
         """Whether the file went on with what an earlier call wrote, though this call knew nothing of it."""
         call = self._line[number]
-        following = next((version for version in self._line[number + 1 :] if version.is_whole), None)
-        unknown = earlier.added - call.found - call.holds
-        return bool(following and unknown & (following.holds if following.before is None else following.found))
+        later = (v.holds if v.before is None else v.found for v in self._line[number + 1 :] if v.is_whole)
+        unknown = earlier.added - call.found - call.holds - self._sight_of(call).entries
+        return bool(unknown & next(later, self._present))
 
     def _never_saw(self, call: Version, entry: int, author: Version | None) -> bool:
         sight = self._sight_of(call)

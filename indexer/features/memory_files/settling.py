@@ -34,8 +34,8 @@ def settle(db: Connection, ledger: Ledger, path: str, project: str, on_disk: lis
             sights[call.call] = sightings.sight_of(db, path, marks, call)
         return sights[call.call]
 
-    history = History(ledger.versions(), sight_of)
-    fates = {key: fate for key, fate in history.fates(on_disk).items() if key in notes}
+    history = History(ledger.versions(), on_disk, sight_of)
+    fates = {key: fate for key, fate in history.fates().items() if key in notes}
     standing = {identity(notes[key].content) for key, fate in fates.items() if fate.is_present}
     words = cache(lambda key: frozenset(_WORD.findall(notes[key].content.casefold())))
     db.execute("UPDATE claude_entries SET lost_at = NULL WHERE file = ? AND lost_at IS NOT NULL", (ledger.key,))
