@@ -137,7 +137,7 @@ def test_only_a_prompt_about_the_subject_gets_it(recall, past):
     pasted = "\n".join(f"frame {number} in module{number}.py" for number in range(50_000))
     for prompt in (
         QUESTION,
-        "remind me, what's the \"staging database\" port again?",
+        'remind me, what\'s the "staging database" port again?',
         f"I am rewriting the onboarding guide for new contractors this week. {QUESTION} Mention the VPN too.",
         f"{pasted}\n{QUESTION}",
     ):

@@ -172,9 +172,13 @@ def test_another_server_of_our_name_is_replaced_openly_and_never_removed(home):
 
 
 def test_codex_tables_that_codex_wrote_are_replaced_and_comments_stay(home):
-    ours = '[mcp_servers."local-recall"]\ncommand = "/old/local-recall"\nargs = [\n  "serve",\n]\ntool_timeout_sec = 9\n'
+    ours = (
+        '[mcp_servers."local-recall"]\ncommand = "/old/local-recall"\nargs = [\n  "serve",\n]\ntool_timeout_sec = 9\n'
+    )
     home.codex.mkdir()
-    (config := home.codex / "config.toml").write_text(f'{ours}\n[mcp_servers.local-recall.env]\nA = "b"\n\n# next\n[tui]\n')
+    (config := home.codex / "config.toml").write_text(
+        f'{ours}\n[mcp_servers.local-recall.env]\nA = "b"\n\n# next\n[tui]\n'
+    )
     home.run("install", "--client", "codex")
     server = tomllib.loads(config.read_text())["mcp_servers"]["local-recall"]
     assert (server["tool_timeout_sec"], server["env"]["A"]) == (9, "b")
