@@ -165,6 +165,12 @@ def test_stale_and_half_wiring_is_reported_and_repaired(home, settings):
     assert [str(settings) in found.problem for found in wiring_problems()] == [True]
 
 
+def test_the_graph_tools_alone_get_the_command_hook(home, settings):
+    home.run("install", "--tools", "graph")
+    assert handler(settings, "UserPromptSubmit")["type"] == "command"
+    assert "--tools" in home.run("install", "--prompt-hook", "tool", check=False).stderr
+
+
 def test_another_server_of_our_name_is_replaced_openly_and_never_removed(home):
     (home.claude / ".claude.json").write_text('{"mcpServers": {"local-recall": {"command": "npx", "args": ["old"]}}}')
     assert home.json("uninstall")["changes"] == []

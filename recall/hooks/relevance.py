@@ -1,7 +1,8 @@
 """Whether a memory clearly bears on a prompt.
 
 A search always has a best hit. Recall that nobody asked for needs an absolute measure instead: how much of the
-prompt's subject one short passage of the memory has, and how close the two are in meaning.
+prompt's subject one short passage of the memory has, how close the two are in meaning, and whether the words
+that they share are rare enough to rule out chance.
 """
 
 import math
@@ -20,10 +21,14 @@ _PASSAGE_CHARS = 400
 JUDGED_CHARS = 20_000
 # Rarity is taken among at least this many memories: in a new store, every known word would seem common.
 _PRIOR_MEMORIES = 200
-_TELLING_RARITY = 0.8
-_SENTENCE_TERMS, _SENTENCE_DISCOUNT = 3, 0.85
-_UNRELATED_COSINE, _PARAPHRASE_COSINE, _SAME_COSINE = 0.15, 0.6, 0.75
-_MEANING_SHARE = 0.4
+# Words also meet by chance. A word's rarity is from 0 to 1, and these bound the sum that tells of more than chance.
+_CHANCE_RARITY, _TELLING_RARITY = 0.7, 1.6
+_LABEL_RARITY = 0.6
+# A prompt of many sentences has as many chances, so one sentence alone needs more.
+_SENTENCE_HANDICAP, _SENTENCE_DISCOUNT = 0.8, 0.85
+_SUREST = 0.95
+_UNRELATED_COSINE, _SAME_COSINE = 0.15, 0.75
+_MEANING_SHARE = 0.5
 _SENTENCE_END = re.compile(r"[.?!;]\s|[\n。？！]")
 
 
@@ -38,7 +43,8 @@ def gist(prompt: str) -> str:
 
 
 def subject_terms(text: str) -> set[str]:
-    return {term for term in Query(text).terms if len(term) > 1 and term not in ROUTINE}
+    # A query of nothing but filler would keep it, so a routine word is added.
+    return {term for term in Query(f"{text} ok").terms if len(term) > 1 and term not in ROUTINE}
 
 
 class Judge:
@@ -46,39 +52,31 @@ class Judge:
         scale = math.log(among + _PRIOR_MEMORIES)
         self.rarity = {term: 1 - math.log1p(having.get(term, 0)) / scale for term in subject_terms(query)}
         sentences = (self.rarity.keys() & terms(sentence) for sentence in _SENTENCE_END.split(query))
-        self._sentences = [sentence for sentence in sentences if len(sentence) >= _SENTENCE_TERMS]
+        self._sentences = [sentence for sentence in sentences if sentence]
 
     def relevance(self, memory: Memory, cosine: float | None) -> float:
         """From 0 to 1."""
-        passages = set(self._passages(searchable_text(memory)[:JUDGED_CHARS]))
-        # One word in common is chance, unless it is what a note is filed under or the meaning agrees.
-        labels = (
-            terms(" ".join((memory.subject, memory.topic or "", *memory.keywords))) if memory.kind == "note" else []
-        )
-        is_vouched_for = not self.rarity.keys().isdisjoint(labels) or (cosine or 0) >= _PARAPHRASE_COSINE
-        passages = {found for found in passages if len(found) > 1 or is_vouched_for}
-        if not passages:
-            return 0
-        by_words = max(map(self._by_words, passages))
-        if cosine is None:
-            return by_words
-        by_meaning = min(max(cosine - _UNRELATED_COSINE, 0) / (_SAME_COSINE - _UNRELATED_COSINE), 1)
-        return (1 - _MEANING_SHARE) * by_words + _MEANING_SHARE * by_meaning
+        labels = (memory.subject, memory.topic or "", *memory.keywords) if memory.kind == "note" else ()
+        credit = 0 if self.rarity.keys().isdisjoint(terms(" ".join(labels))) else _LABEL_RARITY
+        best = 0.0
+        for found in set(self._passages(searchable_text(memory)[:JUDGED_CHARS])):
+            best = max(
+                best,
+                self._match(found, set(self.rarity), cosine, credit),
+                *(_SENTENCE_DISCOUNT * self._match(found, s, cosine, -_SENTENCE_HANDICAP) for s in self._sentences),
+            )
+        return _SUREST * best
 
     def is_echo(self, memory: Memory) -> bool:
         """An earlier prompt that says nothing which this one does not."""
         return memory.kind == "prompt" and subject_terms(gist(memory.content)) <= self.rarity.keys()
 
-    def _by_words(self, found: frozenset[str]) -> float:
-        wanted = [(set(self.rarity), 1.0)]
-        wanted += [(s, _SENTENCE_DISCOUNT) for s in self._sentences if len(s & found) >= _SENTENCE_TERMS]
-        return max(discount * self._share(found & subject, subject) for subject, discount in wanted)
-
-    def _share(self, found: frozenset[str], subject: set[str]) -> float:
-        """Lowered when the words are few or common, since such words also meet by chance."""
-        rarity = sum(self.rarity[term] for term in found)
-        certainty = len(found) / (len(found) + 0.3) * math.sqrt(min(rarity / _TELLING_RARITY, 1))
-        return certainty * rarity / sum(self.rarity[term] for term in subject)
+    def _match(self, found: frozenset[str], subject: set[str], cosine: float | None, credit: float) -> float:
+        rarity = sum(self.rarity[term] for term in found & subject)
+        fit = rarity / sum(self.rarity[term] for term in subject)
+        if cosine is not None:
+            fit += _MEANING_SHARE * (_ramp(cosine, _UNRELATED_COSINE, _SAME_COSINE) - fit)
+        return fit * _ramp(rarity + credit, _CHANCE_RARITY, _TELLING_RARITY)
 
     def _passages(self, text: str) -> Iterator[frozenset[str]]:
         """The prompt's terms in each short run of the text."""
@@ -91,3 +89,7 @@ class Judge:
                 inside[found[first][2]] -= 1
                 first += 1
             yield frozenset(+inside)
+
+
+def _ramp(value: float, zero_at: float, one_at: float) -> float:
+    return min(max((value - zero_at) / (one_at - zero_at), 0), 1)

@@ -9,7 +9,7 @@ _MANNERS = (
     "everything nothing else thing stuff bit little lot way same new old let like want need think know see look "
     "seem sound mean up down out off over after before without instead only even because shall must may might "
     "today better faster quick quickly short small smaller clear clearer remind remember recall earlier "
-    "previously usually currently ever got get go went done made ahead left"
+    "previously usually currently ever got get go went done made ahead left through re latest previous full exact best"
 )
 _STEERING = (
     "run rerun try retry continue proceed keep stop start finish wait make use give take put show tell say explain "

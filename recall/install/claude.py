@@ -7,9 +7,10 @@ from pathlib import Path
 
 from indexer.sources.clients.claude import config_folder
 from logs.durable import write_durably
+from logs.errors import BadInput
 from recall.install.claude_hooks import Handler, described, own_handlers, wanted_handlers, with_handlers
 from recall.install.settings_file import SettingsFile
-from recall.install.wiring import NAME, Change, Server, run_client, server_news, wanted_server
+from recall.install.wiring import NAME, Change, Server, own_arguments, run_client, server_news, wanted_server
 
 # An older client ignores the whole settings file if it meets a type of hook that it does not know.
 _FIRST_WITH_TOOL_HOOKS = (2, 1, 118)
@@ -33,7 +34,10 @@ class ClaudeCode:
 
     def install(self, tools: str | None, prompt_hook: str | None) -> list[Change]:
         server = wanted_server(self.server, tools)
-        by_tool = prompt_hook == "tool" if prompt_hook else self._prefers_tool_hook()
+        has_tool = "graph" not in own_arguments(server.argv)
+        if prompt_hook == "tool" and not has_tool:
+            raise BadInput("--prompt-hook tool needs --tools memory or --tools all")
+        by_tool = prompt_hook == "tool" if prompt_hook else has_tool and self._prefers_tool_hook()
         handlers = wanted_handlers(server.env.get("LOCAL_RECALL_HOME"), by_tool=by_tool)
         return self._set_server(server) + self._set_handlers(handlers)
 
