@@ -1,0 +1,124 @@
+"""The lane that keeps every trusted memory folder in step, and the requests that add and remove folders."""
+
+import threading
+from functools import cache
+from sqlite3 import Connection
+from typing import TYPE_CHECKING
+
+from indexer.features.exchange.repository import Repository
+from indexer.work import erasure, keywords
+from indexer.work.feature import Leadership
+from logs import memory_folders, memory_log, problems
+from logs.database import snapshot
+from logs.errors import BadInput
+from logs.exchange import Absorb, LeaveFolders, UseFolder
+from logs.memory_folders import Folder
+from logs.problems import Problem
+from logs.requests import Verdict
+
+if TYPE_CHECKING:
+    from indexer.features.exchange.syncing import FolderSync
+
+_MOST_FAILURES = 1000
+_TRIES = 30
+
+
+class _Folders:
+    def __init__(self, lead: Leadership) -> None:
+        self._lead = lead
+        self._syncs: dict[Folder, FolderSync] = {}
+        self._reported: dict[str, Problem | None] = {}
+        self._turn = threading.Lock()
+
+    def step(self) -> bool:
+        # A command that holds the turn is doing this work, and may take long over a large folder.
+        with self._lead.pulse.waiting():
+            self._turn.acquire()
+        try:
+            folders, last_seq, owed = self._look()
+            if self._syncs.keys() != set(folders):
+                self._reported.clear()
+            self._syncs = {folder: self._syncs.get(folder) or self._new(folder) for folder in folders}
+            for folder, sync in self._syncs.items():
+                trouble = None
+                try:
+                    sync.step(last_seq, folder.project in owed)
+                except (BadInput, OSError) as error:
+                    trouble = Problem(f"cannot keep {folder.path} in step: {error}", "mend it, or run `share --stop`")
+                self._report(f"folder trouble {folder.project} {folder.path}", trouble)
+                self._report_files(sync)
+        finally:
+            self._turn.release()
+        return False
+
+    def bring_in_step(self, request: UseFolder) -> Verdict:
+        with self._turn:
+            folders, last_seq, _ = self._look()
+            if not (folder := next((f for f in folders if f[:2] == (request.path, request.project)), None)):
+                return {"error": f"{request.path} is no longer trusted"}
+            sync = self._syncs[folder] = self._new(folder, afresh=True)
+            for _try in range(_TRIES):
+                sync.step(last_seq, True, write_missing=request.write_missing)
+                if sync.failures is not None:
+                    self._report_files(sync)
+                    failures = list(sync.failures.items())
+                    return {"counts": sync.counts, "failures": failures[:_MOST_FAILURES], "failed": len(failures)}
+            return {"error": f"the files in {request.path} keep changing, and will be read once they stop"}
+
+    def _look(self) -> tuple[list[Folder], int, set[str]]:
+        with snapshot(self._lead.store) as db:
+            owed = db.execute("SELECT project FROM shared_notes INDEXED BY shared_notes_owed WHERE owed IS NOT NULL")
+            return memory_folders.trusted(db), memory_log.last_seq(db), {project for (project,) in owed}
+
+    def _new(self, folder: Folder, *, afresh: bool = False) -> "FolderSync":
+        # Imported here, so that a store with no such folder never loads YAML.
+        from indexer.features.exchange.syncing import FolderSync
+
+        return FolderSync(self._lead, folder, afresh=afresh)
+
+    def _report_files(self, sync: "FolderSync") -> None:
+        # The files' names come from the repository, and `status` is read by agents.
+        if sync.failures is not None:
+            problem = Problem(
+                f"{len(sync.failures):,} of the files or lines in {sync.folder.path} were not read",
+                "`local-recall import` there names each, with the cause",
+            )
+            self._report(f"folder files {sync.folder.project} {sync.folder.path}", problem if sync.failures else None)
+
+    def _report(self, key: str, problem: Problem | None) -> None:
+        if key not in self._reported or self._reported[key] != problem:
+            self._lead.report(key, problem)
+            self._reported[key] = problem
+
+
+folders_of = cache(_Folders)
+
+
+def trust(lead: Leadership, db: Connection, request: UseFolder) -> Verdict:
+    key = (request.project, request.path)
+    db.execute("INSERT OR IGNORE INTO memory_folders (project, path, shares) VALUES (?, ?, 0)", key)
+    if request.shares is not None:
+        db.execute("UPDATE memory_folders SET shares = ?3 AND path = ?2 WHERE project = ?1", (*key, request.shares))
+    if request.shares:
+        Repository(lead, db, request.project).join_topics()
+    return {}
+
+
+def use(lead: Leadership, request: UseFolder) -> Verdict:
+    verdict = folders_of(lead).bring_in_step(request)
+    absorb(lead, Absorb())
+    return verdict
+
+
+def leave(lead: Leadership, db: Connection, request: LeaveFolders) -> Verdict:
+    for folder in memory_folders.trusted(db, request.project):
+        for about in ("trouble", "files"):
+            problems.report(db, f"folder {about} {folder.project} {folder.path}", None)
+    db.execute("DELETE FROM memory_folders WHERE project = ?", (request.project,))
+    return {}
+
+
+def absorb(lead: Leadership, request: Absorb) -> Verdict:
+    for name in (keywords.LANE, erasure.LANE):
+        lead.lanes[name].run_through()
+    return {}

@@ -1,0 +1,143 @@
+"""Merges memories from elsewhere, so that the same records give the same current memories in any order."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from sqlite3 import Connection
+
+from indexer.work import erasure
+from indexer.work.feature import Leadership
+from logs import lineage, memory_folders, memory_log
+from logs.exchange import Entry
+from logs.memory import Memory
+from logs.memory_folders import REPOSITORY
+from logs.memory_log import AMONG
+
+
+class Merger:
+    """For one transaction. Call `finish` before it commits."""
+
+    def __init__(self, lead: Leadership, db: Connection) -> None:
+        self._lead, self._db = lead, db
+        self._topics: set[tuple[str, str]] = set()
+        self._doomed: set[str] = set()
+        self.counts: Counter[str] = Counter()
+
+    def add(self, entry: Entry) -> str:
+        """Returns, and counts, what became of it."""
+        outcome = self._add(entry)
+        self.counts[outcome] += 1
+        return outcome
+
+    def forget(self, memory_id: str) -> None:
+        self._doomed.add(memory_id)
+
+    def retire(self, memory: Memory, successor: str | None) -> None:
+        if not lineage.is_retired(self._db, memory):
+            memory_log.supersede(self._db, [memory.id], successor)
+
+    def await_parent(self, parent: str, child: str, project: str, *, from_repository: bool) -> None:
+        row = (parent, child, project, from_repository)
+        self._db.execute("INSERT OR IGNORE INTO awaited_parents VALUES (?, ?, ?, ?)", row)
+
+    def note_topic(self, memory: Memory) -> None:
+        if memory.topic:
+            self._topics.add((memory.project, memory.topic))
+
+    def finish(self) -> None:
+        for project, topic in self._topics:
+            settle(self._db, project, topic)
+        self.counts["erased"] += len(erasure.erase(self._lead, self._db, self._doomed))
+
+    def _add(self, entry: Entry) -> str:
+        db = self._db
+        if entry.id in self._doomed or memory_log.is_forgotten(db, entry.id):
+            return "forgotten"
+        if known := lineage.as_stored(db, entry.id):
+            if entry.retired:
+                self.retire(known, entry.superseded_by)
+            if known.content != entry.content:
+                return "edited"
+            return "known" if known.project == entry.project else "elsewhere"
+        if any(lineage.was_forgotten(db, source) for source in entry.sources):
+            self.forget(entry.id)
+            return "forgotten"
+        self._append(entry)
+        return "added"
+
+    def _append(self, entry: Entry) -> None:
+        db = self._db
+        if entry.retired:
+            entry.state = "superseded"
+        elif entry.state != "buffered":
+            entry.state, entry.superseded_by = "current", None
+        if entry.topic:
+            entry.version = next_version(db, entry.project, entry.topic, entry.version)
+        memory_log.append(db, entry)
+        self.note_topic(entry)
+        is_pulled = entry.origin == REPOSITORY
+        for key in entry.parents:
+            if parent := lineage.as_stored(db, key):
+                self._link(parent, entry.id, entry.project, from_repository=is_pulled)
+            elif not memory_log.is_forgotten(db, key):
+                self.await_parent(key, entry.id, entry.project, from_repository=is_pulled)
+        query = "SELECT child, project, from_repository FROM awaited_parents WHERE parent = ?"
+        for child, project, from_repository in db.execute(query, (entry.id,)).fetchall():
+            self._link(lineage.as_stored(db, entry.id) or entry, child, project, from_repository=from_repository)
+            db.execute("DELETE FROM awaited_parents WHERE parent = ? AND child = ?", (entry.id, child))
+
+    def _link(self, parent: Memory, child_id: str, project: str, *, from_repository: bool) -> None:
+        db = self._db
+        if parent.kind != "note" or parent.project != project or parent.id == child_id:
+            return
+        if from_repository and not memory_folders.shared_name(db, project, parent.id):
+            return
+        child = lineage.as_stored(db, child_id)
+        if child is None or lineage.retires(child, parent):
+            self.retire(parent, child_id)
+        elif parent.state != "superseded" and not lineage.in_one_topic(child, parent):
+            memory_log.supersede(db, [parent.id], child_id)
+
+
+def next_version(db: Connection, project: str, topic: str, wanted: int | None = None) -> int:
+    query = "SELECT coalesce(max(version), 0) FROM memories WHERE project = ? AND topic = ?"
+    return max(int(db.execute(query, (project, topic)).fetchone()[0]) + 1, wanted or 0)
+
+
+def settle(db: Connection, project: str, topic: str) -> None:
+    """Leave only a topic's latest version current, and number the versions in time order.
+
+    The latest thus has the highest number, and a write that expected the number from before is refused.
+    """
+    if not (versions := memory_log.versions(db, project, topic)):
+        return
+    head = versions[0]
+    next_in_line: dict[str | None, str] = {}
+    for version, number in zip(versions, sorted((v.version or 0 for v in versions), reverse=True), strict=True):
+        if version.version != number:
+            db.execute("UPDATE memories SET version = ? WHERE seq = ?", (number, version.seq))
+        if version is not head and version.state == "current":
+            memory_log.supersede(db, [version.id], next_in_line.get(version.base, head.id))
+        next_in_line[version.base] = version.id
+    memory_log.mark_stale(db, [head.seq] * (len(versions) > 1))
+
+
+def after_erasure(db: Connection, gone: Sequence[Memory]) -> None:
+    """Leave things as they would be had the erased memories never arrived, save for what they corrected."""
+    for memory in gone:
+        if memory.parents:
+            unretired = memory.parents if memory.topic and memory.base != memory.id else memory.sources
+            query = f"DELETE FROM awaited_parents WHERE parent {AMONG} AND child = ?"
+            db.execute(query, (json.dumps(unretired), memory.id))
+    erased = {memory.id: memory for memory in gone if memory.topic}
+    for project, topic in {(memory.project, memory.topic or "") for memory in erased.values()}:
+        losers = [
+            version.id
+            for version in memory_log.versions(db, project, topic)
+            if (winner := erased.get(version.superseded_by or ""))
+            and winner.base != version.base
+            and not lineage.retires(winner, version)
+        ]
+        if losers:
+            memory_log.reinstate(db, losers)
+            settle(db, project, topic)

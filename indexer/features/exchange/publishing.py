@@ -1,0 +1,142 @@
+"""Writes a sharing project's notes, and its forget files, to its memory folder.
+
+Each file is written once. One that is missing later belongs to another branch, and writing it again would
+leave an untracked file in the way of the next checkout.
+"""
+
+import json
+import os
+from collections.abc import Container, Iterable
+from contextlib import suppress
+from pathlib import Path
+from sqlite3 import Connection
+
+from indexer.features.exchange.repository import SHAREABLE
+from indexer.formats import markdown, reading
+from indexer.formats.fields import UUID, redacted, usable_id
+from indexer.work.feature import Leadership
+from logs import lineage, memory_folders, memory_log
+from logs.database import snapshot
+from logs.durable import write_durably
+from logs.errors import BadInput
+from logs.exchange import Entry
+from logs.memory import Memory, derived_id
+from logs.memory_folders import NOTES, Folder
+from logs.redaction import Redactor
+
+_BATCH = 200
+_IN_FOLDER = "EXISTS (SELECT 1 FROM shared_notes s WHERE s.id = memories.id AND +s.project = memories.project)"
+
+
+def write_notes(lead: Leadership, folder: Folder, redactor: Redactor, after: int, *, missing_too: bool = False) -> None:
+    """Write the unwritten notes whose `seq` is above `after`."""
+    clause = (
+        f"WHERE seq > ? AND +project = ? AND {SHAREABLE.replace('kind', '+kind')} AND (? OR NOT {_IN_FOLDER}) "
+        f"ORDER BY seq LIMIT {_BATCH}"
+    )
+    while True:
+        with snapshot(lead.store) as db:
+            notes = list(memory_log.stored(db, clause, after, folder.project, missing_too))
+            entries = [_as_shared(db, note) for note in notes]
+        if not notes:
+            return
+        subfolder = _notes_folder(folder)
+        for entry in entries:
+            if not os.path.lexists(path := subfolder / markdown.file_name(entry.id)):
+                _write(path, markdown.render(redacted(entry, redactor)))
+            lead.pulse.advance()
+        with lead.db.transaction() as db:
+            for note, entry in zip(notes, entries, strict=True):
+                # A note that was forgotten while its file was being written is owed a forget file.
+                is_gone = memory_log.is_forgotten(db, note.id)
+                row = (folder.project, entry.id, note.id, is_gone, "[]" if is_gone else None)
+                db.execute("INSERT OR IGNORE INTO shared_notes VALUES (?, ?, ?, ?, ?)", row)
+        after = notes[-1].seq
+
+
+def write_forget_files(lead: Leadership, folder: Folder) -> None:
+    with snapshot(lead.store) as db:
+        query = (
+            "SELECT name, owed FROM shared_notes INDEXED BY shared_notes_owed WHERE project = ? AND owed IS NOT NULL"
+        )
+        owed = db.execute(query, (folder.project,)).fetchall()
+    if not owed:
+        return
+    subfolder = _notes_folder(folder)
+    for name, supersedes in owed:
+        # A name of its own, or a teammate's file for the same note would be in the way of a pull.
+        stem = markdown.file_name(name).removesuffix(markdown.SUFFIX)
+        path = subfolder / f"{stem}.{os.urandom(4).hex()}{markdown.FORGET_SUFFIX}"
+        _write(path, markdown.render_forgotten(name, json.loads(supersedes)))
+        lead.pulse.advance()
+    with lead.db.transaction() as db:
+        paid = [(folder.project, name) for name, _ in owed]
+        db.executemany("UPDATE shared_notes SET owed = NULL WHERE project = ? AND name = ?", paid)
+
+
+def blank(lead: Leadership, files: Iterable[Path], names: Container[str]) -> None:
+    """Take these notes' text out of the files.
+
+    A note's file stays, with the same few bytes in every clone: git would pair a deleted file with a new
+    note as a rename, and two clones' renames conflict.
+    """
+    for path in files:
+        lead.pulse.advance()
+        is_anothers = UUID.fullmatch(path.stem) and path.stem not in names and path.stem[14] != "5"
+        if path.suffix == markdown.FORGET_SUFFIX or is_anothers:
+            continue
+        # What cannot be read was never taken in, and is reported when the folder is read.
+        with suppress(BadInput, FileNotFoundError):
+            if reading.is_log(path):
+                with reading.opened(path) as file:
+                    lines = file.readlines()
+                if (kept := [line for line in lines if _written_id(line) not in names]) != lines:
+                    _write(path, b"".join(kept))
+            elif isinstance(found := reading.read_markdown(path), Entry) and name_of(found) in names:
+                _write(path, markdown.render_forgotten(name_of(found)))
+
+
+def name_of(found: Entry) -> str:
+    """A file without an id has the same name in every clone."""
+    return found.id or derived_id("content", found.content)
+
+
+def _as_shared(db: Connection, note: Memory) -> Entry:
+    """With the ids that other clones know, and none of a conversation or of a private note."""
+
+    def named(key: str) -> str:
+        return memory_folders.shared_name(db, note.project, key) or key
+
+    def shared(keys: list[str]) -> list[str]:
+        query = f"SELECT 1 FROM memories WHERE id = ? AND project = ? AND ({SHAREABLE} OR {_IN_FOLDER})"
+        return [named(key) for key in keys if db.execute(query, (key, note.project)).fetchone()]
+
+    entry = lineage.entry_of(db, note)
+    entry.id, entry.base = named(note.id), note.base and named(note.base)
+    entry.parents, entry.sources = shared(note.parents), shared(note.sources)
+    # A successor that is shared says so in its own file, and takes that along if it is reverted.
+    entry.retired = entry.retired and not shared([note.superseded_by or ""])
+    return entry
+
+
+def _written_id(line: bytes) -> str:
+    with suppress(BadInput):
+        if (record := reading.json_object(line)).get("action") != "delete":
+            return usable_id(str(record.get("id")))
+    return ""
+
+
+def _notes_folder(folder: Folder) -> Path:
+    subfolder = Path(folder.path, NOTES)
+    if os.path.realpath(subfolder) != str(subfolder):
+        raise BadInput(f"{subfolder} is a link, or is reached through one, and links are not followed")
+    for missing in reversed([path for path in (subfolder, *subfolder.parents) if not path.exists()]):
+        missing.mkdir(exist_ok=True)
+        missing.chmod(missing.parent.stat().st_mode & 0o2777)
+    return subfolder
+
+
+def _write(path: Path, data: bytes) -> None:
+    """With the permissions of its surroundings: the leader's own umask would hide it from everyone else."""
+    write_durably(path, data)
+    path.chmod(path.parent.stat().st_mode & 0o666)

@@ -1,0 +1,50 @@
+from typing import Any
+
+import click
+
+from logs.errors import BadInput
+from recall.caller import Caller
+from recall.cli.output import counted, json_option, plain, print_json
+
+
+@click.command("export")
+@click.argument("folder", metavar="DIR")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["markdown", "jsonl", "graph"], case_sensitive=False),
+    default="markdown",
+    help="markdown (the default): notes, as a memory folder. jsonl: everything, with sessions, history and "
+    "tombstones. graph: the reference memory server's memory.jsonl.",
+)
+@click.option("--project", help="A project's path, or `all`. This project by default.")
+@json_option
+def command(folder: str, form: str, project: str | None, as_json: bool) -> None:
+    """Write memories to a folder that `import` reads back.
+
+    \b
+    Examples:
+      local-recall export notes
+      local-recall export ~/to-laptop --format jsonl --project all
+    """
+    from recall.exchange import exporting
+    from recall.graph.files import export_graph
+
+    caller = Caller.here()
+    if form == "graph" and project:
+        raise BadInput("--project does not apply to a graph: choose one by setting MEMORY_FILE_PATH")
+    scope, target = caller.scope(project), exporting.prepare(caller, folder)
+    report: dict[str, Any]
+    if form == "graph":
+        if (written := export_graph(caller, target)) is None:
+            raise BadInput("there is no knowledge graph to export")
+        report, what = {"path": str(written)}, "the graph"
+    else:
+        write = exporting.write_markdown if form == "markdown" else exporting.write_jsonl
+        report = write(caller, target, scope) | {"project": scope or "all"}
+        nouns = ("note", "notes") if form == "markdown" else ("memory", "memories")
+        what = f"{counted(report['memories'], *nouns)} of {scope or 'all projects'}"
+    if as_json:
+        print_json({"format": form, **report})
+    else:
+        click.echo(plain(f"Wrote {what} to {report['path']}."))

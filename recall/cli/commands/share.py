@@ -1,0 +1,56 @@
+from typing import Any
+
+import click
+
+from logs.errors import BadInput
+from recall import leading
+from recall.caller import Caller
+from recall.cli.output import counted, json_option, one_line, plain, print_json, warn
+from recall.exchange import sharing
+from recall.folders import memory_folder
+
+
+@click.command("share")
+@click.option("--stop", is_flag=True, help="Stop writing and reading the folder. Its files and your memories stay.")
+@click.option("--restore", is_flag=True, help="Also write again the files of your notes that the folder has lost.")
+@click.option("--status", "only_look", is_flag=True, help="Only say whether this project shares.")
+@json_option
+def command(stop: bool, restore: bool, only_look: bool, as_json: bool) -> None:
+    """Keep this project's notes in its memory folder, to share them through git.
+
+    Writes the notes you have and each new one, never conversation, and reads the ones that you pull.
+
+    \b
+    Example:
+      local-recall share && git add local-recall && git commit -m "Share project notes"
+    """
+    if stop + restore + only_look > 1:
+        raise BadInput("give only one of --stop, --restore and --status")
+    caller = Caller.here()
+    outcome = {}
+    if stop:
+        with leading.leader_present(caller.store) as errand:
+            sharing.stop(caller, errand)
+    elif not only_look:
+        sharing.check_recorded(caller)
+        folder, since = memory_folder(caller), sharing.last_stored(caller)
+        with leading.leader_present(caller.store) as errand:
+            verdict = sharing.use_folder(caller, errand, folder, since, shares=True, write_missing=restore)
+        for place, cause in verdict["failures"]:
+            warn(f"{one_line(place)}: {one_line(cause)}")
+        outcome = {"imported": verdict["counts"]["added"], "failed": verdict["failed"]}
+    state = sharing.state(caller) | outcome
+    if as_json:
+        print_json(state)
+    else:
+        click.echo(plain(_described(state)))
+
+
+def _described(state: dict[str, Any]) -> str:
+    if not state["trusted"]:
+        return f"{state['project']} does not share, and its memory folder is not read."
+    held = counted(state["shared"], "memory", "memories")
+    if not state["sharing"]:
+        return f"{state['folder']} is read and never written: {held}."
+    fresh = f", {state['imported']:,} of them just read from it" if state.get("imported") else ""
+    return f"Sharing through {state['folder']}: {held}{fresh}. Commit the folder to pass them on."

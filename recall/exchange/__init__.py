@@ -1,0 +1,1 @@
+"""Bringing memories in, writing them out, and sharing them through a repository."""

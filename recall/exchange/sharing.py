@@ -1,0 +1,59 @@
+"""Trusting a project's memory folder, and turning sharing on and off."""
+
+from pathlib import Path
+from typing import Any
+
+from logs import memory_folders, memory_log
+from logs.database import snapshot
+from logs.errors import BadInput
+from logs.exchange import LeaveFolders, UseFolder
+from logs.memory_folders import REPOSITORY
+from logs.requests import Verdict
+from logs.settings import load_settings, why_not_recorded
+from recall.caller import Caller
+from recall.leading import Errand
+
+
+def check_recorded(caller: Caller) -> None:
+    if reason := why_not_recorded(load_settings(caller.store), caller.project):
+        raise BadInput(f"{caller.project} is not recorded, because {reason}")
+
+
+def last_stored(caller: Caller) -> int:
+    with snapshot(caller.store) as db:
+        return memory_log.last_seq(db)
+
+
+def use_folder(
+    caller: Caller, errand: Errand, folder: Path, since: int, *, shares: bool | None = None, write_missing: bool = False
+) -> Verdict:
+    """`since` is `last_stored` from before there was a leader: what came after it counts as added."""
+    check_recorded(caller)
+    pulled = "SELECT count(*) FROM memories WHERE seq > ? AND +project = ? AND origin = ?"
+    verdict = errand.ask(UseFolder(str(folder), caller.project, shares, write_missing))
+    # The leader's own round may have come first, and left nothing new for the request to count.
+    with snapshot(caller.store) as db:
+        (added,) = db.execute(pulled, (since, caller.project, REPOSITORY)).fetchone()
+    counts = verdict["counts"]
+    counts["known"] = max(counts.get("known", 0) + counts.get("added", 0) - added, 0)
+    counts["added"] = added
+    return verdict
+
+
+def stop(caller: Caller, errand: Errand) -> None:
+    errand.ask(LeaveFolders(caller.project))
+
+
+def state(caller: Caller) -> dict[str, Any]:
+    query = "SELECT count(*) FROM shared_notes s CROSS JOIN memories m ON m.id = s.id WHERE s.project = ?"
+    with snapshot(caller.store) as db:
+        folders = memory_folders.trusted(db, caller.project)
+        (count,) = db.execute(query, (caller.project,)).fetchone()
+    folder = max(folders, key=lambda found: found.shares, default=None)
+    return {
+        "project": caller.project,
+        "folder": folder and folder.path,
+        "trusted": bool(folder),
+        "sharing": bool(folder and folder.shares),
+        "shared": count,
+    }
