@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +13,7 @@ from logs.redaction import Redactor
 from logs.settings import Settings
 
 MAX_BYTES = 1_000_000
+_LINE = re.compile(r"(?P<at>\S+) (?P<level>\w+) pid=(?P<pid>\d+) role=(?P<role>\w+) (?P<message>.*)")
 _PACKAGES = ("recall", "indexer", "leader", "logs")
 
 
@@ -51,6 +53,13 @@ def last_lines(store: Store, count: int) -> list[str]:
         with suppress(FileNotFoundError):
             lines += path.read_text(encoding="utf-8", errors="replace").splitlines()
     return lines[-count:]
+
+
+def parsed(line: str) -> dict[str, object]:
+    """A line cut short by a full disk has only its `message`."""
+    if fields := _LINE.fullmatch(line):
+        return fields.groupdict() | {"pid": int(fields["pid"])}
+    return {"message": line}
 
 
 def _previous(path: Path) -> Path:

@@ -82,7 +82,7 @@ def _is_secret_value(name: str, sign: str, value: str, *, quoted: bool) -> bool:
         return value[0] not in " ,.;)" and not value.lower().startswith(name.lower() + " ")
     if " " in value:
         return False
-    if _NAME.match(value):
+    if _NAME.match(value) and not (is_password and value[-1].isdigit()):
         # A bare word is a variable, unless it is set the way shells and URLs set things.
         is_setting = sign == "=" and (name.isupper() or is_password) and name.lower() not in value.lower()
         return (is_setting and len(value) >= 6) or (len(value) >= 24 and value.isalpha() and quoted)

@@ -150,5 +150,7 @@ def _check(arguments: NoteArguments) -> None:
         raise BadInput("expected_version needs a topic")
     if arguments.expected_version is not None and arguments.buffer:
         raise BadInput("expected_version cannot be used with buffer")
+    if arguments.confidence is not None and not 0 <= arguments.confidence <= 1:
+        raise BadInput("confidence must be between 0 and 1")
     if arguments.parts and not arguments.buffer:
         raise BadInput("parts needs a buffer")

@@ -24,6 +24,7 @@ def search(
     usual_kinds: Iterable[Kind] = EPISODIC,
     *,
     explain: bool = False,
+    unfinished: bool = False,
 ) -> dict[str, Any]:
     with caller.searcher().search(arguments, usual_kinds, unfinished=unfinished) as found:
 

@@ -6,32 +6,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from indexer.index.inversion import KIND_CODES
-from recall.search.field import REACH, Field, Floats
+from recall.search.field import Field, Floats
 from recall.search.periods import Period
 
-W = dict(
-    own=0.4,
-    near=1.2,
-    sess=0.6,
-    mean=0.45,
-    mnear=0.45,
-    msess=0.4,
-    period=1.15,
-    sub=0.7,
-    full=40,
-    action=0.1,
-    order=0.6,
-    before=0.6,
-    after=0.4,
-    decay=0.6,
-    nk=1.2,
-    k1=1.2,
-    b=0.6,
-    sk=1.5,
-    sb=0.6,
-    pdays=4,
-    cov=0,
-)
+# How much each part of a score counts. The method behind these is in docs/benchmarks.md.
+_WORDS, _NEIGHBOURS, _SESSION = 0.4, 1.2, 0.6
+_MEANING, _NEIGHBOURS_MEANING, _SESSION_MEANING = 0.45, 0.45, 0.4
+_PERIOD, _PERIOD_FADE_DAYS = 1.15, 4
+_ROUTINE = 0.1
+_BREVITY, _FULL_TERMS = 0.8, 50
+
+_K1, _SESSION_K1, _B = 1.2, 1.5, 0.6
+# What a turn passes to each of the REACH turns before and after it: an answer follows its question.
+_SPREAD = np.array([0.14, 0.24, 0.4, 1, 0.6, 0.36, 0.22], np.float32)
 
 
 class Term(NamedTuple):
@@ -58,8 +45,8 @@ class Scores:
         field = self.field
         own, near = np.zeros(field.size, np.float32), np.zeros(field.size, np.float32)
         session = np.zeros(field.session_count, np.float32)
-        damping = _damping(field.length, field.length.sum() / field.count, W["k1"], W["b"])
-        session_damping = _damping(field.session_length, field.session_length.mean(), W["sk"], W["sb"])
+        damping = _damping(field.length, field.length.sum() / field.count, _K1)
+        session_damping = _damping(field.session_length, field.session_length.mean(), _SESSION_K1)
         attainable = 1e-9
         for slots, counts, weight in terms:
             rarity = np.float32(weight * _rarity(len(slots), field.count))
@@ -72,26 +59,26 @@ class Scores:
             spread = np.zeros(field.size, np.float32)
             spread[slots] = density
             spread = _with_neighbours(spread)
-            near += rarity * spread / (spread + W["nk"])
+            near += rarity * spread / (spread + _K1)
             self.near_coverage += rarity * (spread > 0)
             in_session = np.bincount(field.session[slots], counts, field.session_count)
             session_rarity = weight * _rarity(int(np.count_nonzero(in_session)), field.session_count)
             session += session_rarity * in_session / (in_session + session_damping)
         self.coverage /= attainable
         self.near_coverage /= attainable
-        self.parts["words"] = W["own"] * _scaled(own) + W["cov"] * self.coverage**4
-        self.parts["neighbours"] = W["near"] * _scaled(near * field.is_filled)
-        self.parts["session"] = (W["sess"] * _scaled(session))[field.session]
+        self.parts["words"] = _WORDS * _scaled(own)
+        self.parts["neighbours"] = _NEIGHBOURS * _scaled(near * field.is_filled)
+        self.parts["session"] = (_SESSION * _scaled(session))[field.session]
         self.parts["routine"] = (
-            np.float32(-W["action"]) * ((field.kind == KIND_CODES["action"]) & ~field.failed) * self.parts["neighbours"]
+            np.float32(-_ROUTINE) * ((field.kind == KIND_CODES["action"]) & ~field.failed) * self.parts["neighbours"]
         )
 
     def add_substance(self) -> None:
         """A question is seldom answered by a turn of a few words, however well those match."""
         field = self.field
-        fullness = np.minimum(np.log1p(field.length) / np.float32(np.log1p(W["full"])), 1)
+        fullness = np.minimum(np.log1p(field.length) / np.float32(np.log1p(_FULL_TERMS)), 1)
         fullness[(field.kind == KIND_CODES["note"]) | (self.coverage > 0.99)] = 1
-        self.parts["brevity"] = W["sub"] * (fullness - 1) * self.parts["neighbours"]
+        self.parts["brevity"] = _BREVITY * (fullness - 1) * self.parts["neighbours"]
 
     def add_meaning(self, cosines: Floats) -> None:
         field = self.field
@@ -104,9 +91,9 @@ class Scores:
         # What has no vector yet is judged by its words, or the newest memories would always lose.
         lift = np.where(np.isnan(lift), self.coverage * _scaled(self.parts["words"]), lift)
         self.parts["meaning"] = (
-            W["mean"] * lift
-            + W["mnear"] * _scaled(_with_neighbours(lift * lift))
-            + W["msess"] * np.maximum.reduceat(lift, field.session_starts)[field.session]
+            _MEANING * lift
+            + _NEIGHBOURS_MEANING * _scaled(_with_neighbours(lift * lift))
+            + _SESSION_MEANING * np.maximum.reduceat(lift, field.session_starts)[field.session]
         )
 
     def add_period(self, period: Period) -> NDArray[np.bool_]:
@@ -114,18 +101,16 @@ class Scores:
         time, days_off = self.field.time, np.full(self.field.size, np.inf)
         for start, end in period.spans:
             days_off = np.minimum(days_off, np.maximum(np.maximum(4 * (start - time), time - end), 0) / 86400)
-        self.parts["period"] = W["period"] * np.exp(-days_off / W["pdays"]).astype(np.float32)
+        self.parts["period"] = _PERIOD * np.exp(-days_off / _PERIOD_FADE_DAYS).astype(np.float32)
         return days_off == 0
 
 
 def _with_neighbours(values: Floats) -> Floats:
-    fades = W["decay"] ** np.arange(REACH)
-    kernel = np.concatenate((W["after"] * fades[::-1], [1], W["before"] * fades)).astype(np.float32)
-    return np.convolve(values, kernel, "same")
+    return np.convolve(values, _SPREAD, "same")
 
 
-def _damping(lengths: Floats, usual: float, k1: float, b: float) -> Floats:
-    return (k1 * (1 - b + b * lengths / max(usual, 1))).astype(np.float32)
+def _damping(lengths: Floats, usual: float, k1: float) -> Floats:
+    return (k1 * (1 - _B + _B * lengths / max(usual, 1))).astype(np.float32)
 
 
 def _rarity(having: int, among: int) -> float:

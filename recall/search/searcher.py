@@ -64,6 +64,7 @@ class Searcher:
         unfinished: bool = False,
     ) -> Iterator[Found]:
         """`skipping` gives the `seq` of memories that must not be hits. If `unfinished`, the last word may be too."""
+        self._caller.settings()  # a bad setting is named even when there is nothing to search
         query = Query(arguments.query, unfinished=unfinished)
         project = self._caller.scope(arguments.project)
         filters = Filters(arguments, usual_kinds, project or self._caller.project)

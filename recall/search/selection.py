@@ -15,10 +15,10 @@ from indexer.index.analysis import searchable_text
 from logs.memory import Memory
 from logs.memory_log import AMONG
 from recall.search.query import Query, telling_terms
-from recall.search.scoring import W
 
-S = dict(crowd=0.06, floor=0.7)
 REREAD = 20
+_ORDER_BONUS = 0.6
+_CROWDING, _MOST_CROWDING = 0.1, 0.3
 _NOTE_BONUS = 0.15
 _RECENCY_BONUS, _RECENCY_DAYS = 0.03, 30
 _CONFIDENCE_BONUS = 0.1
@@ -61,7 +61,7 @@ def reward_word_order(hits: list[Hit], query: Query, load: Callable[[Hit], Memor
                 for later in said[at + 1 : at + 3]
             }
             if share := len(query.pairs & close) / len(query.pairs):
-                hit.parts["order"] = W["order"] * share
+                hit.parts["order"] = _ORDER_BONUS * share
 
 
 def break_ties(db: Connection, hits: list[Hit]) -> None:
@@ -93,7 +93,7 @@ def select(hits: list[Hit], load: Callable[[Hit], Memory | None]) -> Iterator[tu
         hit = hits[number]
         if taken[hit.session] != taken_then:
             hit.parts.pop("crowding", None)
-            hit.parts["crowding"] = -hit.score * min(S["crowd"] * taken[hit.session], 1 - S["floor"])
+            hit.parts["crowding"] = -hit.score * min(_CROWDING * taken[hit.session], _MOST_CROWDING)
             heapq.heappush(queue, (-hit.score, age, number, taken[hit.session]))
         elif hit.place not in done and (memory := load(hit)):
             for chosen, its_memory in _with_rivals(hit, memory, hits, done, load):

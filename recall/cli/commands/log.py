@@ -30,11 +30,7 @@ def command(processed: bool, lines: int | None, as_json: bool) -> None:
     if processed:
         _show_processed(store, lines, as_json)
     elif as_json:
-        names = ("at", "level", "pid", "role", "message")
-        events = (
-            dict(zip(names, line.split(" ", 4), strict=False)) for line in event_log.last_lines(store, lines or 50)
-        )
-        print_json({"events": [e | {n: e.get(n, "").removeprefix(f"{n}=") for n in ("pid", "role")} for e in events]})
+        print_json({"events": [event_log.parsed(line) for line in event_log.last_lines(store, lines or 50)]})
     else:
         for line in event_log.last_lines(store, lines or 50):
             click.echo(plain(line))

@@ -1,0 +1,122 @@
+"""Secrets go, and ordinary text stays. The keys here are invented, and assembled so that no scanner flags them."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from logs.redaction import MARK, Redactor
+from tests.support.home import wait_until
+
+NOISE = "q7Zt4Lm9Xv2Rb8Nc5Kd1Wf6Hg3Jp0SyAeUiO7Tn4Bk2"
+KEY_BODY = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASC"
+redact = Redactor().text
+
+
+@pytest.mark.parametrize(
+    "prefix",
+    "sk-ant-api03- sk-proj- sk- ghp_ github_pat_ glpat- xoxb- AIza sk_live_ hf_ npm_ pypi-Ag whsec_ ya29.".split(),  # noqa: SIM905
+)
+def test_provider_keys(prefix):
+    assert redact(f"use {prefix}{NOISE}, then go") == f"use {MARK}, then go"
+
+
+@pytest.mark.parametrize(
+    ("template", "secret"),
+    [
+        ("id {}", "AKIA" + "Q7ZT4LM9XV2RB8NC"),
+        ("jwt {} end", f"eyJ{NOISE}.eyJ{NOISE}.{NOISE}"),
+        ("curl -H 'Authorization: Bearer {}' x", "abcdefghijklmnop"),
+        ("Authorization: Basic {}", "dXNlcjpwYXNz"),
+        ("send bearer {}", NOISE),
+        ("postgres://app:{}@db.internal/shop", "p@ss!word"),
+        ("redis://:{}@localhost", "hunter"),
+        ("DB_PASSWORD={}", "correcthorse"),
+        ("export AWS_SECRET_ACCESS_KEY={}", "wJal/K7MDENG+bPxRfiCY"),
+        ('password = "{}"', "open sesame"),
+        ('{{"api_key": "{}", "n": 1}}', NOISE),
+        ('{{\\"password\\": \\"{}\\"}}', "hunter2"),
+        ("password: {}", "hunter2"),
+        ("password: {}", "Tr0ub4dor&3"),
+        ('password: str = "{}"', "hunter2"),
+        ("clientSecret := `{}`", NOISE),
+        ("Server=db;Pwd={};", "s3cret!x"),
+        ("mysql --password={} shop", "swordfish"),
+        ("curl -u admin:{} x", "swordfish"),
+        ("a\n{}\nb", f"-----BEGIN RSA PRIVATE KEY-----\n{KEY_BODY}\n-----END RSA PRIVATE KEY-----"),
+        (
+            "a\n{}\nb",
+            f"-----BEGIN RSA PRIVATE KEY-----\nProc-Type: 4,ENCRYPTED\n\n{KEY_BODY}\n-----END RSA PRIVATE KEY-----",
+        ),
+        ("cut off: {} and on", f"-----BEGIN OPENSSH PRIVATE KEY-----\n{KEY_BODY}\n{KEY_BODY}"),
+    ],
+)
+def test_secrets_in_context(template, secret):
+    assert redact(template.format(secret)) == template.format(MARK)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "commit 9fceb02d0ae598e95dc970b74767f19372d61af8 by 3f1c0c69-dbdd-4591-a177-47da6c2b6a2c",
+        "token = lexer.next_token()",
+        "password = os.environ['DB_PASSWORD']",
+        "login(user=user, password=password)",
+        "Auth{Password: cfg.Password, Token: token}",
+        "password: string;",
+        "max_tokens=2000 and token_count: 123456789",
+        "export TOKEN=$GITHUB_TOKEN API_KEY=${KEY} SECRET=<your-secret>",
+        "if password == other1234:",
+        "postgres://app:${PASSWORD}@db and https://host:8080/a@b",
+        "the task-runner-configuration-file-2024-version is sk-learn-compatible",
+        "Bearer authentication is used",
+        "--- PASS: TestSync (0.06s)",
+        "PWD=/home/dev/shop",
+        'input("Password: ") + "x"',
+    ],
+)
+def test_ordinary_text_is_left_alone(text):
+    assert redact(text) == text
+
+
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [("a<private>b</private>c", "ac"), ("a<PRIVATE>b\n<private>c</private>d</private>e", "ae"), ("a<private>b", "a")],
+)
+def test_private_text(text, kept):
+    assert redact(text) == kept
+
+
+@given(
+    st.lists(st.sampled_from(["password", "=", ": ", '"', " ", "x9y8z7w6", "://", "a:", "@h", "Bearer ", NOISE, "\n"]))
+)
+def test_redacting_twice_changes_nothing_more(pieces):
+    assert redact(once := redact("".join(pieces))) == once
+
+
+def test_no_secret_reaches_any_file(home):
+    key = "ghp_" + NOISE
+    home.run("add", f"the key is {key} <private>my diagnosis</private>", "--subject", key, "-k", key)
+    assert home.files_holding("the key is") and not home.files_holding(NOISE[:12])
+    t = (
+        home.transcript()
+        .prompt(f"{'x' * 70} {key}")
+        .title(key)
+        .bash(f"{'y' * 585} {key}", f"{key} {'z' * 480}", failed=True)
+    )
+    t.bash("show", f"<private>{'my diagnosis ' * 900}</private>", failed=True)
+    t.append(t.record("assistant", [{"type": "tool_use", "id": "1", "name": "Bash", "input": {"command": key}}]))
+    home.run("index")
+    assert len(home.contents()) == 4
+    assert [home.files_holding(part) for part in (NOISE[:8], NOISE[-8:], "diagnosis")] == [[], [], []]
+
+
+def test_new_rules_scrub_what_is_already_stored(home):
+    home.transcript().prompt("ticket ACME-48213 is urgent").title("About ACME-48213")
+    window = home.window()
+    window.save("see ACME-48213", topic="tickets", wait=True)
+    window.save("and another thing", topic="tickets", wait=True)
+    wait_until(lambda: len(window.search("48213")) == 2)
+    home.configure("redact = ['ACME-\\d+']")
+    home.run("index")
+    assert home.files_holding("48213") == []
+    assert window.search("urgent")[0]["content"] == f"ticket {MARK} is urgent"

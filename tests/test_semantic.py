@@ -1,0 +1,74 @@
+"""Search by meaning, with the real model."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.support.home import wait_until
+
+PARAPHRASE = "automobile will not start"
+
+
+@pytest.fixture(autouse=True)
+def embedding_on(home):
+    home.env["LOCAL_RECALL_EMBEDDER"] = "on"
+    for text in ("my car has a dead battery", "the soup needs more salt", "rebase before you merge"):
+        home.transcript().prompt(text)
+
+
+def vector_state(home):
+    return json.loads(home.rows("SELECT value FROM meta WHERE key = 'vectors'")[0][0])
+
+
+@pytest.mark.external
+def test_the_leader_embeds_by_itself_and_a_window_loads_the_model_only_to_search(home):
+    window = home.window()
+    home.run("index")
+    wait_until(lambda: not window.call("recall_status")["backlog"]["unembedded"], 300)
+    if (maps := Path(f"/proc/{window.pid}/maps")).exists():
+        assert "onnxruntime" not in maps.read_text() and "numpy" not in maps.read_text()
+    assert window.search(PARAPHRASE)[0]["content"] == "my car has a dead battery"
+    assert all(hit["similarity"] < 0.3 for hit in window.search("medieval poetry and salt mines"))
+    assert window.save("a brand new salt note")["id"] == window.search("new salt note")[0]["id"]
+
+
+@pytest.mark.external
+def test_vectors_follow_erasure_damage_and_a_change_of_model(home):
+    home.run("index", "--embed")
+    state = vector_state(home)
+    vectors, row_bytes = home.store / "index" / state["file"], 4 + state["dimensions"]
+    ((seq, key),) = home.rows("SELECT seq, id FROM memories WHERE content LIKE '%soup%'")
+    assert any(vectors.read_bytes()[seq * row_bytes :][:row_bytes])
+    home.run("forget", key, env={"LOCAL_RECALL_EMBEDDER": "off"})
+    assert not any(vectors.read_bytes()[seq * row_bytes :][:row_bytes])
+
+    vectors.write_bytes(b"\xff" * (row_bytes * 2 + 7))
+    assert home.search("battery") and "vectors" in home.run("doctor", check=False).stdout
+    home.run("index", "--embed")
+    assert home.search(PARAPHRASE)
+
+    (folder := home.root / "model").mkdir()
+    shutil.copy(state["network"], folder / "model.onnx")
+    shutil.copy(state["tokenizer"], folder / "tokenizer.json")
+    home.configure(f"model = '{folder}'")
+    assert home.json("status")["backlog"]["unembedded"] == 2
+    assert home.json("index", "--embed")["backlog"]["unembedded"] == 0
+    assert not vectors.exists() and home.search(PARAPHRASE)
+
+
+@pytest.mark.parametrize(
+    ("cause", "reason"), [("off", "LOCAL_RECALL_EMBEDDER"), ("offline", "cannot fetch"), ("broken", "cannot load")]
+)
+def test_without_the_model_keywords_work_and_status_says_why(home, cause, reason):
+    home.env |= {"HF_HUB_OFFLINE": "1", "HF_HOME": str(home.root / "no models")}
+    if cause == "off":
+        home.env["LOCAL_RECALL_EMBEDDER"] = "off"
+    if cause == "broken":
+        for name in ("model.onnx", "tokenizer.json"):
+            (home.root / name).write_text("not a model")
+        home.configure(f"model = '{home.root}'")
+    home.run("index", "--embed")
+    assert home.search("battery")[0]["content"] == "my car has a dead battery"
+    assert reason in home.run("status").stdout
