@@ -14,7 +14,7 @@ from indexer.index.analysis import searchable_text, terms
 from logs.memory import Memory
 from recall.hooks.routine import ROUTINE
 from recall.search.passages import matches
-from recall.search.query import Query
+from recall.search.query import telling_terms
 
 _EDGE_WORDS, _EDGE_CHARS = 30, 2000
 _PASSAGE_CHARS = 400
@@ -43,14 +43,13 @@ def gist(prompt: str) -> str:
 
 
 def subject_terms(text: str) -> set[str]:
-    # A query of nothing but filler would keep it, so a routine word is added.
-    return {term for term in Query(f"{text} ok").terms if len(term) > 1 and term not in ROUTINE}
+    return {term for term in telling_terms(text) if len(term) > 1 and term not in ROUTINE}
 
 
 class Judge:
     def __init__(self, query: str, having: Mapping[str, int], among: int) -> None:
         scale = math.log(among + _PRIOR_MEMORIES)
-        self.rarity = {term: 1 - math.log1p(having.get(term, 0)) / scale for term in subject_terms(query)}
+        self.rarity = {term: 1 - math.log1p(having[term]) / scale for term in subject_terms(query) & having.keys()}
         sentences = (self.rarity.keys() & terms(sentence) for sentence in _SENTENCE_END.split(query))
         self._sentences = [sentence for sentence in sentences if sentence]
 
