@@ -3,6 +3,7 @@
 import re
 
 from tests.support.home import wait_until
+from tests.support.memory_sessions import MemoryFile
 from tests.support.viewer import start_viewer
 
 
@@ -70,3 +71,32 @@ def test_forgetting_takes_only_what_was_confirmed_and_erases_it(home):
     assert viewer.get("/", q="Zebulon").rows() == []
     wait_until(lambda: not home.files_holding("zebulon"))
     assert home.contents() == ["Something else"]
+
+
+def test_a_merge_shows_its_sources(home):
+    texts = ("Run the migrations before deploying.", "Please run the migrations before deploying")
+    sources = [home.json("add", text, "--subject", "deploys")["id"] for text in texts]
+    home.run("consolidate")
+    viewer = start_viewer(home)
+    [merge] = viewer.get("/notes").rows()
+    page = viewer.get(merge)
+    assert all(text in page.text.partition("Merged from")[2] for text in texts)
+    assert set(page.links("/memories/")) == {f"/memories/{source}" for source in sources}
+    assert "Forget 3 memories?" in viewer.get(page.links("/forget")[0]).text
+
+
+def test_a_lost_line_is_listed_with_both_sessions(home):
+    file = MemoryFile(home)
+    file.put("- Use pnpm\n")
+    writer, overwriter = file.session("writer"), file.session("overwriter")
+    writer.write("- Use pnpm\n- Ana reviews <billing>\n")
+    overwriter.write("- Use pnpm\n- Bo is on call\n")
+    home.run("index")
+    viewer = start_viewer(home)
+    page = viewer.get("/lost")
+    assert "- Ana reviews <billing>" in page.text
+    assert "Bo is on call" not in page.text
+    assert "local-recall lost --restore" in page.text
+    assert page.links("/sessions/") == ["/sessions/writer", "/sessions/overwriter"]
+    assert "Ana reviews" in viewer.get(page.links("/memories/")[0]).text
+    assert "No lines were lost" in viewer.get("/lost", project=home.root / "elsewhere").text
