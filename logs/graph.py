@@ -125,3 +125,5 @@ class Merge(Edit, tag="graph_merge"):
     """Adds the pieces of a file that the graph has never held."""
 
     pieces: list[Piece]
+    completes: str | None = None
+    """The state of the followed file that is wholly imported once this is, so that no other window reads it."""

@@ -4,12 +4,16 @@ A verdict holds no text, so it gives positions in the request.
 """
 
 from collections.abc import Callable, Iterable
+from sqlite3 import Connection
 from typing import Any, NamedTuple
 
 from logs import graph
-from logs.graph import Edit, Graph, Piece, facts_of, pieces_of
+from logs.database import get_meta, set_meta
+from logs.graph import Address, Edit, Graph, Piece, facts_of, pieces_of
 from logs.graph_rows import GraphRows
 from logs.requests import Verdict
+
+_IMPORTED = "file of graph {}"
 
 
 class Outcome(NamedTuple):
@@ -72,7 +76,14 @@ def _delete_relations(rows: GraphRows, request: graph.DeleteRelations) -> Outcom
 
 def _merge(rows: GraphRows, request: graph.Merge) -> Outcome:
     added = [number for number, piece in enumerate(request.pieces) if not rows.has_held(piece) and rows.add(piece)]
+    if request.completes:
+        set_meta(rows.db, _IMPORTED.format(request.address.graph), request.completes)
     return Outcome({"new": added})
+
+
+def last_imported(db: Connection, address: Address) -> str | None:
+    state: str | None = get_meta(db, _IMPORTED.format(address.graph))
+    return state
 
 
 EDITS: dict[type[Edit], Callable[[GraphRows, Any], Outcome]] = {

@@ -26,6 +26,7 @@ _GRAPH, _PLACE, _NAME, _START, _END = (
 # Some versions of json_extract stop at a NUL, so both sides go through it, and Python compares again.
 _GIVEN = "json_extract(?, '$')"
 _IN_GRAPH = f"origin = '{ORIGIN}' AND {_GRAPH} = ?"
+_MOST_LOOKUPS = 1000
 
 
 class _Details(Struct, rename="camel"):
@@ -69,6 +70,22 @@ class GraphRows:
                 facts = (fact for entity in entities for fact in self.observations(entity))
                 rows |= {row.id: row for row in (*entities, *facts, *self.relations_touching(name))}
         return _assembled(sorted(rows.values()))
+
+    def search(self, query: str) -> Graph:
+        """The entities whose name, type or an observation contains the query, and the relations that touch them."""
+        # lower(), not casefold(): in JavaScript "ss" does not find "ß".
+        query = query.lower()
+        # A row's subject is its entity's name, so one cheap pass finds the few entities worth assembling.
+        texts = self.db.execute(f"SELECT subject, content FROM memories WHERE {_IN_GRAPH}", (self.address.graph,))
+        likely = {name for name, content in texts if query in content.lower()}
+        graph = self.around(likely) if len(likely) <= _MOST_LOOKUPS else self.whole()
+        entities = [
+            entity
+            for entity in graph.entities
+            if any(query in text.lower() for text in (entity.name, entity.entity_type, *entity.observations))
+        ]
+        names = {entity.name for entity in entities}
+        return Graph(entities, [link for link in graph.relations if link.start in names or link.end in names])
 
     def entities(self, name: str) -> list[Row]:
         rows = self._select("graph_by_name", f"{_NAME} = {_GIVEN}", _quoted(name))

@@ -36,7 +36,8 @@ _PATIENCE_SECONDS = 3
 # Time for a request that another window began earlier to land, and so be rehearsed first.
 _LEAST_SECONDS = 0.1
 
-_KINDS: dict[str, type[Request]] = {inbox.tag_of(kind): kind for kind in (*EDITS, Forget)}
+_BEARING: list[type[Request]] = [*EDITS, Forget]
+_KINDS = {inbox.tag_of(kind): kind for kind in _BEARING}
 
 
 class _Queued(NamedTuple):
@@ -132,7 +133,7 @@ def _rehearsed(
     with closing(sqlite3.connect(":memory:")) as copy:
         migrate(copy)
         GraphRows(db, address).copy_to(copy)
-        copy.executemany("INSERT INTO tombstones VALUES (?, ?)", db.execute("SELECT id, at FROM tombstones"))
+        copy.executemany("INSERT INTO tombstones (id, at) VALUES (?, ?)", db.execute("SELECT id, at FROM tombstones"))
         verdicts = {}
         for item in queued:
             if isinstance(request := item.request, Edit):
@@ -140,5 +141,5 @@ def _rehearsed(
             elif isinstance(request, Forget):
                 doomed = frozenset(memory_log.with_derived(copy, request.ids))
             copy.executemany("DELETE FROM memories WHERE id = ?", ((key,) for key in doomed))
-            copy.executemany("INSERT OR IGNORE INTO tombstones VALUES (?, '')", ((key,) for key in doomed))
+            copy.executemany("INSERT OR IGNORE INTO tombstones (id, at) VALUES (?, '')", ((key,) for key in doomed))
         yield GraphRows(copy, address), verdicts

@@ -4,7 +4,7 @@ Both use the graph that `serve` would: the one that MEMORY_FILE_PATH names, else
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -46,7 +46,7 @@ def import_graph(caller: Caller, errand: Errand, path: Path) -> dict[str, Any]:
     access.check_recorded(caller)
     graph, problems = jsonl.read(path, caller.redactor())
     added: Counter[type] = Counter()
-    for request in merges(caller, access.address_of(caller), graph):
+    for request in merges(caller, access.address_of(caller), pieces_of(graph)):
         added.update(type(request.pieces[number]) for number in errand.ask(request)["new"])
     counts = {"entities": added[Node], "observations": added[Fact], "relations": added[Link]}
     known = sum(1 for _ in pieces_of(graph)) - added.total()
@@ -71,7 +71,7 @@ def export_graph(caller: Caller, folder: Path) -> Path | None:
         return None
     if target.exists():
         present, problems = jsonl.read(target, caller.redactor())
-        if problems or any(merges(caller, address, present)):
+        if problems or merges(caller, address, pieces_of(present)):
             raise BadInput(f"{target} holds things that this graph lacks: import it first, or export to another folder")
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -81,20 +81,22 @@ def export_graph(caller: Caller, folder: Path) -> Path | None:
     return target
 
 
-def merges(caller: Caller, address: Address, graph: Graph) -> list[Merge]:
+def merges(caller: Caller, address: Address, pieces: Iterable[Piece]) -> list[Merge]:
     """Requests for what is new in a file. The rest stays out of the inbox, since some of it was forgotten."""
     with access.reading(caller.store, address) as rows:
-        new = list(_new_pieces(rows, graph))
+        new = list(_new_pieces(rows, pieces))
     return [Merge(address=address, pieces=new[start : start + _BATCH]) for start in range(0, len(new), _BATCH)]
 
 
-def _new_pieces(rows: GraphRows, graph: Graph) -> Iterator[Piece]:
-    entity_is_new = False
-    for piece in pieces_of(graph):
-        is_new = not rows.has_held(piece)
+def _new_pieces(rows: GraphRows, pieces: Iterable[Piece]) -> Iterator[Piece]:
+    arriving = set()
+    for piece in pieces:
+        if rows.has_held(piece):
+            continue
         if isinstance(piece, Node):
-            entity_is_new = is_new
-        if is_new and (not isinstance(piece, Fact) or entity_is_new or rows.entity_of(piece)):
+            arriving.add((piece.name, piece.copy))
+        # What is said of an entity that was deleted here stays out with it.
+        if not isinstance(piece, Fact) or (piece.name, piece.namesake) in arriving or rows.entity_of(piece):
             yield piece
 
 

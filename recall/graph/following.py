@@ -9,7 +9,10 @@ import time
 from pathlib import Path
 
 from logs import inbox
+from logs.database import snapshot
 from logs.errors import BadInput, RecallError, describe
+from logs.graph import Address, Merge, Piece, pieces_of
+from logs.graph_edits import last_imported
 from recall.caller import Caller
 from recall.graph import access, files, jsonl
 
@@ -21,7 +24,8 @@ log = logging.getLogger(__name__)
 class Follower:
     def __init__(self) -> None:
         self._turn = threading.Lock()
-        self._imported: object = None
+        self._state: str | None = None
+        self._seen: set[Piece] = set()
         self._problems: list[str] = []
 
     def start(self, caller: Caller) -> None:
@@ -48,17 +52,29 @@ class Follower:
         except FileNotFoundError:
             self._problems = []
             return
-        if (signature := (path, found.st_ino, found.st_size, found.st_mtime_ns)) == self._imported:
+        if (state := f"{found.st_ino} {found.st_size} {found.st_mtime_ns}") == self._state:
             return
         if not path.is_file():
             raise BadInput(f"{path} is not a file")
-        access.check_recorded(caller)
         address = access.address_of(caller)
-        graph, self._problems = jsonl.read(path, caller.redactor())
-        for request in files.merges(caller, address, graph):
+        with snapshot(caller.store) as db:
+            is_imported = last_imported(db, address) == state
+        self._problems = [] if is_imported else self._import(caller, address, path, state)
+        self._state = state
+
+    def _import(self, caller: Caller, address: Address, path: Path, state: str) -> list[str]:
+        access.check_recorded(caller)
+        graph, problems = jsonl.read(path, caller.redactor())
+        # The reference server rewrites its whole file for every change, and little of it is new.
+        pieces = list(pieces_of(graph))
+        requests = files.merges(caller, address, [piece for piece in pieces if piece not in self._seen])
+        if not problems:
+            requests.append(Merge(address=address, pieces=[], completes=state))
+        for request in requests:
             inbox.submit(caller.store, request)
             access.give_leader_time(caller.store, address)
-        self._imported = signature
+        self._seen = set(pieces)
+        return problems
 
     def _poll(self, caller: Caller) -> None:
         logged = None

@@ -79,15 +79,8 @@ def read_graph(asked: Asked) -> Graph:
 
 
 def search_nodes(asked: Asked) -> Graph:
-    # lower(), not casefold(): in JavaScript "ss" does not find "ß".
-    whole, query = read_graph(asked), asked.arguments["query"].lower()
-    entities = [
-        entity
-        for entity in whole.entities
-        if any(query in text.lower() for text in (entity.name, entity.entity_type, *entity.observations))
-    ]
-    names = {entity.name for entity in entities}
-    return Graph(entities, [link for link in whole.relations if link.start in names or link.end in names])
+    with access.reading(asked.caller.store, asked.address) as rows:
+        return rows.search(asked.arguments["query"])
 
 
 def open_nodes(asked: Asked) -> Graph:

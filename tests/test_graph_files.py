@@ -1,0 +1,149 @@
+"""The reference server's file: followed, imported and exported."""
+
+import json
+
+import pytest
+
+from logs.redaction import Redactor
+from recall.graph import jsonl
+from recall.graph.files import is_graph_file
+from tests.support.home import wait_until
+from tests.support.reference_memory import entity, relation
+
+ADA, BOB = entity("Ada", "counts", "likes café\u2028au lait"), entity("Bob", "bakes")
+KNOWS = relation("Ada", "knows", "Bob")
+
+
+def lines(*records):
+    typed = ({"type": "entity" if "name" in record else "relation", **record} for record in records)
+    return "\n".join(json.dumps(record, ensure_ascii=False) for record in typed)
+
+
+def save(path, *records):
+    """As the reference server does it, by replacing the file."""
+    (draft := path.with_name("draft")).write_bytes(lines(*records).encode())
+    return draft.replace(path)
+
+
+def following(home, file, tools="graph"):
+    return home.window("--tools", tools, env={"MEMORY_FILE_PATH": str(file)})
+
+
+def graph(*records):
+    return {"entities": [r for r in records if "name" in r], "relations": [r for r in records if "from" in r]}
+
+
+def test_the_file_selects_the_graph_and_is_never_written(home):
+    file = save(home.project / "memory.jsonl", ADA, ADA, BOB, KNOWS, KNOWS)
+    before = file.read_bytes()
+    spellings = [following(home, path) for path in (file, "memory.jsonl", "~/my shop/../my shop/memory.jsonl")]
+    spellings[0].call("create_entities", entities=[entity("Cy")])
+    for window in spellings:
+        assert window.call("read_graph") == graph(ADA, ADA, BOB, entity("Cy"), KNOWS, KNOWS)
+    other = following(home, home.root / "missing" / "memory.jsonl")
+    assert other.call("create_entities", entities=[BOB]) == [BOB]
+    assert other.call("read_graph") == graph(BOB)
+    assert file.read_bytes() == before and not (home.root / "missing").exists()
+
+
+def test_what_the_old_server_adds_arrives_and_what_was_deleted_here_stays_away(home):
+    file = save(home.root / "memory.jsonl", ADA, BOB, entity("Zebulon", "tall"), KNOWS)
+    window = following(home, file, "all")
+    window.call("create_entities", entities=[entity("Made here")])
+    window.text("delete_observations", deletions=[{"entityName": "Ada", "observations": ADA["observations"][1:]}])
+    window.text("delete_entities", entityNames=["Bob", "Made here"])
+    home.run("forget", "--matching", "zebulon", "--yes")
+    home.run("index")
+    grown = (entity("Ada", *ADA["observations"], "keeps quokkas"), entity("Zebulon", "tall", "and thin"))
+    save(file, *grown, BOB, entity("Made here"), entity("Cy"), KNOWS)
+    wait_until(lambda: window.search("quokkas"))
+    expected = graph(entity("Ada", "counts", "keeps quokkas"), entity("Cy"))
+    assert window.call("read_graph") == expected
+    save(file, ADA)
+    assert following(home, file).call("read_graph") == expected
+    assert home.files_holding("zebulon") == []
+
+
+def test_a_bad_line_is_named_in_replies_until_it_is_mended(home):
+    (file := home.root / "memory.jsonl").write_bytes(f'{lines(ADA)}\n{{"type":"entity","na\n{lines(BOB)}'.encode())
+    window = following(home, file)
+    reply = window.receive(window.send("tools/call", name="read_graph"))
+    assert reply["structuredContent"] == graph(ADA, BOB)
+    assert f"{file}, line 2: it is not JSON" in reply["content"][1]["text"]
+    save(file, ADA, entity("Cy"), BOB)
+    assert window.call("read_graph") == graph(ADA, BOB, entity("Cy"))
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda text: "\ufeff" + text,
+        lambda text: text.replace("\n", "\r\n") + "\r\n",
+        lambda text: "\n \n" + text.replace("\n", "  \n\n\t"),
+        lambda text: text.replace('"name"', '"createdAt": 5, "name"'),
+        lambda text: text.replace(', "observations": []', ""),
+    ],
+)
+def test_an_edited_file_reads_like_a_clean_one(home, edit):
+    clean = save(home.root / "clean", ADA, entity("Cy"), KNOWS)
+    (edited := home.root / "edited").write_bytes(edit(clean.read_bytes().decode()).encode())
+    assert is_graph_file(edited)
+    assert jsonl.read(edited, Redactor()) == (jsonl.read(clean, Redactor())[0], [])
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("[1]", 'neither "entity" nor "relation"'),
+        ('{"type": "entity", "name": 5, "entityType": ""}', "Expected `str`, got `int` - at `name`"),
+        ('{"type": "relation", "from": "a", "to": "b"}', "`relationType`"),
+        (lines(entity("n" * 1001)), "too long"),
+        ("[" * 100_000, "recursion"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_line_that_cannot_be_used_says_why(home, line, cause):
+    (file := home.root / "memory.jsonl").write_text(f"{line}\n{lines(BOB)}", encoding="utf-8")
+    read, (problem,) = jsonl.read(file, Redactor())
+    assert "line 1" in problem and cause in problem
+    assert [found.name for found in read.entities] == ["Bob"]
+
+
+def test_other_files_are_not_taken_for_a_graph(home):
+    for text in ("", f"# A note\n{lines(ADA)}", '{"action": "add", "id": "1"}', '{"type": ["user"]}'):
+        (file := home.root / "memory.jsonl").write_text(text, encoding="utf-8")
+        assert not is_graph_file(file)
+    assert not is_graph_file(home.root)
+
+
+def test_import_is_safe_to_repeat_and_export_gives_the_file_back(home):
+    file = save(home.root / "old.json", ADA, BOB, KNOWS)
+    for _ in range(2):
+        home.run("import", file)
+        home.run("export", home.root / "out", "--format", "graph")
+        assert jsonl.read(home.root / "out" / "memory.jsonl", Redactor()) == jsonl.read(file, Redactor())
+    assert home.window("--tools", "graph").call("read_graph") == graph(ADA, BOB, KNOWS)
+
+
+def test_export_finds_the_only_graph_and_overwrites_nothing_unknown(home):
+    file = save(home.root / "memory.jsonl", ADA)
+    following(home, file).call("create_entities", entities=[BOB])
+    home.run("export", home.root / "out", "--format", "graph")
+    assert b"bakes" in (home.root / "out" / "memory.jsonl").read_bytes()
+    refused = home.run("export", home.root, "--format", "graph", env={"MEMORY_FILE_PATH": str(file)}, check=False)
+    assert "never written" in refused.stderr and b"bakes" not in file.read_bytes()
+    foreign = save(home.root / "out" / "memory.jsonl", entity("Cy"))
+    assert "this graph lacks" in home.run("export", foreign.parent, "--format", "graph", check=False).stderr
+    assert b"Cy" in foreign.read_bytes()
+
+
+def test_an_export_of_the_store_carries_the_graph_and_its_deletions(home):
+    window, second = home.window("--tools", "graph"), {"LOCAL_RECALL_HOME": str(home.root / "second store")}
+    odd = [entity(" padded ", "z", "", " a\r\n", "z"), entity("", kind="")]
+    window.call("create_entities", entities=[*odd, ADA, BOB])
+    window.call("create_relations", relations=[KNOWS, relation("", "", "")])
+    for folder in (home.root / "first", home.root / "later"):
+        home.run("export", folder, "--format", "jsonl")
+        home.run("import", folder, env=second)
+        assert home.window("--tools", "graph", env=second).call("read_graph") == window.call("read_graph")
+        window.text("delete_entities", entityNames=["Bob"])
