@@ -16,10 +16,12 @@ from logs.redaction import Redactor, redacted_memory
 IMPORTED = "import"
 UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
+_ABSOLUTE = re.compile(r"(?:[A-Za-z]:)?[/\\][^\0\ud800-\udfff]*")
 _PLAIN_ID = re.compile(r"[A-Za-z0-9][\w.-]{0,99}", re.ASCII)
 # A topic's next version is dated after its last, so there must be room left in the calendar.
 _LAST_YEAR = 2999
 _MOST_LINKS = 10_000
+_SYNONYMS = {"title": "subject", "tags": "keywords", "date": "occurred_at"}
 
 
 class Fields(Struct):
@@ -51,6 +53,7 @@ class Fields(Struct):
 def fields_from(values: dict[str, Any]) -> Fields:
     try:
         given = {key.lower(): value for key, value in values.items() if value is not None}
+        given = {_SYNONYMS[key]: given[key] for key in given.keys() & _SYNONYMS} | given
         return msgspec.convert(given, Fields, strict=False)
     except msgspec.ValidationError as error:
         raise BadInput(str(error).replace("$.", "")) from error
@@ -62,6 +65,11 @@ def usable_id(given: str) -> str:
     if UUID.fullmatch(given.lower()):
         return given.lower()
     return given if _PLAIN_ID.fullmatch(given) else derived_id("id", given)
+
+
+def is_random_id(key: str) -> bool:
+    """A UUID, but not of the version that `derived_id` makes."""
+    return bool(UUID.fullmatch(key)) and key[14] != "5"
 
 
 def ids_in(given: list[str] | str) -> list[str]:
@@ -87,7 +95,8 @@ def entry_from(fields: Fields, kind: Kind, otherwise_at: str) -> Entry:
         keywords=_listed(fields.keywords),
         applies_to=scope,
         occurred_at=fields.occurred_at or otherwise_at,
-        project=fields.project,
+        # Other tools put a project's name here.
+        project=fields.project if _ABSOLUTE.fullmatch(fields.project) else "",
         origin=fields.origin or IMPORTED,
         client=fields.client,
         session_id=fields.session_id,

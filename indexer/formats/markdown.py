@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
@@ -17,6 +18,7 @@ FORGET_SUFFIX = ".forgotten"
 
 _OPENING = re.compile(r"\s*---[ \t]*(?:\r\n?|\n)")
 _CLOSING = re.compile(r"(?<=[\r\n])(?:---|\.\.\.)[ \t]*(?:\r\n?|\n|\Z)")
+_HALF_CHARACTER = re.compile(r"\\u[dD][89a-fA-F]")
 _NULLS = ("", "~", "null", "Null", "NULL")
 _DEEPEST = 20
 
@@ -84,6 +86,17 @@ def _content(body: str, content_hash: object) -> str:
     return plain.strip()
 
 
+def _events(text: str) -> Iterator[yaml.Event]:
+    if yaml.__with_libyaml__ and not _HALF_CHARACTER.search(text):
+        yield from yaml.parse(text, Loader=yaml.CBaseLoader)
+        return
+    # JavaScript escapes an emoji as two halves, and cuts subjects between them. The quick parser refuses both.
+    for event in yaml.parse(text, Loader=yaml.BaseLoader):
+        if isinstance(event, yaml.ScalarEvent):
+            event.value = event.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        yield event
+
+
 def _front_matter(text: str, lines_before: int) -> dict[str, Any] | None:
     """Each key's text or list of texts. None if this is prose between two rules.
 
@@ -93,7 +106,7 @@ def _front_matter(text: str, lines_before: int) -> dict[str, Any] | None:
     key: str | None = None
     depth = 0
     try:
-        for event in yaml.parse(text, Loader=yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader):
+        for event in _events(text):
             if isinstance(event, yaml.AliasEvent):
                 raise BadInput("its front matter has a value that starts with *: put it in quotes")
             if depth == 0 and isinstance(event, yaml.ScalarEvent | yaml.SequenceStartEvent):

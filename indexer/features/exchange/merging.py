@@ -73,6 +73,8 @@ class Merger:
             entry.state, entry.superseded_by = "current", None
         if entry.topic:
             entry.version = next_version(db, entry.project, entry.topic, entry.version)
+        if entry.superseded_by == entry.id or self._leads_back(entry):
+            entry.sources, entry.superseded_by = [], None
         memory_log.append(db, entry)
         self.note_topic(entry)
         is_pulled = entry.origin == REPOSITORY
@@ -85,6 +87,15 @@ class Merger:
         for child, project, from_repository in db.execute(query, (entry.id,)).fetchall():
             self._link(lineage.as_stored(db, entry.id) or entry, child, project, from_repository=from_repository)
             db.execute("DELETE FROM awaited_parents WHERE parent = ? AND child = ?", (entry.id, child))
+
+    def _leads_back(self, entry: Entry) -> bool:
+        """Whether it claims to be made from itself. Whatever follows sources would never come to an end."""
+        query = f"SELECT DISTINCT value FROM memories, json_each(sources) WHERE memories.id {AMONG}"
+        reached = fresh = set(entry.sources)
+        while fresh and entry.id not in fresh:
+            fresh = {key for (key,) in self._db.execute(query, (json.dumps(list(fresh)),))} - reached
+            reached |= fresh
+        return bool(fresh)
 
     def _link(self, parent: Memory, child_id: str, project: str, *, from_repository: bool) -> None:
         db = self._db

@@ -13,7 +13,7 @@ from sqlite3 import Connection
 
 from indexer.features.exchange.repository import SHAREABLE
 from indexer.formats import markdown, reading
-from indexer.formats.fields import UUID, redacted, usable_id
+from indexer.formats.fields import is_random_id, redacted, usable_id
 from indexer.work.feature import Leadership
 from logs import lineage, memory_folders, memory_log
 from logs.database import snapshot
@@ -30,10 +30,7 @@ _IN_FOLDER = "EXISTS (SELECT 1 FROM shared_notes s WHERE s.id = memories.id AND 
 
 def write_notes(lead: Leadership, folder: Folder, redactor: Redactor, after: int, *, missing_too: bool = False) -> None:
     """Write the unwritten notes whose `seq` is above `after`."""
-    clause = (
-        f"WHERE seq > ? AND +project = ? AND {SHAREABLE.replace('kind', '+kind')} AND (? OR NOT {_IN_FOLDER}) "
-        f"ORDER BY seq LIMIT {_BATCH}"
-    )
+    clause = f"WHERE +seq > ? AND project = ? AND {SHAREABLE} AND (? OR NOT {_IN_FOLDER}) ORDER BY +seq LIMIT {_BATCH}"
     while True:
         with snapshot(lead.store) as db:
             notes = list(memory_log.stored(db, clause, after, folder.project, missing_too))
@@ -82,7 +79,7 @@ def blank(lead: Leadership, files: Iterable[Path], names: Container[str]) -> Non
     """
     for path in files:
         lead.pulse.advance()
-        is_anothers = UUID.fullmatch(path.stem) and path.stem not in names and path.stem[14] != "5"
+        is_anothers = is_random_id(path.stem) and path.stem not in names
         if path.suffix == markdown.FORGET_SUFFIX or is_anothers:
             continue
         # What cannot be read was never taken in, and is reported when the folder is read.

@@ -11,7 +11,7 @@ from sqlite3 import Connection
 import msgspec
 
 from indexer.features.exchange.merging import Merger, next_version, settle
-from indexer.formats.fields import UUID
+from indexer.formats.fields import is_random_id
 from indexer.work import erasure
 from indexer.work.feature import Leadership
 from logs import lineage, memory_folders, memory_log
@@ -20,10 +20,10 @@ from logs.memory import Memory, derived_id
 from logs.memory_folders import REPOSITORY
 from logs.memory_log import AMONG
 
-SHAREABLE = "kind = 'note' AND state != 'buffered' AND origin NOT IN ('repository', 'memory-file', 'graph')"
+SHAREABLE = (
+    "kind = 'note' AND state IN ('current', 'superseded') AND origin NOT IN ('repository', 'memory-file', 'graph')"
+)
 """The SQL condition for the notes that `share` writes."""
-
-_DERIVED_VERSION = "5"
 
 
 class Repository:
@@ -109,9 +109,8 @@ class Repository:
         if shared := self._shared(name):
             return shared[0]
         # Transcripts get derived ids, which can be worked out before the transcript is read.
-        is_safe = UUID.fullmatch(name) and name[14] != _DERIVED_VERSION
         is_taken = self._db.execute("SELECT 1 FROM memories WHERE id = ?", (name,)).fetchone()
-        return name if is_safe and not is_taken else derived_id(REPOSITORY, self._project, name)
+        return name if is_random_id(name) and not is_taken else derived_id(REPOSITORY, self._project, name)
 
     def _is_private(self, topic: str) -> bool:
         """Whether the topic has a version that is not shared, nor about to be."""

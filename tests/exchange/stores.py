@@ -1,0 +1,81 @@
+"""A store without processes, on which the leader's own handlers run directly."""
+
+import sqlite3
+import uuid
+from functools import cache
+
+import msgspec
+
+from indexer.features.exchange import FEATURE, importing
+from indexer.features.exchange.merging import Merger
+from indexer.features.exchange.repository import Repository
+from indexer.features.notes.topics import commit_note
+from indexer.formats import archive
+from indexer.work import erasure
+from indexer.work.feature import Leadership
+from leader.pulse import Pulse
+from logs import clock, memory_log
+from logs.exchange import Entry, Merge, Tombstone
+from logs.memory import Memory
+from logs.migrations import migrate
+
+PROJECT = "/shop"
+
+
+def an_id(number):
+    return str(uuid.UUID(int=number, version=4))
+
+
+def fields(number, project=PROJECT, **others):
+    at = clock.shifted("2026-01-01T00:00:00.000Z", 60 * number)
+    usual = {"kind": "note", "subject": "s", "content": f"text {number}", "occurred_at": at, "project": project}
+    return {"id": an_id(number), **usual, **others}
+
+
+@cache
+def _empty():
+    db = sqlite3.connect(":memory:", isolation_level=None)
+    migrate(db)
+    return db
+
+
+class BareStore:
+    def __init__(self):
+        self.db = sqlite3.connect(":memory:")
+        _empty().backup(self.db)
+        self.lead = Leadership(None, None, Pulse(), "index", [FEATURE])
+
+    def save(self, number, *, replacing=False, supersedes=(), **others):
+        note = Memory(**fields(number, origin="saved", **others))
+        heads = [m.version for m in self.current() if m.topic == note.topic]
+        commit_note(self.db, note, max(heads, default=0) if replacing else None, supersedes)
+        return note.id
+
+    def forget(self, *ids, **options):
+        erasure.erase(self.lead, self.db, ids, **options)
+
+    def export(self):
+        lines = (line for record, line in archive.lines(self.db, None) if record)
+        return list(lines)
+
+    def merge(self, lines):
+        records = [msgspec.json.decode(line, type=Entry | Tombstone) for line in lines]
+        importing.merge(self.lead, self.db, Merge(records))
+        return self
+
+    def pull(self, *records, project=PROJECT):
+        """Each is a note's fields, or a forget file's `Tombstone`."""
+        for record in records:
+            repository, merger = Repository(self.lead, self.db, project), Merger(self.lead, self.db)
+            if isinstance(record, Tombstone):
+                repository.withdraw([record])
+            else:
+                repository.add(merger, Entry(**record))
+            merger.finish()
+        return self
+
+    def current(self):
+        return list(memory_log.select(self.db, "WHERE state = 'current' ORDER BY occurred_at, id"))
+
+    def texts(self, project=PROJECT):
+        return [memory.content for memory in self.current() if memory.project == project]
