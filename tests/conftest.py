@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 import tarfile
 from pathlib import Path
 
@@ -24,6 +26,16 @@ def home(tmp_path, monkeypatch):
     monkeypatch.chdir(home.project)
     yield home
     home.close()
+
+
+@pytest.fixture
+def model(home):
+    """Embedding is on, and the model is in the cache."""
+    home.env["LOCAL_RECALL_EMBEDDER"] = "on"
+    fetch = "from indexer.index.embedder import locate; from logs.settings import Settings; locate(Settings().model)"
+    fetched = subprocess.run([sys.executable, "-c", fetch], env=home.env, capture_output=True, text=True, check=False)
+    if fetched.returncode:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(fetched.stderr.splitlines()[-1])
 
 
 @pytest.fixture(scope="session")

@@ -139,6 +139,14 @@ def test_a_transcript_that_keeps_failing_is_set_aside_and_named(home, action, se
     assert home.json("status")["problems"] == []
 
 
+def test_a_transcript_that_cannot_be_committed_does_not_hold_up_its_batch(home):
+    home.transcript().prompt("before")
+    home.transcript().prompt("poisonous line")
+    home.transcript().prompt("after")
+    report = home.json("index", env=home.fault("logs.memory_log:append", "raise", times=99, containing="poisonous"))
+    assert sorted(home.contents()) == ["after", "before"] and "set aside" in report["problems"][0]["problem"]
+
+
 def test_leaders_that_cannot_start_cause_no_storm(home):
     windows = home.windows(3, env=home.fault("indexer.lead:lead", "abort", times=1000))
     wait_until(lambda: home.faults_fired() >= 6, 60)

@@ -114,6 +114,14 @@ def test_garbage_in_the_inbox_is_set_aside_and_holds_nothing_up(home):
     assert "could not be applied" in home.json("status")["problems"][0]["problem"]
 
 
+def test_a_request_that_trips_the_leader_is_kept_and_its_sender_told(home):
+    failed = home.run(
+        "add", "a fact", "--wait", check=False, env=home.fault("logs.memory_log:append", "raise", "after")
+    )
+    assert failed.returncode and "rejected" in failed.stderr
+    assert home.contents() == [] and len(home.files_holding("a fact")) == 1
+
+
 @pytest.mark.parametrize("is_led", [True, False])
 def test_a_backup_holds_every_acknowledged_write_and_restores(home, is_led):
     home.transcript().prompt("the gearbox whines")

@@ -23,7 +23,7 @@ def vector_state(home):
 
 
 @pytest.mark.external
-def test_the_leader_embeds_by_itself_and_a_window_loads_the_model_only_to_search(home):
+def test_the_leader_embeds_by_itself_and_a_window_loads_the_model_only_to_search(home, model):
     window = home.window()
     home.run("index")
     wait_until(lambda: not window.call("recall_status")["backlog"]["unembedded"], 300)
@@ -35,7 +35,7 @@ def test_the_leader_embeds_by_itself_and_a_window_loads_the_model_only_to_search
 
 
 @pytest.mark.external
-def test_vectors_follow_erasure_damage_and_a_change_of_model(home):
+def test_vectors_follow_erasure_damage_and_a_change_of_model(home, model):
     home.run("index", "--embed")
     state = vector_state(home)
     vectors, row_bytes = home.store / "index" / state["file"], 4 + state["dimensions"]

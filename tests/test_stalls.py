@@ -3,7 +3,6 @@
 import signal
 import time
 
-
 import pytest
 
 from leader.stamp import holder

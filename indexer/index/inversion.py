@@ -24,6 +24,7 @@ COLUMNS = np.dtype(
         ("time", "<f8"),
         ("project", "<i8"),
         ("thread", "<i8"),
+        ("digest", "<i8"),
     ]
 )
 """What ranking needs of each memory. Kind 0 is a place whose memory was forgotten."""
@@ -32,9 +33,11 @@ KIND_CODES = {kind: code for code, kind in enumerate(KINDS, start=1)}
 THREAD_BITS = 16
 
 
-@lru_cache(maxsize=4096)
-def code_of(name: str) -> int:
-    return int.from_bytes(hashlib.blake2b(name.encode(errors="replace"), digest_size=8).digest(), signed=True)
+def _hash(text: str) -> int:
+    return int.from_bytes(hashlib.sha256(text.encode(errors="replace")).digest()[:8], signed=True)
+
+
+code_of = lru_cache(maxsize=4096)(_hash)
 
 
 def _thread_code(memory: Memory) -> int:
@@ -75,6 +78,7 @@ class Inversion:
                 clock.seconds_of(memory.occurred_at),
                 code_of(memory.project),
                 _thread_code(memory),
+                _hash(memory.project + text),
             )
         self._numbers = vocabulary.numbers
         del vocabulary

@@ -49,6 +49,7 @@ class InboxWork:
         started, rejected = [], []
         with self._lead.db.transaction() as db:
             for name in names:
+                envelope = None
                 try:
                     envelope = inbox.read(store.inbox / name)
                     request = self._request(envelope)
@@ -57,8 +58,10 @@ class InboxWork:
                 except (RecallError, Error, OSError):
                     raise
                 except Exception as error:  # one bad request must not hold up those behind it
-                    is_garbage = isinstance(error, msgspec.DecodeError)
-                    rejected.append((name, "it is not a request" if is_garbage else describe(error)))
+                    cause = "it is not a request" if isinstance(error, msgspec.DecodeError) else describe(error)
+                    rejected.append((name, cause))
+                    if envelope:
+                        receipts.issue(db, envelope.id, {"error": f"the request is in {store.rejected}: {cause}"})
                 self._lead.pulse.advance()
         for name, cause in rejected:
             store.rejected.mkdir(exist_ok=True)

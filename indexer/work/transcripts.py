@@ -3,7 +3,10 @@
 import heapq
 import logging
 import os
+import sqlite3
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
@@ -16,7 +19,7 @@ from indexer.sources.roots import Root, Transcript
 from indexer.work.feature import Leadership
 from logs import clock, processed_log
 from logs.database import snapshot
-from logs.errors import describe
+from logs.errors import RecallError, describe
 from logs.problems import Problem
 from logs.processed_log import Seen
 
@@ -29,6 +32,11 @@ _FRESH, _BACKLOG = 0, 2
 _SECONDARY = 1
 
 log = logging.getLogger(__name__)
+
+
+class _FileFailed(Exception):
+    def __init__(self, transcript: Transcript) -> None:
+        self.transcript = transcript
 
 
 class TranscriptWork:
@@ -54,10 +62,8 @@ class TranscriptWork:
             self._lead.pulse.busy.add(LANE)
             try:
                 self._read_round()
-            except BaseException:
-                # What was taken from the queue and not committed is found again.
-                self._queued, self._order, self._next_sweep = {}, [], 0
-                raise
+            except _FileFailed as failure:
+                self._count_failure(failure.transcript, failure.__cause__ or failure)
         return bool(self._queued)
 
     def _take_notices(self) -> None:
@@ -128,50 +134,60 @@ class TranscriptWork:
     def _read_round(self) -> None:
         policy = Policy(self._lead.settings())
         harvests: dict[str, Harvest] = {}
-        unfinished = []
+        taken = []
         deadline = time.monotonic() + _ROUND_SECONDS
-        while self._order and time.monotonic() < deadline:
-            urgency, age, path = self._order[0]
-            if path in harvests:
-                break
-            heapq.heappop(self._order)
-            if path in self._queued and (harvest := self._read(self._queued[path], urgency, policy)):
-                harvests[path] = harvest
-                if not harvest.at_end:
-                    unfinished.append((urgency, age, path))
-                    break
-        self._commit(list(harvests.values()))
-        for entry in unfinished:
-            heapq.heappush(self._order, entry)
+        try:
+            while self._order and self._order[0][2] not in harvests and time.monotonic() < deadline:
+                urgency, _, path = entry = heapq.heappop(self._order)
+                if path not in self._queued:
+                    continue
+                taken.append(entry)
+                if harvest := self._read(self._queued[path], urgency, policy):
+                    harvests[path] = harvest
+                    if not harvest.at_end:
+                        break
+                else:
+                    heapq.heappush(self._order, (urgency | _SECONDARY, *taken.pop()[1:]))
+            self._commit(list(harvests.values()))
+        finally:
+            for entry in taken:
+                if entry[2] in self._queued:
+                    heapq.heappush(self._order, entry)
         if policy.unreadable:
             self._next_sweep = 0
 
     def _read(self, transcript: Transcript, urgency: int, policy: Policy) -> Harvest | None:
-        path, marker = transcript.path, self._lead.store.reading
+        """None for a fork or subagent, which must wait for the main sessions."""
+        path = transcript.path
         with snapshot(self._lead.store) as db:
             progress, extractor = processed_log.progress_of(db, path)
-        # If this file kills or hangs the process, the marker tells the next leader whom to blame.
-        marker.write_bytes(os.fsencode(path))
-        try:
+        with self._answering_for(transcript):
             source = roots.sources()[transcript.client]
             if not extractor and not urgency & _SECONDARY and source.is_secondary(Path(path), head_of(path)):
-                heapq.heappush(self._order, (urgency | _SECONDARY, -transcript.seen.mtime_ns, path))
                 return None
             harvest = Harvest(transcript, progress, policy)
             harvest.read(self._seen.get(path), extractor)
-        except FileNotFoundError:
-            del self._queued[path]
-            return None
-        except Exception as error:  # whatever is wrong with one file, the rest go on
-            self._count_failure(transcript, error)
-            return None
-        finally:
-            marker.unlink(missing_ok=True)
         return harvest
 
-    def _count_failure(self, transcript: Transcript, error: Exception) -> None:
-        log.warning("cannot read %s: %s", transcript.path, describe(error))
+    @contextmanager
+    def _answering_for(self, transcript: Transcript) -> Iterator[None]:
+        """If this file kills or hangs the process, the marker tells the next leader whom to blame."""
+        marker = self._lead.store.reading
+        marker.write_bytes(os.fsencode(transcript.path))
+        try:
+            yield
+        except (RecallError, sqlite3.OperationalError):
+            raise
+        except Exception as error:  # whatever is wrong with one file, the rest go on
+            raise _FileFailed(transcript) from error
+        finally:
+            marker.unlink(missing_ok=True)
+
+    def _count_failure(self, transcript: Transcript, error: BaseException) -> None:
         del self._queued[transcript.path]
+        if not os.path.exists(transcript.path):
+            return
+        log.warning("cannot read %s: %s", transcript.path, describe(error))
         with self._lead.db.transaction() as db:
             processed_log.count_failure(db, transcript.path, describe(error))
             self._set_aside = processed_log.set_aside(db, since=clock.shifted(clock.now(), -_RETRY_SECONDS))
@@ -181,7 +197,10 @@ class TranscriptWork:
         if not harvests:
             return
         with self._lead.pulse.computing(), self._lead.db.transaction() as db:
-            added = [harvest.commit(db, self._observers) for harvest in harvests]
+            added = []
+            for harvest in harvests:
+                with self._answering_for(harvest.transcript):
+                    added.append(harvest.commit(db, self._observers))
         for harvest, count in zip(harvests, added, strict=True):
             path = harvest.transcript.path
             if harvest.at_end:

@@ -31,6 +31,7 @@ class Field:
         self.kind = columns["kind"][self.place_of]
         self.time = columns["time"][self.place_of]
         self.failed = columns["failed"][self.place_of]
+        self.digest = columns["digest"][self.place_of]
         self.length = columns["length"][self.place_of].astype(np.float32)
         self.session_starts = slots[_changes(threads >> THREAD_BITS)]
         marks = np.zeros(self.size, np.intp)

@@ -46,45 +46,41 @@ class Filters:
             mask &= field.time >= clock.seconds_of(self._since)
         if self._until:
             mask &= field.time <= clock.seconds_of(self._until)
-        if conditions := self._conditions():
-            session = self._arguments.session_id and session_log.full_id(db, self._arguments.session_id)
-            values = {name: getattr(self._arguments, name) for name in ("scope", "branch", "topic")}
-            rows = db.execute(
-                f"SELECT seq FROM memories WHERE {' AND '.join(conditions)}",
-                values | self._path_values() | {"session": session},
-            )
-            seqs = [seq for (seq,) in rows] + [seq for seq, note in uncommitted.items() if self._admits(note, session)]
+        session = self._arguments.session_id and session_log.full_id(db, self._arguments.session_id)
+        values = {name: getattr(self._arguments, name) for name in ("scope", "branch", "topic")}
+        values |= self._path_values() | {"session": session}
+        for query in self._listings():
             listed = np.zeros(field.size, bool)
-            listed[field.slot_of[seqs]] = True
+            listed[field.slot_of[[seq for (seq,) in db.execute(query, values)]]] = True
+            listed[field.slot_of[[seq for seq, note in uncommitted.items() if self._admits(note, session)]]] = True
             mask &= listed
         return mask
 
     def edits_of_file(self, db: Connection) -> list[int]:
         if not self._arguments.file:
             return []
-        query = (
-            "SELECT m.seq FROM session_files f CROSS JOIN turns t CROSS JOIN memories m "
-            f"WHERE f.changed AND {_SAME_PATH.format('f.path')} AND t.session_id = f.session_id AND m.seq = t.seq "
-            "AND json_extract(m.files, '$[0]') = f.path"
+        query = "SELECT seq FROM memories WHERE files IS NOT NULL AND " + _SAME_PATH.format(
+            "json_extract(files, '$[0]')"
         )
         return [seq for (seq,) in db.execute(query, self._path_values())]
 
     def _path_values(self) -> dict[str, str]:
         return {"path": self._path, "ending": os.sep + self._path.lstrip(os.sep)}
 
-    def _conditions(self) -> list[str]:
-        in_sessions = "seq IN (SELECT seq FROM turns WHERE session_id IN ({}))"
-        notes = "seq IN (SELECT seq FROM memories WHERE kind = 'note' AND {})"
+    def _listings(self) -> list[str]:
+        """For each filter that the index has no column for, a query of the memories that pass it."""
+        in_sessions = "SELECT seq FROM turns WHERE session_id IN ({})"
+        notes = "SELECT seq FROM memories WHERE kind = 'note' AND {}"
         changing = f"SELECT session_id FROM session_files WHERE changed AND {_SAME_PATH.format('path')}"
         on_file = f"applies_to LIKE 'file:%' AND {_SAME_PATH.format('substr(applies_to, 6)')}"
         by_argument = {
-            "scope": "applies_to = :scope",
-            "branch": "branch = :branch",
-            "topic": "topic = :topic",
-            "session_id": f"({in_sessions.format(':session')} OR {notes.format('session_id = :session')})",
-            "file": f"({in_sessions.format(changing)} OR {notes.format(on_file)})",
+            "scope": "SELECT seq FROM memories WHERE applies_to = :scope",
+            "branch": "SELECT seq FROM memories WHERE branch = :branch",
+            "topic": "SELECT seq FROM memories WHERE topic = :topic",
+            "session_id": f"{in_sessions.format(':session')} UNION ALL {notes.format('session_id = :session')}",
+            "file": f"{in_sessions.format(changing)} UNION ALL {notes.format(on_file)}",
         }
-        return [condition for name, condition in by_argument.items() if getattr(self._arguments, name)]
+        return [query for name, query in by_argument.items() if getattr(self._arguments, name)]
 
     def _admits(self, note: Memory, session: str | None) -> bool:
         """For a note still in the inbox, which has neither branch nor topic."""

@@ -21,6 +21,7 @@ _CLOSE_IN_MEANING = 0.25
 _TERMS_FOR_CONTEXT = 3
 _ENTITY_BONUS, _KEYWORD_BONUS = 1.0, 0.15
 _EDIT_BONUS = 0.5
+_SURPLUS, _SESSIONS = 10, 10
 _AFTERMATH_SHARE, _AFTERMATH_TURNS = 0.8, 2
 
 
@@ -29,6 +30,8 @@ class Ranking:
         self.worth: dict[str, float] = {}
         """Each term that was looked for, by its rarity."""
         self.having: dict[str, int] = {}
+        self.has_more = False
+        """Whether `best` left candidates out."""
         self.guesses: dict[str, str] = {}
         self._view, self._field, self.query = view, field, query
         self._scores = scores = Scores(field)
@@ -76,7 +79,7 @@ class Ranking:
         return having
 
     def best(self, allowed: NDArray[np.bool_], count: int) -> list[Hit]:
-        """Best first."""
+        """Best first, and of equal texts only the best."""
         field, scores = self._field, self._scores
         scores.parts.pop("aftermath", None)
         total = scores.total()
@@ -84,9 +87,17 @@ class Ranking:
         total = scores.total()
         slots = np.flatnonzero(self._eligible & allowed & field.is_filled)
         # Among equals, the newest.
-        order = -(total[slots] + field.time[slots] * 1e-16)
-        kept = np.argpartition(order, count)[:count] if len(slots) > count else np.arange(len(slots))
-        slots = slots[kept[np.argsort(order[kept])]]
+        merit = total + field.time * 1e-16
+        top = slots[_highest(merit[slots], _SURPLUS * count)]
+        distinct = _first_of_each(top, field.digest)
+        self.has_more = len(slots) > len(top) or len(distinct) > count
+        # One huge session can fill the top by itself, so the best of other sessions join it.
+        in_play = np.zeros(field.size)
+        in_play[slots] = merit[slots]
+        peaks = np.maximum.reduceat(in_play, field.session_starts)
+        leaders = slots[merit[slots] == peaks[field.session[slots]]]
+        leaders = leaders[_highest(merit[leaders], _SESSIONS)]
+        slots = _first_of_each(np.concatenate((distinct[:count], leaders)), field.digest)
         parts = {name: values[slots].tolist() for name, values in scores.parts.items()}
         columns = (
             field.place_of,
@@ -146,10 +157,20 @@ class Ranking:
     def _guess(self, unknown: str) -> str | None:
         """A known term for an unknown one: what it is the start of, or a near spelling of a plain word."""
         is_hash = len(unknown) >= 6 and set(unknown) <= set("0123456789abcdef") and not unknown.isdigit()
-        if is_hash or (unknown in self.query.being_typed and len(unknown) >= 3):
-            if longer := sorted(self._view.starting_with(unknown), key=lambda term: (len(term), term))[:20]:
-                return max(longer, key=lambda term: len(self._view.postings(term)[0]))
+        is_start = is_hash or (unknown in self.query.being_typed and len(unknown) >= 3)
+        if is_start and (longer := sorted(self._view.starting_with(unknown), key=lambda term: (len(term), term))[:20]):
+            return max(longer, key=lambda term: len(self._view.postings(term)[0]))
         if not unknown.isalpha() or not 4 <= len(unknown) <= 20 or unknown in self.query.time_terms:
             return None
         near = self._view.near(unknown, 1 if len(unknown) < 8 else 2)
         return next((term for term in near if term.isalpha()), None)
+
+
+def _highest(values: NDArray[np.float64], count: int) -> NDArray[np.intp]:
+    """The indices of the highest values, highest first."""
+    kept = np.argpartition(-values, count)[:count] if len(values) > count else np.arange(len(values))
+    return kept[np.argsort(-values[kept])]
+
+
+def _first_of_each(slots: NDArray[np.intp], digests: NDArray[np.int64]) -> NDArray[np.intp]:
+    return slots[np.sort(np.unique(digests[slots], return_index=True)[1])]

@@ -30,7 +30,7 @@ from recall.search.ranking import Ranking
 from recall.search.selection import REREAD, Hit, break_ties, reward_word_order, select
 
 _SETTLE_SECONDS = 0.5
-_PHRASE_CANDIDATES = 5000
+_MOST_CANDIDATES = 5000
 
 
 @dataclass
@@ -180,13 +180,15 @@ class Searcher:
             return loaded[hit.place]
 
         # More are needed when many are repeats, or have a phrase's words in another order.
-        for count in (limit + 60, _PHRASE_CANDIDATES if phrases else 10 * limit + 500):
+        for count in (limit + 40, 5 * limit + 300, _MOST_CANDIDATES + limit):
             hits = ranking.best(allowed, count)
             fetch([hit.place for hit in hits[: max(limit, REREAD)]])
+            if not ranking.query.terms:
+                return [(hit, memory) for hit in hits[:limit] if (memory := load(hit))]
             reward_word_order(hits, ranking.query, load)
             break_ties(found.db, hits)
-            chosen = list(islice(select(hits, load), limit))
-            if len(chosen) == limit or len(hits) < count:
+            chosen = list(islice(select(hits, limit, load), limit))
+            if len(chosen) == limit or not ranking.has_more:
                 break
         return chosen
 

@@ -18,7 +18,7 @@ from recall.search.query import Query, telling_terms
 
 REREAD = 20
 _ORDER_BONUS = 0.6
-_CROWDING, _MOST_CROWDING = 0.1, 0.3
+_CROWDING, _MOST_CROWDING, _OVER_SHARE = 0.1, 0.3, 0.75
 _NOTE_BONUS = 0.15
 _RECENCY_BONUS, _RECENCY_DAYS = 0.03, 30
 _CONFIDENCE_BONUS = 0.1
@@ -81,7 +81,7 @@ def break_ties(db: Connection, hits: list[Hit]) -> None:
         hit.parts |= {name: relevance * bonus for name, bonus in bonuses.items() if bonus}
 
 
-def select(hits: list[Hit], load: Callable[[Hit], Memory | None]) -> Iterator[tuple[Hit, Memory]]:
+def select(hits: list[Hit], limit: int, load: Callable[[Hit], Memory | None]) -> Iterator[tuple[Hit, Memory]]:
     """Best first. `load` gives None for a hit that must not be shown."""
     shown = _Shown()
     taken: Counter[int] = Counter()
@@ -93,7 +93,9 @@ def select(hits: list[Hit], load: Callable[[Hit], Memory | None]) -> Iterator[tu
         hit = hits[number]
         if taken[hit.session] != taken_then:
             hit.parts.pop("crowding", None)
-            hit.parts["crowding"] = -hit.score * min(_CROWDING * taken[hit.session], _MOST_CROWDING)
+            has_had_its_share = taken[hit.session] >= max(limit / 2, 3)
+            loss = _OVER_SHARE if has_had_its_share else min(_CROWDING * taken[hit.session], _MOST_CROWDING)
+            hit.parts["crowding"] = -hit.score * loss
             heapq.heappush(queue, (-hit.score, age, number, taken[hit.session]))
         elif hit.place not in done and (memory := load(hit)):
             for chosen, its_memory in _with_rivals(hit, memory, hits, done, load):
@@ -105,19 +107,13 @@ def select(hits: list[Hit], load: Callable[[Hit], Memory | None]) -> Iterator[tu
 
 class _Shown:
     def __init__(self) -> None:
-        self._texts: set[tuple[str, ...]] = set()
-        self._talk: dict[float, list[frozenset[str]]] = {}
+        self._talk: dict[tuple[float, str], list[frozenset[str]]] = {}
 
     def admits(self, hit: Hit, memory: Memory) -> bool:
-        """Notes fold only when equal, since one word can be the whole point of a note."""
-        text = (memory.subject if hit.is_note else "", memory.topic or "", *memory.content.split())
-        if text in self._texts:
-            return False
-        self._texts.add(text)
+        """One word can be the whole point of a note, and so can a word of the query in any text."""
         if hit.is_note:
             return True
-        # Texts that differ in a word of the query are not the same answer.
-        words, alike = _words(memory), self._talk.setdefault(hit.coverage, [])
+        words, alike = _words(memory), self._talk.setdefault((hit.coverage, memory.project), [])
         if any(_is_alike(words, other, _SAME_TEXT) for other in alike[-_COMPARED:]):
             return False
         alike.append(words)

@@ -39,6 +39,7 @@ def is_running(pid):
 class Home:
     def __init__(self, root: Path):
         self.root = root
+        self.command = COMMAND
         self.store = root / "store"
         self.claude = root / ".claude"
         self.codex = root / ".codex"
@@ -60,7 +61,7 @@ class Home:
 
     def run(self, *arguments, check=True, input=None, cwd=None, env=None):
         done = subprocess.run(
-            [COMMAND, *map(str, arguments)],
+            [self.command, *map(str, arguments)],
             env=self.env | (env or {}),
             cwd=cwd or self.project,
             input=input or "",
@@ -82,7 +83,7 @@ class Home:
     def start(self, *arguments, cwd=None, env=None, **options):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
         process = subprocess.Popen(
-            [COMMAND, *map(str, arguments)],
+            [self.command, *map(str, arguments)],
             env=self.env | (env or {}),
             cwd=cwd or self.project,
             **(pipes | options),

@@ -41,6 +41,8 @@ CREATE INDEX memories_by_kind ON memories (kind, state, project, occurred_at);
 CREATE INDEX memories_by_topic ON memories (project, topic, version) WHERE topic IS NOT NULL;
 CREATE INDEX memories_by_call ON memories (call_id) WHERE call_id IS NOT NULL;
 CREATE INDEX memories_retired ON memories (superseded_by) WHERE state != 'current';
+CREATE INDEX memories_by_file ON memories (files) WHERE files IS NOT NULL;
+CREATE INDEX memories_by_branch ON memories (branch) WHERE branch IS NOT NULL;
 CREATE INDEX memories_derived ON memories (seq) WHERE sources IS NOT NULL;
 
 -- `expired` marks what went by age. That is this machine's choice, so an export does not pass it on.

@@ -40,12 +40,16 @@ ACTIONS = {
 }
 
 
-def fire():
+def fire(arguments):
     with open(PLAN["tally"], "ab") as tally:
         if tally.tell() >= PLAN["times"]:
             return
         tally.write(b".")
-    ACTIONS[PLAN["action"]]()
+    if PLAN["action"] != "note epoch":
+        ACTIONS[PLAN["action"]]()
+    elif arguments[0]._db.in_transaction:
+        with open(PLAN["tally"] + ".epochs", "a") as epochs:
+            print(arguments[0].epoch, file=epochs)
 
 
 def sabotaged(function):
@@ -57,10 +61,10 @@ def sabotaged(function):
         calls += (is_counted := not PLAN["containing"] or PLAN["containing"] in repr(arguments))
         is_due = is_counted and calls >= PLAN["call"]
         if is_due and PLAN["when"] == "before":
-            fire()
+            fire(arguments)
         result = function(*arguments, **options)
         if is_due and PLAN["when"] == "after":
-            fire()
+            fire(arguments)
         return result
 
     return wrapper

@@ -1,0 +1,53 @@
+"""A 1 GB transcript with 20 MB lines in it, while another file keeps growing: python -m bench.limits"""
+
+import statistics
+import time
+
+import psutil
+
+from bench.baselines import decode_all
+from bench.harness import heading, row, seconds, throwaway_home
+from tests.support.home import wait_until
+
+GIGABYTE, LONG_LINE = 10**9, 20 * 10**6
+
+
+def write_giant(transcript):
+    transcript.tool("Read", {"file_path": "/dump"}, "x" * LONG_LINE)
+    transcript.prompt(" ".join(f"Line {n % 50_000} of a pasted log." for n in range(LONG_LINE // 27)) + " 🙂 pastedend")
+    turn = 0
+    while transcript.path.stat().st_size < GIGABYTE:
+        turn += 1
+        transcript.prompt(f"question {turn} about module m{turn % 900}").reply("An answer of some length. " * 20)
+        transcript.tool("Read", {"file_path": f"/src/m{turn % 900}.py"}, "a line of source code\n" * 2000)
+    transcript.prompt("giantend")
+
+
+def peak_megabytes(process):
+    """Linux records the true peak; elsewhere this is the size just now."""
+    if psutil.LINUX:
+        with open(f"/proc/{process.pid}/status") as status:
+            return next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) * 1024 / 1e6
+    return process.memory_info().rss / 1e6
+
+
+with throwaway_home(embedding=True) as home:
+    write_giant(giant := home.transcript())
+    small, began = home.transcript(), time.monotonic()
+    window = home.window()
+    leader, delays, peak = psutil.Process(home.await_leader().pid), [], 0
+    while (backlog := window.call("recall_status")["backlog"])["transcripts"] or backlog["unindexed"] > 10:
+        small.prompt(word := f"fresh{len(delays)}x")
+        delays.append(seconds(lambda word=word: wait_until(lambda: window.search(f'"{word}"'), 120)))
+        peak = max(peak, peak_megabytes(leader))
+        time.sleep(0.5)
+    took = time.monotonic() - began
+    assert window.search("giantend") and window.search("pastedend") and home.leader().pid == leader.pid
+    heading()
+    row(
+        "A 1 GB transcript with two 20 MB lines",
+        f"{took:.0f} s",
+        f"decoding it: {seconds(lambda: decode_all([giant.path])):.0f} s",
+    )
+    row("The leader's peak RSS meanwhile", f"{max(peak, peak_megabytes(leader)):.0f} MB")
+    row("A line in another file is found", f"median {statistics.median(delays):.2f} s, worst {max(delays):.2f} s")
