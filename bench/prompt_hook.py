@@ -50,7 +50,7 @@ def median_ms(run, times=11):
     return round(1000 * statistics.median(seconds))
 
 
-def measure(home, corpora, verbose):
+def measure(home, corpora, every, verbose):
     project_of = dict(home.rows("SELECT id, project FROM sessions"))
     sizes = Counter(dict(home.rows("SELECT project, count(*) FROM memories GROUP BY project")))
     sessions_of = defaultdict(set)
@@ -73,7 +73,7 @@ def measure(home, corpora, verbose):
 
     largest = sizes.most_common(1)[0][0]
     unrelated = tomllib.loads(Path(__file__).with_name("unrelated_prompts.toml").read_text(encoding="utf-8"))
-    unrelated["locomo"] = [row["query"] for row in queries(corpora / "locomo")]
+    unrelated["locomo"] = [row["query"] for row in queries(corpora / "locomo")[::every]]
     window = warm_window(home, largest)
     for name, prompts in unrelated.items():
         spoken = [prompt for prompt in prompts if ask(window, prompt, [])]
@@ -103,6 +103,7 @@ def main():
     parser.add_argument("corpora", type=Path)
     parser.add_argument("--store", type=Path, help="keep the store here between runs")
     parser.add_argument("--embed", action="store_true", help="with embeddings, which take minutes to make")
+    parser.add_argument("--every", type=int, default=1, help="ask only every Nth LoCoMo question")
     parser.add_argument("--verbose", action="store_true", help="list the unrelated prompts that got something")
     arguments = parser.parse_args()
     corpus = arguments.corpora.resolve() / "coding-sessions"
@@ -117,7 +118,7 @@ def main():
         }
         try:
             home.run("index", *["--embed"] * arguments.embed)
-            figures = measure(home, arguments.corpora, arguments.verbose)
+            figures = measure(home, arguments.corpora, arguments.every, arguments.verbose)
         finally:
             home.close()
     print(json.dumps({name: round(value, 3) for name, value in figures.items()}, indent=1))

@@ -22,6 +22,7 @@ from recall.hooks.ledger import Ledger
 from recall.hooks.prompt import recall_for
 from recall.hooks.session_start import session_brief
 from tests.support.home import wait_until
+from tests.support.memory_sessions import MemoryFile
 
 FACT = "The staging database listens on port 54329, because the usual one is taken."
 QUESTION = "Which port does the staging database listen on?"
@@ -190,6 +191,18 @@ def test_a_repositorys_notes_are_announced_and_then_attributed(home, caller, rec
     home.run("import", home.project / "local-recall")
     for text in (session_brief(caller, "second", "startup"), recall(QUESTION)):
         assert re.search(r"came with the repository.*54329", text)
+
+
+def test_of_a_memory_file_only_the_lost_entries_are_given(home, caller, recall):
+    file = MemoryFile(home)
+    late = file.session("second")
+    file.session("first").write(f"- {FACT}\n")
+    late.write("- The invoice exporter rounds to whole cents.\n")
+    home.run("index")
+    brief = session_brief(caller, "now", "startup")
+    assert "lost --restore" in brief and FACT in brief and "whole cents" not in brief
+    assert "an entry of a memory file" in recall(QUESTION)
+    assert "an entry of a memory file" not in recall("How does the invoice exporter round?")
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGSTOP")

@@ -1,5 +1,6 @@
 """`local-recall hook`. Exit code 2 would block the user's prompt, so this exits 0 whatever happens."""
 
+import gc
 import json
 import os
 import sys
@@ -15,6 +16,8 @@ _USAGE = "usage: local-recall hook session-start|user-prompt-submit [--store FOL
 
 
 def run_hook(argv: list[str]) -> NoReturn:
+    # The process is mostly imports, and over in a moment.
+    gc.disable()
     try:
         if text := in_time(lambda: _prepare(argv)):
             sys.stdout.buffer.write(text.encode() + b"\n")

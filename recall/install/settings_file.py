@@ -29,7 +29,8 @@ class SettingsFile:
         except UnicodeDecodeError as error:
             raise self.refusal("it is not UTF-8 text") from error
         except (ValueError, RecursionError) as error:
-            raise self.refusal(str(error)) from error
+            form = "TOML" if path.suffix == ".toml" else "JSON, which has no comments or trailing commas"
+            raise self.refusal(f"it is not valid {form} ({error})") from error
         if not isinstance(self.data, dict):
             raise self.refusal("it must hold one object")
         self.newline = "\r\n" if "\r\n" in self.text else "\n"
