@@ -89,7 +89,7 @@ def test_after_a_compaction_earlier_turns_are_briefed_and_recalled(home, caller,
     past.moment = datetime.now(UTC) + timedelta(seconds=5)
     past.reply("The invoice exporter rounds to whole cents.")
     home.run("index")
-    assert recall("How does the invoice exporter round?", past.session_id) == ""
+    assert recall("How does the invoice exporter round?", past.session_id) == recall(QUESTION, past.session_id) == ""
     assert "db.yml" in recall("What went into config/db.yml?", past.session_id)
 
 
@@ -124,6 +124,15 @@ def test_a_memory_comes_dated_attributed_and_once_across_processes(home, recall,
     assert FACT in window.text("recall_context", prompt=QUESTION, session_id="../later")
     assert hook(home, "user-prompt-submit", prompt=QUESTION, session_id="../later").stdout == ""
     assert window.text("recall_context", prompt=["not text"]) == ""
+
+
+def test_a_turn_that_was_quoted_beside_another_is_not_given_again(home, caller, recall):
+    home.transcript().prompt(QUESTION).reply("The terraform module picks an ephemeral one.")
+    home.run("index")
+    follow_up = "Where is that ephemeral terraform module?"
+    assert "terraform" in recall(follow_up)
+    assert "terraform" in recall(QUESTION, "asked") and "terraform" in session_brief(caller, "briefed", "startup")
+    assert recall(follow_up, "asked") == recall(follow_up, "briefed") == ""
 
 
 def test_racing_hooks_claim_a_memory_once(home):

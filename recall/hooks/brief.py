@@ -24,8 +24,8 @@ _NOT_BRIEFED = ("memory-file", "graph")
 
 class Entry(NamedTuple):
     line: str
-    key: str = ""
-    """What the ledger notes as given."""
+    keys: tuple[str, ...] = ()
+    """What the ledger notes as given: the note or session, and any turn that the line quotes whole."""
 
 
 @dataclass
@@ -91,10 +91,8 @@ class Brief:
         return Section(heading, [_of_note(note) for note in notes[:_LOST]])
 
     def last_sessions(self) -> Section:
-        entries = [
-            Entry(self._outline(session), f"session:{session.id}")
-            for session in islice(filter(self._is_shown, session_log.recent(self._db, self._project, 30)), _SESSIONS)
-        ]
+        recent = filter(self._is_shown, session_log.recent(self._db, self._project, 30))
+        entries = [self._outline(session) for session in islice(recent, _SESSIONS)]
         return Section("Latest sessions (session_read opens one):", entries)
 
     def before_compaction(self) -> list[Section]:
@@ -134,12 +132,15 @@ class Brief:
         seqs = self._hidden_seqs
         return bool(seqs) and not seqs.isdisjoint(session_log.turn_order(self._db, session_id))
 
-    def _outline(self, session: Session) -> str:
+    def _outline(self, session: Session) -> Entry:
         facts = (day(session.ended_at), session.client, session.branch, f"session {short_id(session.id)}")
         line = f"- [{', '.join(clipped(fact, 60) for fact in facts if fact)}] {clipped(session.title, 100)}"
         if outcome := session_log.edge_turn(self._db, session.id, "reply", last=True):
             line += f" | The assistant ended: {clipped(outcome.content, _OUTCOME_BYTES)}"
-        return line + (f" | Changed: {files}" if (files := self._files(session, _FILES)) else "")
+        if files := self._files(session, _FILES):
+            line += f" | Changed: {files}"
+        quoted = _quoted_whole(line, session_log.edge_turn(self._db, session.id, "prompt"), outcome)
+        return Entry(line, (f"session:{session.id}", *quoted))
 
     def _files(self, session: Session, most: int) -> str:
         paths = session_log.files(self._db, session.id, changed=True)
@@ -149,13 +150,18 @@ class Brief:
 
 
 def _of_note(note: Memory) -> Entry:
-    return Entry(f"{attribution(note)} {clipped(text_of(note), _NOTE_BYTES)}", note.id)
+    return Entry(f"{attribution(note)} {clipped(text_of(note), _NOTE_BYTES)}", (note.id,))
 
 
 def _of_turn(turn: Memory, text: str, size: int) -> Entry:
-    return Entry(f"- [{day(turn.occurred_at)}{', failed' * turn.failed}] {clipped(text, size)}")
+    line = f"- [{day(turn.occurred_at)}{', failed' * turn.failed}] {clipped(text, size)}"
+    return Entry(line, _quoted_whole(line, turn))
+
+
+def _quoted_whole(line: str, *turns: Memory | None) -> tuple[str, ...]:
+    return tuple(turn.id for turn in turns if turn and clipped(turn.content, 2 * len(line.encode())) in line)
 
 
 def _as_story(entries: list[Entry]) -> list[Entry]:
     """How it began, then the latest first, each once."""
-    return list(dict.fromkeys(entries[:1] + entries[:0:-1]))
+    return list({entry.line: entry for entry in entries[:1] + entries[:0:-1]}.values())

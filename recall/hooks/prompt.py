@@ -29,12 +29,12 @@ _MOST_TOKENS = 1200
 
 class Recalled(NamedTuple):
     ledger: Ledger
-    lines: dict[str, str]
-    """By the memory's id."""
+    lines: dict[tuple[str, ...], str]
+    """By the ids of the memories that each shows."""
 
     def deliver(self) -> str:
-        fresh = self.ledger.claim(self.lines)
-        return fenced([line for key, line in self.lines.items() if key in fresh])
+        fresh = self.ledger.claim(key for keys in self.lines for key in keys)
+        return fenced([line for keys, line in self.lines.items() if keys[0] in fresh])
 
 
 class _Pick(NamedTuple):
@@ -79,7 +79,7 @@ def recall_for(caller: Caller, prompt: str, session_id: str) -> Recalled:
     # What was said explains more than a command that merely names the subject.
     picks.sort(key=lambda pick: pick.memory.kind == "action" and not pick.memory.failed)
     del picks[settings.max_context :]
-    lines: dict[str, str] = {}
+    lines: dict[tuple[str, ...], str] = {}
     for is_thinking in (False, True):
         group = [pick for pick in picks if (pick.memory.kind == "thinking") == is_thinking]
         lines |= _lines(group, judge, room_in(min(_limits(settings, is_thinking).tokens, _MOST_TOKENS)))
@@ -119,17 +119,19 @@ def _is_known(db: Connection, memory: Memory, session_id: str, live: set[int]) -
     return db.execute(query, (json.dumps(list(live)), memory.content)).fetchone() is not None
 
 
-def _lines(picks: list[_Pick], judge: Judge, room: int) -> dict[str, str]:
+def _lines(picks: list[_Pick], judge: Judge, room: int) -> dict[tuple[str, ...], str]:
     """A small budget gives fewer memories, rather than scraps of many."""
     picks = picks[: max(room // _SMALLEST_LINE, 1)]
     shown = {pick.memory.id for pick in picks}
     lines = {}
     for number, (memory, sequel) in enumerate(picks):
         share, label, then = room // (len(picks) - number), attribution(memory), ""
+        keys = [memory.id]
         if sequel and sequel.id not in shown and share >= 2 * _SEQUEL_BYTES:
             then = f" | Then the assistant: {clipped(sequel.content, _SEQUEL_BYTES)}"
+            keys.append(sequel.id)
         if (size := share - size_of(f"{label} {then}") - 2) >= _SMALLEST_LINE // 4:
-            lines[memory.id] = line = f"{label} {_excerpt(text_of(memory), judge, size)}{then}"
+            lines[tuple(keys)] = line = f"{label} {_excerpt(text_of(memory), judge, size)}{then}"
             room -= size_of(line)
     return lines
 

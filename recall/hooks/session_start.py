@@ -46,12 +46,12 @@ def _brief(caller: Caller, session_id: str, source: str) -> str:
     if source == "resume":
         given = ledger.keys()
         for section in sections:
-            section.entries = [entry for entry in section.entries if entry.key not in given]
+            section.entries = [entry for entry in section.entries if given.isdisjoint(entry.keys[:1])]
     fill(sections, room_in(_BRIEF_TOKENS) - sum(map(size_of, notices)))
     marks = {"fork": [FORKED], "compact": [COMPACTED + clock.now()]}.get(source, [])
     if caller.store.home.is_dir():
         try:
-            ledger.claim([*marks, *(entry.key for section in sections for entry in section.shown if entry.key)])
+            ledger.claim([*marks, *(key for section in sections for entry in section.shown for key in entry.keys)])
             ledger.drop_old_sessions()
         except OSError as error:
             log.warning("the brief was not noted as given: %s", describe(error))
