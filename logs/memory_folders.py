@@ -29,5 +29,6 @@ def is_sharing(db: Connection, project: str) -> bool:
 
 def shared_name(db: Connection, project: str, memory_id: str) -> str | None:
     """The id under which a memory is in the project's folder, if it is."""
-    row = db.execute("SELECT name FROM shared_notes WHERE id = ? AND +project = ?", (memory_id, project)).fetchone()
+    query = "SELECT name FROM shared_notes WHERE id = ? AND +project = ? AND NOT forgotten"
+    row = db.execute(query, (memory_id, project)).fetchone()
     return row[0] if row else None

@@ -128,7 +128,9 @@ def json_object(line: bytes) -> dict[str, Any]:
     try:
         value = json.loads(decoded(line))
     except (ValueError, RecursionError) as error:
-        raise BadInput(f"it is not JSON: {getattr(error, 'msg', 'it is nested too deeply')}") from error
+        cause = getattr(error, "msg", "it is nested too deeply, or a number is too long")
+        cause = "each record must end with a line feed" if cause == "Extra data" else cause
+        raise BadInput(f"it is not JSON: {cause}") from error
     if not isinstance(value, dict):
         raise BadInput("it is not a JSON object")
     return value

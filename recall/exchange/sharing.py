@@ -45,7 +45,7 @@ def stop(caller: Caller, errand: Errand) -> None:
 
 
 def state(caller: Caller) -> dict[str, Any]:
-    query = "SELECT count(*) FROM shared_notes s CROSS JOIN memories m ON m.id = s.id WHERE s.project = ?"
+    query = "SELECT count(*) FROM shared_notes s CROSS JOIN memories USING (id) WHERE s.project = ? AND NOT forgotten"
     with snapshot(caller.store) as db:
         folders = memory_folders.trusted(db, caller.project)
         (count,) = db.execute(query, (caller.project,)).fetchone()

@@ -31,6 +31,14 @@ def test_ids_cannot_be_taken_or_tombstoned_in_advance():
     assert BareStore().merge(store.export()).texts("/other") == store.texts("/other")
 
 
+def test_a_forget_file_gives_no_hold_on_a_private_note_that_comes_later():
+    laptop = BareStore()
+    mine = laptop.save(1)
+    store = BareStore().pull(Tombstone(mine)).merge(laptop.export())
+    store.pull(fields(2, parents=[mine]), Tombstone(mine), Tombstone(an_id(3), "", [mine]))
+    assert store.texts() == ["text 1", "text 2"]
+
+
 def test_a_file_cannot_choose_its_project_origin_or_session():
     (note,) = BareStore().pull(fields(1, project="/other", origin="saved", session_id="s", details={"a": 1})).current()
     assert (note.id, note.project, note.origin) == (an_id(1), PROJECT, "repository")

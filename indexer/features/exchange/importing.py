@@ -37,15 +37,16 @@ def merge(lead: Leadership, db: Connection, request: Merge) -> Verdict:
 
 def _add(merger: Merger, db: Connection, entry: Entry) -> str:
     """A note that is in a memory folder too must not come twice, nor be written there again."""
-    name = (entry.project, entry.shared_as or entry.id)
+    if not entry.shared_as:
+        return merger.add(entry)
+    name = (entry.project, entry.shared_as)
     shared = db.execute("SELECT id, forgotten FROM shared_notes WHERE project = ? AND name = ?", name).fetchone()
-    if shared and (shared[1] or (entry.shared_as and shared[0] != entry.id)):
+    if shared and (shared[1] or shared[0] != entry.id):
         merger.counts[outcome := "forgotten" if shared[1] else "known"] += 1
         return outcome
-    if entry.shared_as and not shared and not memory_log.is_forgotten(db, entry.id):
-        known = lineage.as_stored(db, entry.id)
-        if known is None or known.project == entry.project:
-            db.execute("INSERT INTO shared_notes (project, name, id) VALUES (?, ?, ?)", (*name, entry.id))
+    known = lineage.as_stored(db, entry.id)
+    if not shared and not memory_log.is_forgotten(db, entry.id) and (not known or known.project == entry.project):
+        db.execute("INSERT INTO shared_notes (project, name, id) VALUES (?, ?, ?)", (*name, entry.id))
     return merger.add(entry)
 
 

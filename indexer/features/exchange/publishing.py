@@ -15,7 +15,7 @@ from indexer.features.exchange.repository import SHAREABLE
 from indexer.formats import markdown, reading
 from indexer.formats.fields import is_random_id, redacted, usable_id
 from indexer.work.feature import Leadership
-from logs import lineage, memory_folders, memory_log
+from logs import lineage, memory_log
 from logs.database import snapshot
 from logs.durable import write_durably
 from logs.errors import BadInput
@@ -102,7 +102,8 @@ def _as_shared(db: Connection, note: Memory) -> Entry:
     """With the ids that other clones know, and none of a conversation or of a private note."""
 
     def named(key: str) -> str:
-        return memory_folders.shared_name(db, note.project, key) or key
+        row = db.execute("SELECT name FROM shared_notes WHERE id = ? AND +project = ?", (key, note.project)).fetchone()
+        return str(row[0]) if row else key
 
     def shared(keys: list[str]) -> list[str]:
         query = f"SELECT 1 FROM memories WHERE id = ? AND project = ? AND ({SHAREABLE} OR {_IN_FOLDER})"

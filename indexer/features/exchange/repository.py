@@ -70,7 +70,8 @@ class Repository:
                 "INSERT OR REPLACE INTO shared_notes VALUES (?, ?, ?, 1, NULL)", (self._project, tombstone.id, key)
             )
             for name in tombstone.supersedes:
-                if self._shared(name) and (parent := lineage.as_stored(db, self._id(name))):
+                parent = lineage.as_stored(db, self._id(name))
+                if parent and memory_folders.shared_name(db, self._project, parent.id):
                     merger.retire(parent, key)
                 else:
                     merger.await_parent(self._id(name), key, self._project, from_repository=True)
@@ -117,7 +118,8 @@ class Repository:
         if topic not in self._has_private:
             query = (
                 f"SELECT 1 FROM memories m WHERE project = ? AND topic = ? AND NOT (? AND {SHAREABLE}) "
-                "AND NOT EXISTS (SELECT 1 FROM shared_notes s WHERE s.id = m.id AND +s.project = m.project)"
+                "AND NOT EXISTS (SELECT 1 FROM shared_notes s "
+                "WHERE s.id = m.id AND +s.project = m.project AND NOT s.forgotten)"
             )
             shares = memory_folders.is_sharing(self._db, self._project)
             self._has_private[topic] = bool(self._db.execute(query, (self._project, topic, shares)).fetchone())
@@ -127,15 +129,14 @@ class Repository:
 def after_erasure(db: Connection, gone: Sequence[Memory]) -> None:
     """Note the forget files that are owed. A folder that is only read is owed none for its own notes."""
     sharing = {folder.project for folder in memory_folders.trusted(db) if folder.shares}
-    query = "SELECT name FROM shared_notes WHERE id = ? AND +project = ? AND NOT forgotten"
     for memory in gone:
-        row = db.execute(query, (memory.id, memory.project)).fetchone()
-        if not row or not lineage.was_forgotten(db, memory.id):
+        name = memory_folders.shared_name(db, memory.project, memory.id)
+        if not name or not lineage.was_forgotten(db, memory.id):
             continue
         owed = json.dumps(_retired_by(db, memory)) if memory.project in sharing or memory.origin != REPOSITORY else None
         db.execute(
             "UPDATE shared_notes SET forgotten = 1, owed = ? WHERE project = ? AND name = ?",
-            (owed, memory.project, row[0]),
+            (owed, memory.project, name),
         )
 
 
