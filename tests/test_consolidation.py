@@ -64,6 +64,13 @@ def test_other_projects_scopes_topics_and_mirrored_notes_are_left_alone(home):
     assert len(current(home)) == 7
 
 
+def test_a_project_that_shares_its_notes_is_left_alone(home):
+    save(home, 1, FIRST), save(home, 2, SECOND)
+    assert len(merge_ids(home, "--dry-run")) == 1
+    home.run("share")
+    assert merge_ids(home) == []
+
+
 def test_an_undone_merge_is_not_made_again_even_with_a_third_note(home):
     originals = {save(home, 1, FIRST), save(home, 2, SECOND)}
     (merge,) = merge_ids(home)
@@ -108,7 +115,7 @@ def test_a_plan_is_dropped_if_a_note_changed_meanwhile(home, change):
         migrate(db)
         for name in (1, 2):
             memory_log.append(db, note(home, name, FIRST))
-        (merge,) = planning.plan(db, None)
+        (merge,) = planning.merges_among(planning.candidate(db, each) for each in memory_log.stored(db, ""))
         db.execute(f"{change} WHERE seq = 1")
         assert not merging._commit(db, merge)
         assert memory_log.get(db, merge.note.id) is None

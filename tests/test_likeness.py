@@ -1,8 +1,6 @@
 """Which notes count as duplicates, what their merge says, and what finding them costs."""
 
 import random
-import sqlite3
-from contextlib import closing
 
 import pytest
 from hypothesis import given
@@ -13,7 +11,6 @@ from indexer.features.consolidation.composing import merged
 from indexer.features.consolidation.likeness import are_duplicates
 from indexer.features.consolidation.wording import Wording
 from logs.memory import Memory
-from logs.migrations import migrate
 
 BACKGROUND = (
     "The nightly export job reads every order from the warehouse and writes a report for finance. "
@@ -27,6 +24,7 @@ SAME = [
     ("The request timeout is 30s.", "The request timeout is 30 seconds."),
     ("The client retries 3 times.", "The client retries three times."),
     ("Fixtures live in the `tests/data` folder.", "Fixtures live in the tests/data directory."),
+    ("Install the packages with `pnpm`.", "Install the packages with pnpm."),
     ("We use pnpm for installing packages.", "We always use pnpm for installing packages."),
     ("The cache is cleared on deploy. Sessions survive it.", "Sessions survive it. The cache is cleared on deploy."),
     ("The tests need the database running.", "The tests require a running database."),
@@ -50,6 +48,14 @@ RIVALS = [
     ("Pass -v to the linter.", "Pass -V to the linter."),
     ("The limit is in config/dev.toml.", "The limit is in config/prod.toml."),
     ("The upload tests fail.", "The upload tests fail on Windows."),
+    ("the upload tests fail", "the upload tests fail on windows"),
+    ("The release is named after Julie.", "The release is named after July."),
+    ("The rows are in the `order` table.", "The rows are in the `orders` table."),
+    ("The default for the list is [].", "The default for the list is {}."),
+    ("The separator in the file is ';'.", "The separator in the file is ','."),
+    ("The total is `(a + b) * c`.", "The total is `a + (b * c)`."),
+    ("Use this:\n```\nif ok:\n    a()\nb()\n```", "Use this:\n```\nif ok:\n    a()\n    b()\n```"),
+    ("The staging cluster is down.", "The staging cluster was down."),
     ("The loop runs while i < size.", "The loop runs while i <= size."),
     ("The cache is safe to delete.", "The cache is not safe to delete."),
     ("The cache is safe to delete.", "The cache isn’t safe to delete."),
@@ -86,9 +92,8 @@ def note(number, content, subject="a note"):
 
 
 def planned(contents):
-    with closing(sqlite3.connect(":memory:")) as db:
-        migrate(db)
-        return planning.plan(db, None, [note(*numbered) for numbered in enumerate(contents)])
+    notes = [note(*numbered) for numbered in enumerate(contents)]
+    return planning.merges_among(planning.Candidate(each, [each], set()) for each in notes)
 
 
 @pytest.mark.parametrize(("one", "other"), SAME)
@@ -132,6 +137,11 @@ def test_a_merge_keeps_each_sentence_and_subject_that_adds_something():
         assert fact in f"{whole.subject} {whole.content}"
     assert whole.content.count("nightly export") == 1
     assert merged([second, first]) == whole
+
+
+def test_a_general_claim_is_not_dropped_for_a_narrower_one():
+    claim = "deploys of the billing service need written approval from finance"
+    assert merged([note(1, claim), note(2, f"weekend {claim}")]).content.endswith(f"- {claim}")
 
 
 sentences = st.lists(

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 
-from indexer.features.consolidation.vocabulary import GRAMMAR
+from indexer.features.consolidation.vocabulary import EMPHASIS
 from indexer.features.consolidation.wording import Sentence, Wording
 from logs.memory import Memory, derived_id
 
 ORIGIN = "merged"
 _ADDED = "Also noted:"
-_NEARLY_ALL = 0.8
 
 
 def merged(originals: Sequence[Memory]) -> Memory:
@@ -26,8 +25,7 @@ def merged(originals: Sequence[Memory]) -> Memory:
                 said.add(sentence.words)
     known = wordings[fullest].title.substance.union(*(sentence.substance for sentence in kept))
     for wording in wordings.values():
-        # A subject that was cut from the content says nothing of its own.
-        if wording.title.substance - known and not wording.title.text.endswith("…"):
+        if wording.title.substance - known:
             kept.append(wording.title)
             known |= wording.title.substance
     if added := [s.text if s.text.startswith("```") else f"- {s.text}" for s in kept[already:]]:
@@ -53,7 +51,6 @@ def merged(originals: Sequence[Memory]) -> Memory:
 
 
 def _says(whole: Sentence, part: Sentence) -> bool:
-    """Whether `whole` has every word of `part` in order, and too little more to make it another claim."""
+    """Whether `whole` has every word of `part` in order, and nothing more that could make it a narrower claim."""
     remaining = iter(whole.words)
-    is_nearly_all = len(set(part.words) - GRAMMAR) >= _NEARLY_ALL * len(set(whole.words) - GRAMMAR)
-    return is_nearly_all and all(word in remaining for word in part.words)
+    return whole.substance - part.substance <= EMPHASIS and all(word in remaining for word in part.words)

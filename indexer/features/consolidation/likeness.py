@@ -8,7 +8,7 @@ from collections.abc import Iterator, Set
 from difflib import SequenceMatcher
 from itertools import accumulate, combinations
 
-from indexer.features.consolidation.vocabulary import DIRECTIONS, GRAMMAR, LIMITS, NEGATIONS, OPPOSITES
+from indexer.features.consolidation.vocabulary import DIRECTIONS, GRAMMAR, LIMITS, NEGATIONS, OPPOSITES, PLACES, TURNS
 from indexer.features.consolidation.wording import Sentence, Wording
 
 _ALIKE = 0.5
@@ -22,18 +22,18 @@ _NEGATING_PREFIXES = ("un", "non", "dis", "in", "im", "de")
 def are_duplicates(one: Wording, other: Wording) -> bool:
     if one.numbers != other.numbers or _titles_disagree(one, other):
         return False
-    names_of_one, names_of_other = one.names - other.all_words, other.names - one.all_words
+    names_of_one, names_of_other = one.names_missing_from(other), other.names_missing_from(one)
     if one.words == other.words:
         return bool(one.words) and not (names_of_one or names_of_other)
-    if _overlap(one.substance, other.substance) < _ALIKE or one.negations != other.negations:
+    if one.negations != other.negations or _overlap(mine := one.substance, theirs := other.substance) < _ALIKE:
         return False
     # In another language, any added word could be the negation.
     if not (one.is_english or other.is_english) or max(len(one.words), len(other.words)) > _LONGEST_COMPARED:
         return False
-    only_one, only_other = one.substance - other.substance, other.substance - one.substance
+    only_one, only_other = mine - theirs, theirs - mine
     if (names_of_one and names_of_other) or _are_opposed(only_one, only_other) or _is_rearranged(one, other):
         return False
-    names, is_long = names_of_one | names_of_other, len(one.substance & other.substance) >= _LONG_NOTE
+    names, is_long = names_of_one | names_of_other, len(mine & theirs) >= _LONG_NOTE
     # A name in lower case looks like any other word, and a short note has few words to spare.
     if not is_long and (names or (only_one and only_other) or (only_one | only_other) & LIMITS):
         return False
@@ -45,7 +45,7 @@ def keeps_facts(whole: Wording, part: Wording) -> bool:
     """Whether a rewriting by someone else has a note's every number, name and negation, and most of its words."""
     senses = whole.substance | whole.title.substance
     return (
-        part.names <= whole.all_words
+        not part.names_missing_from(whole)
         and bool(part.negations) <= bool(whole.negations)
         and all(len(s.substance & senses) >= _KEPT * len(s.substance) for s in part.sentences)
         and not _are_opposed(part.substance - senses, senses)
@@ -100,6 +100,7 @@ def _counterparts(one: Wording, other: Wording) -> Iterator[tuple[Sentence, Sent
 def _disagree(one: Sentence, other: Sentence, unshared_names: Set[str], *, may_be_reworded: bool) -> bool:
     if _are_opposed(one.substance, other.substance):
         return True
+    named = {word for side in (one, other) if unshared_names & set(side.names) for word in side.name_words}
     opcodes = SequenceMatcher(None, one.senses, other.senses, autojunk=False).get_opcodes()
     changes = [(set(one.senses[a:b]), set(other.senses[c:d])) for kind, a, b, c, d in opcodes if kind != "equal"]
     is_reworded = may_be_reworded and sum(bool((old | new) - GRAMMAR) for old, new in changes) > 1
@@ -107,14 +108,18 @@ def _disagree(one: Sentence, other: Sentence, unshared_names: Set[str], *, may_b
         lost, gained = old - GRAMMAR - other.substance, new - GRAMMAR - one.substance
         is_pointed = not is_reworded or len(old) == len(new) == 1
         # `uses redis` against `uses memcached`, or `to` against `from`.
-        if lost and gained and (is_pointed or (lost | gained) & unshared_names):
+        if lost and gained and (is_pointed or (lost | gained) & named):
             return True
         if old and new and old | new <= DIRECTIONS and is_pointed:
             return True
-        # An added `by` is how the passive turns a sentence round.
-        if not is_reworded and ((lost | gained) & (LIMITS | unshared_names) or (old ^ new) - {"was", "were"} == {"by"}):
+        if not is_reworded and _qualifies(old ^ new, lost | gained, named):
             return True
     return _negated(one, other) != _negated(other, one) or _has_exchange(one, other, is_reworded=is_reworded)
+
+
+def _qualifies(changed: Set[str], fresh: Set[str], named: Set[str]) -> bool:
+    """Whether a lone addition limits the claim, as `only` and `on windows` do, or turns its tense or voice."""
+    return bool(fresh & (LIMITS | named) or (len(fresh) == 1 and changed & PLACES) or (changed and changed <= TURNS))
 
 
 def _has_exchange(one: Sentence, other: Sentence, *, is_reworded: bool) -> bool:

@@ -10,10 +10,10 @@ from indexer.features.consolidation.planning import Merge, absorbed_by, plan
 from indexer.work import erasure
 from indexer.work.feature import Leadership
 from logs import memory_log
-from logs.database import snapshot
 from logs.errors import BadInput
 from logs.memory import Memory
 from logs.memory_log import AMONG
+from logs.pending import InboxView, Pending
 
 _BATCH = 100
 
@@ -22,8 +22,8 @@ log = logging.getLogger(__name__)
 
 def consolidate(lead: Leadership, project: str | None) -> list[str]:
     """Returns the ids of the merges. They are planned outside any transaction, so saves never wait for that."""
-    with lead.pulse.computing(), snapshot(lead.store) as db:
-        merges = plan(db, project)
+    with lead.pulse.computing():
+        merges = plan(lead.store, project, Pending([], InboxView(lead.store).look().forgotten))
     made: list[str] = []
     for start in range(0, len(merges), _BATCH):
         with lead.pulse.computing(), lead.db.transaction() as db:

@@ -2,15 +2,19 @@
 
 import json
 from collections import Counter, defaultdict, deque
-from collections.abc import Container, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass
 from sqlite3 import Connection
+from typing import NamedTuple
 
 from indexer.features.consolidation.composing import ORIGIN, merged
 from indexer.features.consolidation.likeness import are_duplicates
 from indexer.features.consolidation.wording import Wording
 from logs import memory_folders, memory_log
+from logs.database import snapshot
+from logs.layout import Store
 from logs.memory import Memory
+from logs.pending import Pending
 
 _MIRRORED_ORIGINS = ("memory-file", "graph", "repository")
 """Notes that follow something outside the store, which a merge would leave behind."""
@@ -19,6 +23,12 @@ _RAREST_WORDS = 12
 _GROUPS_PER_WORD = 40
 _COMPARED = 8
 _WORDINGS_PER_MERGE = 8
+
+
+class Candidate(NamedTuple):
+    note: Memory
+    originals: list[Memory]
+    undone: set[str]
 
 
 @dataclass
@@ -34,7 +44,7 @@ class _Group:
     current: list[str]
     originals: list[Memory]
     wordings: dict[tuple[object, ...], Wording]
-    undone: set[str] = field(default_factory=set)
+    undone: set[str]
 
     def admits(self, other: "_Group") -> bool:
         """Every pair must agree, or a chain of small differences would join two notes that do not."""
@@ -68,31 +78,42 @@ def absorbed_by(db: Connection, merge: Memory) -> list[Memory]:
     return list(memory_log.stored(db, clause, json.dumps(merge.sources), merge.id))
 
 
-def plan(
-    db: Connection, project: str | None, queued: Sequence[Memory] = (), hidden: Container[str] = ()
-) -> list[Merge]:
-    query = "SELECT DISTINCT project FROM memories WHERE kind = 'note' AND state = 'current'"
-    projects = [project] if project else {*(name for (name,) in db.execute(query)), *(note.project for note in queued)}
-    merges: list[Merge] = []
+def plan(store: Store, project: str | None, pending: Pending) -> list[Merge]:
+    # A reader keeps forgotten text from being swept, so no snapshot is open while notes are compared.
+    with snapshot(store) as db:
+        queued, hidden = pending.notes(db), pending.hidden(db)
+        query = "SELECT DISTINCT project FROM memories WHERE kind = 'note' AND state = 'current'"
+        projects = {project} if project else {name for (name,) in db.execute(query)} | {n.project for n in queued}
+    merges = []
     for name in sorted(projects):
-        stored = memory_log.stored(db, "WHERE kind = 'note' AND state = 'current' AND project = ?", name)
-        notes = [note for note in (*stored, *queued) if note.project == name and note.id not in hidden]
-        for peers in _comparable(db, free_notes(db, name, notes)):
-            merges += (_merge_of(group) for group in _joined(peers) if len(group.current) > 1)
-    return [merge for merge in merges if not memory_log.is_forgotten(db, merge.note.id)]
+        with snapshot(store) as db:
+            stored = memory_log.stored(db, "WHERE kind = 'note' AND state = 'current' AND project = ?", name)
+            notes = {note.id: note for note in (*queued, *stored) if note.project == name and note.id not in hidden}
+            candidates = [candidate(db, note) for note in free_notes(db, name, notes.values())]
+        merges += merges_among(candidates)
+    with snapshot(store) as db:
+        return [merge for merge in merges if not memory_log.is_forgotten(db, merge.note.id)]
 
 
-def _comparable(db: Connection, notes: list[Memory]) -> Iterable[list[_Group]]:
-    """A group for each note, sorted into lists that agree in scope and in every number."""
+def candidate(db: Connection, note: Memory) -> Candidate:
+    originals = originals_of(db, note)
+    return Candidate(note, originals, {key for original in originals for key in undone_merges(db, original)})
+
+
+def merges_among(candidates: Iterable[Candidate]) -> list[Merge]:
+    """Only notes that agree in scope and in every number are compared at all."""
     peers = defaultdict(list)
-    for note in sorted(notes, key=lambda note: (note.occurred_at, note.id)):
-        if originals := originals_of(db, note):
+    for note, originals, undone in sorted(candidates, key=lambda found: (found.note.occurred_at, found.note.id)):
+        if originals:
             wordings = [Wording(*text) for text in dict.fromkeys((o.subject, o.content) for o in originals)]
-            keyed = {(w.title.words, w.words or note.content): w for w in wordings}
-            group = _Group([note.id], originals, dict(keyed.items()))
-            group.undone.update(*(undone_merges(db, original) for original in originals))
+            group = _Group([note.id], originals, {_text_of(w, note): w for w in wordings}, undone)
             peers[note.applies_to, wordings[0].numbers].append(group)
-    return peers.values()
+    return [_merge_of(group) for singles in peers.values() for group in _joined(singles) if len(group.current) > 1]
+
+
+def _text_of(wording: Wording, note: Memory) -> tuple[object, ...]:
+    """Equal for notes that differ in nothing but case, spacing and punctuation."""
+    return wording.title.spellings, wording.words or note.content, frozenset(wording.names)
 
 
 def originals_of(db: Connection, note: Memory) -> list[Memory]:

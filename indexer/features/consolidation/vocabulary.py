@@ -30,6 +30,10 @@ LIMITS = _stems(
 DIRECTIONS = _stems("and or to from was were will")
 """Grammar that may be added, but reverses a claim when one stands in for another."""
 
+PLACES = _stems("in on for at during")
+TURNS = _stems("was were will by")
+EMPHASIS = _stems("always actually now still all")
+
 NUMBER_WORDS = {
     word: str(number)
     for number, word in enumerate(

@@ -47,10 +47,7 @@ def command(project: str, dry_run: bool, undo: tuple[str, ...], as_json: bool) -
 
 
 def _planned(caller: Caller, project: str | None) -> list[tuple[Memory, list[Memory]]]:
-    pending = caller.inbox.look()
-    with snapshot(caller.store) as db:
-        merges = planning.plan(db, project, pending.notes(db), pending.hidden(db))
-    return [(merge.note, merge.originals) for merge in merges]
+    return [(merge.note, merge.originals) for merge in planning.plan(caller.store, project, caller.inbox.look())]
 
 
 def _made(caller: Caller, project: str | None) -> list[tuple[Memory, list[Memory]]]:
