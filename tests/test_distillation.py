@@ -47,7 +47,7 @@ def distilled(home):
 
 
 def problems(home):
-    return " ".join(problem["problem"] for problem in home.json("status")["problems"])
+    return " ".join(problem for (problem,) in home.rows("SELECT problem FROM problems"))
 
 
 def test_a_default_install_calls_no_model(home, model):
@@ -177,7 +177,7 @@ def test_a_rate_limit_pauses_every_later_leader(home, model):
     talk(home)
     model.answers = [(429, {"Retry-After": 3000})]
     assert "HTTP 429" in home.run("distill", check=False).stderr
-    assert "rate limited" in problems(home)
+    assert "rate limited" in home.run("status").stdout
     paused = home.run("distill", "--json", check=False)
     assert (paused.returncode, len(model.calls)) == (1, 1)
     assert json.loads(paused.stdout)["until"] > clock.shifted(clock.now(), 2500)

@@ -65,6 +65,7 @@ RIVALS = [
     ("Use the staging bucket.", "Use the staging bucket. That is no longer so."),
     ("Build the image with the cache.", "Build the image without the cache."),
     ("Tracing is enabled for the API.", "Tracing is disabled for the API."),
+    ("Tracing is enabled for new hosts, unless disabled.", "New hosts get it disabled. Tracing can be enabled later."),
     ("Turn the tracing flag on.", "Turn the tracing flag off."),
     ("Migrate before the deploy.", "Migrate after the deploy."),
     ("Copy the files to the server.", "Copy the files from the server."),

@@ -6,7 +6,7 @@ shares most of its words, are someone saying it again. So only the second kind i
 
 from collections.abc import Iterator, Set
 from difflib import SequenceMatcher
-from itertools import accumulate, combinations
+from itertools import accumulate, combinations, groupby
 
 from indexer.features.consolidation.vocabulary import DIRECTIONS, GRAMMAR, LIMITS, NEGATIONS, OPPOSITES, PLACES, TURNS
 from indexer.features.consolidation.wording import Sentence, Wording
@@ -32,6 +32,8 @@ def are_duplicates(one: Wording, other: Wording) -> bool:
         return False
     only_one, only_other = mine - theirs, theirs - mine
     if (names_of_one and names_of_other) or _are_opposed(only_one, only_other) or _is_rearranged(one, other):
+        return False
+    if any(_lean_differently(one, other, *poles) for poles in OPPOSITES):
         return False
     names, is_long = names_of_one | names_of_other, len(mine & theirs) >= _LONG_NOTE
     # A name in lower case looks like any other word, and a short note has few words to spare.
@@ -75,6 +77,15 @@ def _are_opposed(one: Set[str], other: Set[str]) -> bool:
         or any((mine - theirs) & a and theirs & b for pair in OPPOSITES for a, b in (pair, pair[::-1]))
         for mine, theirs in ((one, other), (other, one))
     )
+
+
+def _lean_differently(one: Wording, other: Wording, pole: Set[str], opposite: Set[str]) -> bool:
+    """Notes on a switch often name both of its states. They agree only if they name them in the same order."""
+    mine, theirs = (
+        [side for side, _ in groupby(word in pole for word in wording.words if word in pole or word in opposite)]
+        for wording in (one, other)
+    )
+    return bool(mine and theirs) and mine != theirs
 
 
 def _is_rearranged(one: Wording, other: Wording) -> bool:

@@ -131,7 +131,7 @@ def _joined(singles: list[_Group]) -> list[_Group]:
         wording = _first(single)
         shared = sorted((word for word in wording.substance if frequency[word] > 1), key=lambda w: (frequency[w], w))
         # However common their words, notes with the same text find each other.
-        same_text = [*single.wordings, wording.words]
+        same_text: list[object] = [*single.wordings, wording.words]
         votes = Counter(group for word in shared[:_RAREST_WORDS] for group in reversed(having[word]))
         for key in same_text:
             votes.update(dict.fromkeys(having[key], _RAREST_WORDS))
