@@ -33,8 +33,9 @@ def scrub(lead: Leadership, db: Connection) -> None:
     )
     for key, path, text, content in rows.fetchall():
         if (old := json.loads(text)) != (new := marks_of(content)):
-            db.execute("UPDATE claude_entries SET marks = ? WHERE key = ?", (json.dumps(new), key))
+            db.execute("UPDATE claude_entries SET marks = ?, label = NULL WHERE key = ?", (json.dumps(new), key))
             sightings.replace_marks(db, path, old, dict(zip(old, new, strict=False)))
+            db.execute("UPDATE claude_files SET unsettled = 1 WHERE path = ?", (path,))
 
 
 def _marks_in(db: Connection, file: int) -> set[int]:

@@ -3,7 +3,8 @@
 import os
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from logs import limits
@@ -13,6 +14,8 @@ INDEX = "MEMORY.md"
 INDEX_LINES_LOADED = 200
 FILE_BYTES = limits.CONTENT_CHARS
 FILE_ENTRIES = 10_000
+REMEMBERED = 4096
+"""How many results to cache: one version of a file is nearly the same as the next."""
 
 LIST_MARKER = re.compile(r"\s*+(?:[-*+•]|\d{1,9}[.)])(?:\s++|$)")
 _FRONT_MATTER = re.compile(r"\s*+---[ \t]*+\n(?=[\w-]++:)(.*?)\n---[ \t]*+(?:\n|$)", re.DOTALL)
@@ -50,7 +53,8 @@ def with_plain_newlines(text: str) -> str:
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def entries_of(text: str, name: str) -> list[Entry]:
+@lru_cache(4)
+def entries_of(text: str, name: str) -> Sequence[Entry]:
     text, description = with_plain_newlines(text), ""
     if front := _FRONT_MATTER.match(text):
         text = text[front.end() :]
@@ -60,8 +64,8 @@ def entries_of(text: str, name: str) -> list[Entry]:
     for block in _blocks([line.rstrip() for line in _COMMENT.sub("", text).split("\n")], is_index=name == INDEX):
         if _HEADING.match(block[0]):
             heading = block[0]
-        elif identity(joined := "\n".join(block).rstrip()):
-            entries.append(Entry(joined, heading, description))
+        elif any(map(_essence, block)):
+            entries.append(Entry("\n".join(block).rstrip(), heading, description))
     return entries or ([Entry(description, "", description)] if description else [])
 
 
@@ -81,6 +85,7 @@ def marks_of(text: str) -> list[int]:
     return [zlib.crc32(line.encode()) for line in lines if line]
 
 
+@lru_cache(REMEMBERED)
 def _essence(line: str) -> str:
     marker = LIST_MARKER.match(line)
     return "" if _RULE.match(line) else " ".join(line[marker.end() if marker else 0 :].split())
@@ -118,7 +123,7 @@ def _continues(block: list[str], line: str, *, is_index: bool) -> bool:
         return True
     if _HEADING.match(first) or _HEADING.match(line):
         return False
-    if _indent(line) > _indent(first) + 1 and LIST_MARKER.match(first):
+    if line[0].isspace() and _indent(line) > _indent(first) + 1 and LIST_MARKER.match(first):
         return True
     if LIST_MARKER.match(line) or line.startswith("|") or _RULE.match(line) or _RULE.match(first):
         return False

@@ -2,14 +2,16 @@
 
 import json
 import os
+import zlib
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from functools import lru_cache
 from sqlite3 import Connection
 from typing import NamedTuple
 
 import msgspec
 
-from indexer.features.memory_files.entries import FILE_ENTRIES, Entry, entries_of, identity, marks_of
+from indexer.features.memory_files.entries import FILE_ENTRIES, REMEMBERED, Entry, entries_of, identity, marks_of
 from indexer.features.memory_files.timeline import Version
 from logs import clock, limits, memory_log
 from logs.errors import BadInput
@@ -33,10 +35,10 @@ class Ledger:
             "INSERT INTO claude_files (folder, path) VALUES (?, ?) ON CONFLICT DO UPDATE SET unsettled = 1", place
         )
         (self.key,) = db.execute("SELECT key FROM claude_files WHERE path = ?", place[1:]).fetchone()
-        self._known: dict[str, tuple[int, float | None]] = {
-            note_id: (key, labelled_at)
-            for note_id, key, labelled_at in db.execute(
-                "SELECT id, key, labelled_at FROM claude_entries WHERE file = ?", (self.key,)
+        self._known: dict[str, tuple[int, float | None, int | None]] = {
+            note_id: (key, labelled_at, label)
+            for note_id, key, labelled_at, label in db.execute(
+                "SELECT id, key, labelled_at, label FROM claude_entries WHERE file = ?", (self.key,)
             )
         }
 
@@ -51,7 +53,7 @@ class Ledger:
         untouched = {entry.text for entry in entries_of(raw, name)} if clean != raw else None
         found: dict[str, Listed] = {}
         for forms in zip(entries, *earlier, strict=True):
-            ids = [derived_id(ORIGIN, self._path, identity(form.text)) for form in forms]
+            ids = [_id_of(self._path, form.text) for form in forms]
             known = next((note_id for note_id in ids if note_id in self._known), None)
             if known or not any(memory_log.is_forgotten(self._db, note_id) for note_id in ids):
                 is_redacted = untouched is not None and forms[0].text not in untouched
@@ -60,26 +62,22 @@ class Ledger:
 
     def keep(self, listed: Sequence[Listed], version: Version) -> list[int]:
         """Gives each entry a note. The earliest version to hold an entry decides its heading and layout."""
-        at = version.at
-        for item in listed:
-            key = self.number(item)
-            if (labelled_at := self._known[item.id][1]) is not None and labelled_at <= at:
-                continue
-            note = self._note(item, version)
-            if not memory_log.append(self._db, note) and (kept := memory_log.get(self._db, item.id)):
-                note.seq = kept.seq
-                if (kept.subject, kept.content, kept.details) != (note.subject, note.content, note.details):
-                    memory_log.rewrite(self._db, note)
-            marks = json.dumps(marks_of(note.content))
-            self._db.execute("UPDATE claude_entries SET labelled_at = ?, marks = ? WHERE key = ?", (at, marks, key))
-            self._known[item.id] = (key, at)
-        return [self._known[item.id][0] for item in listed]
+        keys, earlier = list(map(self.number, listed)), []
+        for key, item in zip(keys, listed, strict=True):
+            _, labelled_at, label = self._known[item.id]
+            if labelled_at is None or version.at < labelled_at:
+                self._known[item.id] = (key, version.at, own := zlib.crc32(repr(item).encode()))
+                earlier.append((version.at, own, key))
+                if own != label:
+                    self._store(key, self._note(item, version))
+        self._db.executemany("UPDATE claude_entries SET labelled_at = ?, label = ? WHERE key = ?", earlier)
+        return keys
 
     def number(self, item: Listed) -> int:
         """Its number in versions. That alone stores none of its text."""
         if item.id not in self._known:
             query = "INSERT INTO claude_entries (file, id, marks) VALUES (?, ?, '[]')"
-            self._known[item.id] = (self._db.execute(query, (self.key, item.id)).lastrowid or 0, None)
+            self._known[item.id] = (self._db.execute(query, (self.key, item.id)).lastrowid or 0, None, None)
         return self._known[item.id][0]
 
     def add(self, version: Version) -> None:
@@ -94,6 +92,12 @@ class Ledger:
         query = "SELECT version FROM claude_versions WHERE file = ? AND session_id = '' ORDER BY rowid DESC LIMIT 1"
         row = self._db.execute(query, (self.key,)).fetchone()
         return msgspec.json.decode(row[0], type=Version).after if row else None
+
+    def _store(self, key: int, note: Memory) -> None:
+        if not memory_log.append(self._db, note) and (kept := memory_log.get(self._db, note.id)):
+            note.seq = kept.seq
+            memory_log.rewrite(self._db, note)
+        self._db.execute("UPDATE claude_entries SET marks = ? WHERE key = ?", (json.dumps(marks_of(note.content)), key))
 
     def _note(self, item: Listed, version: Version) -> Memory:
         text, heading, description = item.entry
@@ -114,6 +118,11 @@ class Ledger:
             keywords=[title] if (title := subject_of(heading)) else [],
             details={name: value for name, value in details.items() if value},
         )
+
+
+@lru_cache(REMEMBERED)
+def _id_of(path: str, text: str) -> str:
+    return derived_id(ORIGIN, path, identity(text))
 
 
 def moment(at: float) -> str:

@@ -18,6 +18,9 @@ from logs.database import snapshot
 from logs.errors import BadInput
 from logs.problems import Problem
 
+LANE = "memory files"
+
+_LOOKING_SHARE_OF_A_CORE = 0.001
 _ROUND_SECONDS = 0.15
 _RETRY_SECONDS = 60
 
@@ -26,12 +29,16 @@ class Scan:
     def __init__(self, lead: Leadership) -> None:
         self._lead = lead
         self._waiting: list[tuple[str, str]] = []
+        self._next_look = 0.0
         self._claims: dict[str, tuple[object, list[str]]] = {}
 
     def __call__(self) -> bool:
         policy = Policy(self._lead.settings())
-        if is_fresh := not self._waiting:
+        if (is_fresh := not self._waiting) and self._is_due():
+            began = time.thread_time()
             self._waiting = self._changed(policy)
+            pause = min((time.thread_time() - began) / _LOOKING_SHARE_OF_A_CORE, _RETRY_SECONDS)
+            self._next_look = 0 if self._waiting else time.monotonic() + pause
         if not self._waiting:
             return False
         deadline = time.monotonic() + _ROUND_SECONDS
@@ -40,6 +47,13 @@ class Scan:
                 _update(db, *self._waiting.pop(), policy)
         # A list left over from a failed run is stale, so a fresh one follows it.
         return bool(self._waiting) or not is_fresh
+
+    def _is_due(self) -> bool:
+        """With very many files, a change that no transcript tells of waits longer to be found."""
+        if time.monotonic() >= self._next_look or self._lead.lanes[LANE].is_awaited:
+            return True
+        with snapshot(self._lead.store) as db:
+            return db.execute("SELECT 1 FROM claude_files WHERE unsettled").fetchone() is not None
 
     def _changed(self, policy: Policy) -> list[tuple[str, str]]:
         """Each file to settle, with its folder's project."""

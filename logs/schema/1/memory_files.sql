@@ -10,13 +10,15 @@ CREATE TABLE claude_files (
     unsettled INTEGER NOT NULL DEFAULT 1
 );
 
--- `id` is the note's. `marks` is a checksum of each line, and `fate` what was last done to the note.
+-- `id` is the note's. `marks` is a checksum of each line, `label` one of the layout and heading that
+-- the entry had at `labelled_at`, and `fate` what was last done to the note.
 CREATE TABLE claude_entries (
     key INTEGER PRIMARY KEY AUTOINCREMENT,
     file INTEGER NOT NULL,
     id TEXT NOT NULL UNIQUE,
     marks TEXT NOT NULL,
     labelled_at REAL,
+    label INTEGER,
     fate TEXT NOT NULL DEFAULT '',
     overwritten_by TEXT,
     lost_at TEXT,
