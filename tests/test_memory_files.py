@@ -233,13 +233,13 @@ def read_backwards(home, telling):
 
 
 def read_twice(home, telling):
-    read_live(home, telling)
+    read_at_the_end(home, telling)
     home.run("index")
     for path in list(home.claude.rglob("*.jsonl")):
         shutil.copy(path, path.with_name(f"{uuid.uuid4()}.jsonl"))
 
 
-@pytest.fixture(scope="module", params=[read_live, read_at_the_end, read_one_by_one, read_backwards, read_twice])
+@pytest.fixture(scope="module", params=[read_live, read_one_by_one, read_backwards, read_twice])
 def told(request, tmp_path_factory):
     home = Home(tmp_path_factory.mktemp("stories").resolve())
     telling = []
