@@ -6,7 +6,8 @@ from logs import memory_log
 from logs.memory import Memory
 
 _LOST = (
-    "JOIN claude_entries entry ON entry.id = memories.id WHERE lost_at IS NOT NULL "
+    "CROSS JOIN claude_entries entry ON entry.id = memories.id "
+    "WHERE memories.id IN (SELECT id FROM claude_entries WHERE lost_at IS NOT NULL) "
     "AND (?1 IS NULL OR +project = ?1) AND +state = 'current' ORDER BY lost_at DESC, file, place"
 )
 
