@@ -75,7 +75,7 @@ def write(store: Store, request: Edit) -> Verdict:
         if verdict is None:
             with _rehearsed(db, request.address, queued) as (_, verdicts):
                 verdict = verdicts.get(key)
-    if verdict is None:
+    if verdict is None or "error" in verdict:
         raise RecallError(f"the leader could not commit this, and kept it in {store.rejected}: see `local-recall log`")
     return verdict
 
