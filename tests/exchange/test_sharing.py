@@ -162,3 +162,23 @@ def test_links_are_never_followed_and_files_are_readable(home):
     window.save("Must not leave the project")
     assert "link" in home.run("index").stderr
     assert not window.search("persimmon") and [path.name for path in outside.iterdir()] == ["private.md"]
+
+
+def test_two_clones_may_use_one_store(home):
+    git(home, "init", "-qb", "main")
+    window = home.window()
+    home.run("share")
+    note = save(home, window, "The walrus release is on Friday")
+    commit(home)
+    git(home, "clone", "-q", ".", clone := str(home.root / "clone"))
+    assert home.json("share", cwd=clone)["imported"] == 1
+    (copy,) = window.search("walrus", project=clone)
+    assert copy["id"] != note
+
+    home.run("add", "It moved to Monday", "--supersedes", copy["id"], "--wait", cwd=clone)
+    home.run("index")
+    git(home, "-C", clone, "add", "-A")
+    git(home, "-C", clone, "commit", "-qm", "correct")
+    git(home, "pull", "-q", clone, "main")
+    wait_until(lambda: window.search("Monday"))
+    assert not window.search("walrus")

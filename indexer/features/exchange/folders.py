@@ -29,13 +29,17 @@ class _Folders:
         self._syncs: dict[Folder, FolderSync] = {}
         self._reported: dict[str, Problem | None] = {}
         self._turn = threading.Lock()
+        self._has_none = False
 
     def step(self) -> bool:
+        if self._has_none:
+            return False
         # A command that holds the turn is doing this work, and may take long over a large folder.
         with self._lead.pulse.waiting():
             self._turn.acquire()
         try:
             folders, last_seq, owed = self._look()
+            self._has_none = not folders
             if self._syncs.keys() != set(folders):
                 self._reported.clear()
             self._syncs = {folder: self._syncs.get(folder) or self._new(folder) for folder in folders}
@@ -54,6 +58,7 @@ class _Folders:
     def bring_in_step(self, request: UseFolder) -> Verdict:
         with self._turn:
             folders, last_seq, _ = self._look()
+            self._has_none = not folders
             if not (folder := next((f for f in folders if f[:2] == (request.path, request.project)), None)):
                 return {"error": f"{request.path} is no longer trusted"}
             sync = self._syncs[folder] = self._new(folder, afresh=True)
