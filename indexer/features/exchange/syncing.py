@@ -22,7 +22,7 @@ from logs.exchange import Entry, Tombstone
 from logs.memory_folders import SUBFOLDERS, Folder
 
 # A file that is edited in place does not change its folder's time.
-_RELIST_SECONDS = 20
+_RELIST_SECONDS = 60
 # Within this, a second change can leave a time as it was.
 _COARSE_NS = 2 * 10**9
 _SETTLING_SECONDS = 0.1
