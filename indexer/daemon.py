@@ -35,8 +35,10 @@ class Daemon:
     def run(self) -> NoReturn:
         os.umask(0o077)
         for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGTSTP"):
-            if hasattr(signal, name) and not (name == "SIGHUP" and signal.getsignal(signal.SIGHUP) == signal.SIG_IGN):
-                signal.signal(getattr(signal, name), self._on_signal)
+            number = getattr(signal, name, None)
+            # `nohup` asks for SIGHUP to stay ignored.
+            if number and not (name == "SIGHUP" and signal.getsignal(number) == signal.SIG_IGN):
+                signal.signal(number, self._on_signal)
         try:
             self._lead_when_possible()
         except RecallError as error:

@@ -101,6 +101,15 @@ def _die_after_cpu_seconds(seconds: float) -> None:
         signal.setitimer(signal.ITIMER_PROF, seconds)
 
 
+def die_with_parent() -> None:
+    """Have Linux kill this process when the thread that started it ends."""
+    if sys.platform == "linux":
+        import ctypes
+
+        pr_set_pdeathsig = 1
+        ctypes.CDLL(None).prctl(pr_set_pdeathsig, signal.SIGKILL)
+
+
 def end_with_host(tenure: Tenure) -> None:
     """End the tenure when the process that started this one closes our standard input, or dies."""
 
@@ -109,10 +118,6 @@ def end_with_host(tenure: Tenure) -> None:
             pass
         tenure.end("its host closed")
 
-    if sys.platform == "linux":
-        import ctypes
-
-        # A stopped leader reads no pipe, and would keep the lock for ever.
-        pr_set_pdeathsig = 1
-        ctypes.CDLL(None).prctl(pr_set_pdeathsig, signal.SIGKILL)
+    # A stopped leader reads no pipe, and would keep the lock for ever.
+    die_with_parent()
     threading.Thread(target=wait_for_close, name="host", daemon=True).start()

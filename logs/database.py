@@ -98,6 +98,7 @@ class Writer:
                 "synchronous = FULL",
                 "secure_delete = ON",
                 "cache_size = -16000",
+                "temp_store = MEMORY",
             ):
                 db.execute(f"PRAGMA {pragma}")
             db.execute("BEGIN IMMEDIATE")
@@ -122,7 +123,12 @@ class Writer:
         """Rewrite the file, since a page that was once rearranged can keep a copy of a deleted row."""
         with self._turn, _explained(self._store):
             self._check_fence()
-            self._db.execute("VACUUM")
+            # The copy is as large as the database, so it goes in an unnamed file.
+            self._db.execute("PRAGMA temp_store = FILE")
+            try:
+                self._db.execute("VACUUM")
+            finally:
+                self._db.execute("PRAGMA temp_store = MEMORY")
 
     def empty_wal(self, *, wait: bool = True) -> bool:
         """False if a reader still needs what is in it or, without `wait`, if a transaction is open."""

@@ -1,17 +1,18 @@
 """The memory: one type for every kind."""
 
-import uuid
+import hashlib
 from typing import Any, Literal, get_args
 
 from msgspec import Struct
 
+from logs import origins
 from logs.errors import BadInput
 
 Kind = Literal["prompt", "reply", "action", "summary", "thinking", "note"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 State = Literal["current", "superseded", "buffered"]
 
-_ID_SPACE = uuid.UUID("6c6f6361-6c2d-4265-8361-6c6c2d696473")
+_ID_SPACE = bytes.fromhex("6c6f63616c2d426583616c6c2d696473")
 _SUBJECT_CHARS = 80
 
 
@@ -23,8 +24,7 @@ class Memory(Struct, kw_only=True, omit_defaults=True):
     occurred_at: str
     project: str
     applies_to: str = "global"
-    origin: str = "transcript"
-    """How it came: `transcript`, `saved`, or the name of the feature that made it."""
+    origin: str = origins.TRANSCRIPT
     client: str | None = None
     session_id: str | None = None
     thread: str = ""
@@ -53,8 +53,11 @@ class Memory(Struct, kw_only=True, omit_defaults=True):
 
 def derived_id(*parts: object) -> str:
     """The same parts give the same id on every machine, so nothing is stored twice."""
-    name = "\x1f".join(map(str, parts)).encode(errors="backslashreplace").decode()
-    return str(uuid.uuid5(_ID_SPACE, name))
+    # A version 5 UUID. The `uuid` module takes four times as long, for each memory and for each start.
+    name = "\x1f".join(map(str, parts)).encode(errors="backslashreplace")
+    digits = hashlib.sha1(_ID_SPACE + name, usedforsecurity=False).hexdigest()
+    variant = "89ab"[int(digits[16], 16) % 4]
+    return f"{digits[:8]}-{digits[8:12]}-5{digits[13:16]}-{variant}{digits[17:20]}-{digits[20:32]}"
 
 
 def subject_of(content: str, chars: int = _SUBJECT_CHARS) -> str:

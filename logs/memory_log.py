@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Container, Iterable, Iterator, Sequence
+from operator import attrgetter
 from sqlite3 import Connection
 from typing import Any
 
@@ -14,11 +15,8 @@ _JSON_FIELDS = ("keywords", "files", "parents", "sources", "details")
 _PLAIN_FIELDS = tuple(name for name in Memory.__struct_fields__ if name not in _JSON_FIELDS)
 _FIELDS = (*_PLAIN_FIELDS, *_JSON_FIELDS)
 _SELECT = f"SELECT {', '.join(f'memories.{name}' for name in _FIELDS)} FROM memories"
-_INSERT = (
-    f"INSERT INTO memories ({', '.join(_FIELDS)}) SELECT {', '.join('?' * len(_FIELDS))} "
-    "WHERE NOT EXISTS (SELECT 1 FROM tombstones WHERE id = ?1) "
-    "AND NOT EXISTS (SELECT 1 FROM memories WHERE id = ?1)"
-)
+_INSERT = f"INSERT INTO memories ({', '.join(_FIELDS)}) VALUES ({', '.join('?' * len(_FIELDS))})"
+_plain_values = attrgetter(*_PLAIN_FIELDS)
 _SEQ = _FIELDS.index("seq")
 
 AMONG = "IN (SELECT value FROM json_each(?))"
@@ -60,6 +58,11 @@ def versions(db: Connection, project: str, topic: str) -> list[Memory]:
     return list(stored(db, clause, project, topic))
 
 
+def next_version(db: Connection, project: str, topic: str) -> int:
+    query = "SELECT coalesce(max(version), 0) + 1 FROM memories WHERE project = ? AND topic = ?"
+    return int(db.execute(query, (project, topic)).fetchone()[0])
+
+
 def last_seq(db: Connection) -> int:
     row = db.execute("SELECT seq FROM sqlite_sequence WHERE name = 'memories'").fetchone()
     return int(row[0]) if row else 0
@@ -67,6 +70,12 @@ def last_seq(db: Connection) -> int:
 
 def is_forgotten(db: Connection, memory_id: str) -> bool:
     return db.execute("SELECT 1 FROM tombstones WHERE id = ?", (memory_id,)).fetchone() is not None
+
+
+def is_known(db: Connection, memory_id: str) -> bool:
+    """Stored or forgotten."""
+    query = "SELECT 1 FROM memories WHERE id = ?1 UNION ALL SELECT 1 FROM tombstones WHERE id = ?1"
+    return db.execute(query, (memory_id,)).fetchone() is not None
 
 
 def with_derived(db: Connection, ids: Iterable[str]) -> set[str]:
@@ -88,14 +97,13 @@ def with_derived(db: Connection, ids: Iterable[str]) -> set[str]:
 
 def append(db: Connection, memory: Memory) -> bool:
     """Store a memory that is already redacted, and set its `seq`. False if it is known or was forgotten."""
-    row = [getattr(memory, name) for name in _PLAIN_FIELDS]
+    if is_known(db, memory.id):
+        return False
+    row = [*_plain_values(memory), *(_json_column(getattr(memory, name)) for name in _JSON_FIELDS)]
     row[_SEQ] = None
-    row += [_json_column(getattr(memory, name)) for name in _JSON_FIELDS]
-    cursor = db.execute(_INSERT, row)
-    if cursor.rowcount:
-        memory.seq = cursor.lastrowid or 0
-        entities.link(db, memory)
-    return bool(cursor.rowcount)
+    memory.seq = db.execute(_INSERT, row).lastrowid or 0
+    entities.link(db, memory)
+    return True
 
 
 def supersede(db: Connection, ids: Sequence[str], successor: str | None) -> None:

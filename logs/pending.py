@@ -21,11 +21,10 @@ class Pending(NamedTuple):
         return memory_log.with_derived(db, self.forgotten)
 
     def uncommitted(self, db: Connection) -> list[Create]:
-        known = "SELECT 1 FROM memories WHERE id = ?1 UNION ALL SELECT 1 FROM tombstones WHERE id = ?1"
         return [
             create
             for create in self.creates
-            if create.note.id not in self.forgotten and not db.execute(known, (create.note.id,)).fetchone()
+            if create.note.id not in self.forgotten and not memory_log.is_known(db, create.note.id)
         ]
 
     def notes(self, db: Connection) -> list[Memory]:

@@ -154,6 +154,10 @@ def without_blocks(text: str) -> str:
     return "".join(kept if depth else [*kept, text[start:]])
 
 
+def is_private_to_the_end(text: str) -> bool:
+    return not without_blocks(text + "\0").endswith("\0")
+
+
 def redacted_memory(memory: Memory, redactor: Redactor) -> Memory:
     """The memory with every field that holds someone's words redacted."""
     fields = ("subject", "content", "applies_to", "topic", "branch", "keywords", "files", "details")

@@ -8,7 +8,7 @@ from logs.layout import Store
 from logs.pending import InboxView
 from logs.projects import current_directory, project_of
 from logs.redaction import Redactor
-from logs.settings import Settings, load_settings
+from logs.settings import Settings, load_settings, why_not_recorded
 
 if TYPE_CHECKING:
     from recall.search.searcher import Searcher
@@ -50,6 +50,11 @@ class Caller:
         named = None if project == ALL_PROJECTS else project_of(os.path.join(base, os.path.expanduser(project)))
         self.check_reach(named)
         return named
+
+    def check_recorded(self, what: str) -> None:
+        """`what` begins the refusal, as in "nothing was saved"."""
+        if reason := why_not_recorded(load_settings(self.store), self.project):
+            raise BadInput(f"{what}: {self.project} is not recorded, because {reason}")
 
     def may_reach(self, project: str | None) -> bool:
         return not self.is_agent or project == self.project or not self.settings().confine

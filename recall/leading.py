@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from indexer.sources import roots
 from leader import members
 from leader.stamp import Mode, holder
-from logs import inbox, receipts
+from logs import doorbell, inbox, receipts
 from logs.database import snapshot
 from logs.errors import RecallError, StoreUnavailable
 from logs.event_log import start_logging
@@ -49,6 +49,7 @@ def await_verdict(
 ) -> Verdict | None:
     """None if no leader has answered in time. The request stays queued."""
     began = time.monotonic()
+    doorbell.ring(store)
     while True:
         # A database that is busy, or being migrated, has no receipt yet.
         with suppress(StoreUnavailable), snapshot(store) as db:

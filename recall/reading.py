@@ -5,7 +5,7 @@ from collections import Counter
 from sqlite3 import Connection
 from typing import Any
 
-from logs import entities, memory_log, session_log
+from logs import entities, memory_log, origins, session_log
 from logs.database import snapshot
 from logs.errors import BadInput
 from logs.memory import Memory
@@ -64,7 +64,7 @@ def summary(memory: Memory) -> dict[str, Any]:
 
 def as_shown(db: Connection, memory: Memory, hidden: set[str]) -> str:
     """The content; a thought comes with the text that followed it."""
-    if memory.kind != "thinking" or memory.origin != "transcript":
+    if memory.kind != "thinking" or memory.origin != origins.TRANSCRIPT:
         return memory.content
     output = session_log.adjacent_turn(db, memory, ("reply", "prompt"), after=True)
     is_output = output and output.kind == "reply" and output.id not in hidden

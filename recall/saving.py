@@ -5,13 +5,13 @@ from typing import Annotated, Any, NamedTuple
 
 from msgspec import Meta, Struct
 
-from logs import clock, inbox, limits, memory_log
+from logs import clock, inbox, limits, memory_log, origins
 from logs.database import snapshot
 from logs.errors import BadInput, RecallError
 from logs.memory import Memory, check_scope, subject_of
-from logs.redaction import redacted_memory
+from logs.redaction import is_private_to_the_end, redacted_memory
 from logs.requests import Create, Verdict
-from logs.settings import load_settings, why_not_recorded
+from logs.settings import load_settings
 from recall.caller import Caller
 from recall.leading import await_verdict
 from recall.reading import find
@@ -52,8 +52,7 @@ class Saving:
         self._store = caller.store
         self._settings = load_settings(caller.store)
         self._request = _request(caller, arguments, author)
-        if reason := why_not_recorded(self._settings, caller.project):
-            raise BadInput(f"nothing was saved: {caller.project} is not recorded, because {reason}")
+        caller.check_recorded("nothing was saved")
         self.waits = arguments.wait or arguments.expected_version is not None
         self._receipt_id = inbox.submit(caller.store, self._request)
 
@@ -111,7 +110,7 @@ def _request(caller: Caller, arguments: NoteArguments, author: Author) -> Create
         applies_to=arguments.applies_to,
         occurred_at=clock.now(),
         project=caller.project,
-        origin="saved",
+        origin=origins.SAVED,
         client=redactor.text(author.client),
         session_id=redactor.deep(author.session_id),
         call_id=redactor.deep(author.call_id),
@@ -134,6 +133,8 @@ def _note_id(caller: Caller, key: str) -> str:
         raise BadInput(f"supersedes: {error}") from error
     if memory.kind != "note":
         raise BadInput(f"supersedes: {key} is a {memory.kind}, and only notes can be superseded")
+    if memory.origin == origins.GRAPH:
+        raise BadInput(f"supersedes: {key} is part of a knowledge graph, and changes through the graph tools")
     return memory.id
 
 
@@ -145,6 +146,8 @@ def _check(arguments: NoteArguments) -> None:
         raise BadInput(f"keywords has {len(arguments.keywords)} entries, and the limit is {limits.KEYWORDS}")
     for keyword in arguments.keywords:
         limits.check_length("a keyword", keyword, limits.LABEL_CHARS)
+    if is_private_to_the_end(arguments.content):
+        raise BadInput("content has a <private> that is never closed, which would drop the rest: add </private>")
     check_scope("applies_to", arguments.applies_to)
     if arguments.expected_version is not None and not (arguments.topic or "").strip():
         raise BadInput("expected_version needs a topic")

@@ -1,6 +1,7 @@
 """Turns one slice of a transcript into redacted memories, and commits them with the slice's offset."""
 
 import os
+import re
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from sqlite3 import Connection
@@ -27,6 +28,7 @@ from logs.memory import Kind, Memory, derived_id, subject_of
 from logs.processed_log import UNFINISHED, Progress, Seen
 
 SLICE_BYTES = 2 << 20
+_AS_WRITTEN = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z")
 
 FileObserver = Callable[[Connection, FileCall, str], None]
 """Told of each file call, and its project, within the transaction that passes the call."""
@@ -44,7 +46,7 @@ class Harvest:
     def read(self, before: Seen | None, extractor: int) -> None:
         """`before` is the file as last read to its end, and `extractor` the version that read it."""
         path, source, progress = self.transcript.path, sources()[self.transcript.client], self._progress
-        with open(path, "rb") as file:
+        with open(path, "rb", buffering=1 << 17) as file:
             reader = TranscriptReader(file, path, source, progress)
             now = self.transcript.seen
             changed_in_place = before and before.size == now.size and before.mtime_ns != now.mtime_ns
@@ -135,9 +137,7 @@ class Harvest:
             text, files = wording.of_edit(event, self._policy.redactor), [self._label(event.path)]
             self._add(event.where, project, position, event.key, "action", text).files = files
         elif isinstance(event, Titled):
-            # A title can come before the first line that says which project this is.
-            if not self._progress.left_out:
-                self._others.append((event._replace(title=subject_of(self._clean(event.title), 200)), project))
+            self._others.append((event._replace(title=subject_of(self._clean(event.title), 200)), project))
         elif isinstance(event, Looked):
             self._others.append((event._replace(path=self._label(event.path)), project))
         elif isinstance(event, Saved):
@@ -179,6 +179,7 @@ class Harvest:
 
     def _moment(self, timestamp: str) -> str:
         try:
-            return clock.written(datetime.fromisoformat(timestamp))
+            moment = datetime.fromisoformat(timestamp)
+            return timestamp if _AS_WRITTEN.fullmatch(timestamp) else clock.written(moment)
         except (ValueError, OverflowError):
             return clock.written(datetime.fromtimestamp(self.transcript.seen.mtime_ns / 1e9).astimezone())

@@ -11,7 +11,7 @@ from logs.redaction import Redactor, without_blocks
 CHUNK_CHARS = 1500
 _BORDERS = ("\n\n", "\n", ". ", "? ", "! ", "。", " ")
 _ESCAPES = re.compile(r"\x1b\[[0-9;?]{0,30}[A-Za-z]")
-_READS = re.compile(
+READING_COMMAND = re.compile(
     r"\s*(?:cd \S+ && )?(?:cat|sed -n|nl|head|tail|less|ls|tree|find|fd|rg|grep|wc|pwd|env|printenv|awk|jq"
     r"|git (?:--no-pager )?(?:diff|show|log|status|grep|blame|ls-files|branch))\b"
 )
@@ -40,7 +40,7 @@ def of_command(ran: Ran, redactor: Redactor) -> str:
         lines.append("Failed." if ran.failed else "")
     elif ran.failed:
         lines.append(f"Failed: {_excerpt(ran.output, redactor, 500, 500)}")
-    elif not _READS.match(ran.command):
+    elif not READING_COMMAND.match(ran.command):
         lines.append(_excerpt(ran.output, redactor, 100, 200))
     return "\n".join(lines).strip()
 

@@ -1,5 +1,6 @@
 """Wires the lanes, the scheduler and the file watcher together for one tenure."""
 
+import gc
 import logging
 import os
 import sys
@@ -19,13 +20,15 @@ from indexer.work.lane import Lane
 from indexer.work.requests import InboxWork
 from indexer.work.watcher import Watcher
 from leader.tenure import Tenure
-from logs import inbox, processed_log
+from logs import doorbell, inbox, processed_log
 from logs.database import Writer
 from logs.errors import RecallError
 from logs.layout import Store
 from logs.requests import CatchUp, Verdict
 
 INBOX_LANE = "inbox"
+
+log = logging.getLogger(__name__)
 
 
 class Engine:
@@ -51,7 +54,7 @@ class Engine:
         sys.setswitchinterval(0.001)
         index = keywords.KeywordWork(self._lead)
         self._tenure.pulse.busy.add(transcripts.LANE)
-        self._add_lane(INBOX_LANE, self._inbox.step, 1)
+        self._add_lane(INBOX_LANE, self._inbox.step, 2)
         self._add_lane(transcripts.LANE, self._read_transcripts, 0.5)
         self._add_lane(keywords.LANE, index.step, 2)
         self._add_lane("merge", index.merge_step, 5)
@@ -60,6 +63,13 @@ class Engine:
             self._add_lane(chore.name, chore.begin(self._lead), chore.seconds)
         self._inbox.resume_tasks()
         self._scheduler.start()
+        try:
+            doorbell.listen(self._lead.store, self._lead.lanes[INBOX_LANE].wake)
+        except OSError as error:
+            log.warning("writes will commit a little later than usual: no doorbell: %s", error)
+        # What is loaded by now lives as long as the process, and a backfill makes no cycles to collect.
+        gc.freeze()
+        gc.set_threshold(20_000)
 
     def stop(self) -> None:
         self._watcher.stop()
@@ -80,7 +90,9 @@ class Engine:
 
     def _read_transcripts(self) -> bool:
         try:
-            return self._transcripts.step()
+            if has_more := self._transcripts.step():
+                self._lead.lanes[keywords.LANE].wake()
+            return has_more
         finally:
             if not self._tenure.over.is_set():
                 self._watcher.watch([self._inbox_folder, *(root.folder for root in self._transcripts.roots)])

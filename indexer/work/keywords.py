@@ -6,15 +6,14 @@ All four are one operation: build a part from the database beside the old ones, 
 import logging
 import shutil
 import threading
-import time
 from sqlite3 import Connection
 
 from indexer.index import manifest
-from indexer.index.inversion import Inversion
+from indexer.index.build import build_part
 from indexer.index.manifest import Entry
-from indexer.index.part import write_part
 from indexer.index.vector_state import remove_other_files
 from indexer.work import transcripts
+from indexer.work.builder import Builder
 from indexer.work.feature import Leadership
 from logs import memory_log
 from logs.database import snapshot
@@ -26,7 +25,7 @@ LANE = "index"
 _PART_CHARS = 6_000_000
 _SMALL_PART_CHARS = 50_000
 _MERGE_RUN = 5
-_BACKFILL_MEMORIES, _BACKFILL_SECONDS = 15_000, 5
+_LARGE_BUILD = 1000
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +36,7 @@ class KeywordWork:
         self._turn = threading.Lock()
         self._verified: dict[str, object] = {}
         self._has_tidied = False
-        self._built_at = time.monotonic()
+        self._builder = Builder(lead.store)
 
     def step(self) -> bool:
         with self._turn:
@@ -48,13 +47,17 @@ class KeywordWork:
                 outdated = next((entry for entry in entries if self._is_outdated(db, entry)), None)
                 first, last = (outdated.first, outdated.last) if outdated else _next_span(db)
                 newest = memory_log.last_seq(db)
-            if not outdated and self._is_too_early(last - first):
+            is_backfill = transcripts.LANE in self._lead.pulse.busy and not self._lead.lanes[LANE].is_awaited
+            # In a backfill, large parts cost far less than many small ones and their merging.
+            if is_backfill and not outdated and last - first < _LARGE_BUILD:
                 return False
             if first <= last:
                 self._build(first, last)
             elif not self._has_tidied:
                 self._remove_unnamed()
-            return outdated is not None or last < newest
+            if not (has_more := outdated is not None or last < newest or is_backfill):
+                self._builder.stop()
+            return has_more
 
     def merge_step(self) -> bool:
         with self._turn:
@@ -66,11 +69,6 @@ class KeywordWork:
             self._build(run[0].first, run[-1].last)
             log.debug("merged %d index parts", len(run))
             return True
-
-    def _is_too_early(self, waiting: int) -> bool:
-        """In a backfill, large parts cost far less than many small ones and their merging."""
-        is_backfill = transcripts.LANE in self._lead.pulse.busy and not self._lead.lanes[LANE].is_awaited
-        return is_backfill and waiting < _BACKFILL_MEMORIES and time.monotonic() < self._built_at + _BACKFILL_SECONDS
 
     def _is_outdated(self, db: Connection, entry: Entry) -> bool:
         if db.execute("SELECT 1 FROM stale_postings WHERE seq BETWEEN ? AND ?", entry[:2]).fetchone():
@@ -88,18 +86,19 @@ class KeywordWork:
         lead.pulse.busy.add(LANE)
         self._has_tidied = False
         try:
-            with lead.pulse.computing():
-                with snapshot(lead.store) as db:
-                    # A memory erased after this snapshot stays marked, and this part is then built again.
-                    (marked,) = db.execute("SELECT coalesce(max(id), 0) FROM stale_postings").fetchone()
-                    memories = memory_log.select(db, "WHERE seq BETWEEN ? AND ? ORDER BY seq", first, last)
-                    inversion = Inversion(memories, first, last)
-                entry = write_part(lead.store.index, inversion)
+            with snapshot(lead.store) as db:
+                # A memory erased from here on stays marked, and this part is then built again.
+                (marked,) = db.execute("SELECT coalesce(max(id), 0) FROM stale_postings").fetchone()
+            if last - first >= _LARGE_BUILD or self._builder.is_running:
+                with lead.pulse.waiting():
+                    entry = self._builder.build(first, last)
+            else:
+                with lead.pulse.computing():
+                    entry = build_part(lead.store, first, last)
             with lead.db.transaction() as db:
                 manifest.replace(db, entry)
                 db.execute("DELETE FROM stale_postings WHERE id <= ? AND seq BETWEEN ? AND ?", (marked, first, last))
         finally:
-            self._built_at = time.monotonic()
             lead.pulse.busy.discard(LANE)
             self._remove_unnamed()
 

@@ -19,7 +19,6 @@ from logs.inbox import Envelope
 from logs.requests import Request, Verdict
 
 _BATCH = 200
-_LINGER_SECONDS = 0.25
 _ABANDONED_SECONDS = 3600
 
 log = logging.getLogger(__name__)
@@ -31,7 +30,6 @@ class InboxWork:
         self._handlers = {kind: run for feature in lead.features for kind, run in feature.handlers.items()}
         self._tasks = {kind: run for feature in lead.features for kind, run in feature.tasks.items()}
         self._kinds = {inbox.tag_of(kind): kind for kind in (*self._handlers, *self._tasks)}
-        self._last_request = 0.0
         self._last_tidied = float("-inf")
 
     def resume_tasks(self) -> None:
@@ -72,7 +70,6 @@ class InboxWork:
         for envelope, request in started:
             self._start_task(envelope, request)
         log.debug("committed %d requests", len(names))
-        self._last_request = time.monotonic()
         return True
 
     def _request(self, envelope: Envelope) -> Request:
@@ -120,10 +117,6 @@ class InboxWork:
                     time.sleep(1)
 
     def _idle(self) -> bool:
-        # Writes come in bursts, and looking again is quicker than a file event.
-        if time.monotonic() - self._last_request < _LINGER_SECONDS:
-            time.sleep(0.001)
-            return True
         if time.monotonic() - self._last_tidied > 600:
             self._tidy()
             self._last_tidied = time.monotonic()

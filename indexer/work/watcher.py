@@ -7,8 +7,10 @@ from pathlib import Path
 
 import watchfiles
 
-# How often the watcher looks for events: the delay of a lone write, against the cost of idling.
-_STEP_MS = 15
+from logs import doorbell
+
+# How often the watcher looks for events: the cost of idling against, with no doorbell, a write's delay.
+_STEP_MS = 50 if doorbell.IS_AVAILABLE else 10
 
 log = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from itertools import islice
 from sqlite3 import Connection
 from typing import NamedTuple
 
-from indexer.sources.wording import _READS
+from indexer.sources.wording import READING_COMMAND
 from logs import clock, memory_log, session_log
 from logs.memory import Memory
 from logs.pending import Pending
@@ -100,7 +100,7 @@ class Brief:
         ran = [
             _of_turn(turn, turn.content.partition("\n")[0], _COMMAND_BYTES)
             for turn in self._latest_turns("action")
-            if turn.content.startswith("$ ") and (turn.failed or not _READS.match(turn.content, 2))
+            if turn.content.startswith("$ ") and (turn.failed or not READING_COMMAND.match(turn.content, 2))
         ]
         session = session_log.get(self._db, self._session_id)
         files = session and not self._is_being_forgotten(session.id) and self._files(session, 3 * _FILES)

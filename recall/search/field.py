@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from indexer.index.inversion import THREAD_BITS
+from indexer.index.inversion import KIND_CODES, THREAD_BITS
 
 Floats = NDArray[np.float32]
 
@@ -29,6 +29,7 @@ class Field:
         self.place_of[slots] = self.places[order]
         self.is_filled = self.place_of > 0
         self.kind = columns["kind"][self.place_of]
+        self.notes = np.flatnonzero(self.kind == KIND_CODES["note"])
         self.time = columns["time"][self.place_of]
         self.failed = columns["failed"][self.place_of]
         self.digest = columns["digest"][self.place_of]

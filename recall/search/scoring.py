@@ -66,12 +66,19 @@ class Scores:
             session += session_rarity * in_session / (in_session + session_damping)
         self.coverage /= attainable
         self.near_coverage /= attainable
-        self.parts["words"] = _WORDS * _scaled(own)
-        self.parts["neighbours"] = _NEIGHBOURS * _scaled(near * field.is_filled)
-        self.parts["session"] = (_SESSION * _scaled(session))[field.session]
+        own = _scaled(own)
+        self.parts["words"] = _WORDS * own
+        self.parts["neighbours"] = _NEIGHBOURS * self._or_own(_scaled(near * field.is_filled), own)
+        self.parts["session"] = _SESSION * self._or_own(_scaled(session)[field.session], own)
         self.parts["routine"] = (
             np.float32(-_ROUTINE) * ((field.kind == KIND_CODES["action"]) & ~field.failed) * self.parts["neighbours"]
         )
+
+    def _or_own(self, of_context: Floats, own: Floats) -> Floats:
+        """A note has no neighbours and no session to help it, so its own score stands in for theirs."""
+        notes = self.field.notes
+        of_context[notes] = np.maximum(of_context[notes], own[notes])
+        return of_context
 
     def add_substance(self) -> None:
         """A question is seldom answered by a turn of a few words, however well those match."""
@@ -89,10 +96,10 @@ class Scores:
         usual = float(known.mean())
         lift = np.maximum(self.cosine - usual, 0) / max(float(known.max()) - usual, 0.2)
         # What has no vector yet is judged by its words, or the newest memories would always lose.
-        lift = np.where(np.isnan(lift), self.coverage * _scaled(self.parts["words"]), lift)
+        lift = np.where(np.isnan(lift), self.coverage * _scaled(self.parts["words"]), lift).astype(np.float32)
         self.parts["meaning"] = (
             _MEANING * lift
-            + _NEIGHBOURS_MEANING * _scaled(_with_neighbours(lift * lift))
+            + _NEIGHBOURS_MEANING * self._or_own(_scaled(_with_neighbours(lift * lift)), lift * lift)
             + _SESSION_MEANING * np.maximum.reduceat(lift, field.session_starts)[field.session]
         )
 
@@ -102,7 +109,7 @@ class Scores:
         for start, end in period.spans:
             days_off = np.minimum(days_off, np.maximum(np.maximum(4 * (start - time), time - end), 0) / 86400)
         self.parts["period"] = _PERIOD * np.exp(-days_off / _PERIOD_FADE_DAYS).astype(np.float32)
-        return days_off == 0
+        return np.asarray(days_off == 0)
 
 
 def _with_neighbours(values: Floats) -> Floats:

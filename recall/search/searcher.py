@@ -16,7 +16,7 @@ from indexer.index.embedder import ModelUnavailable
 from indexer.index.inversion import code_of
 from indexer.index.view import IndexView
 from leader.stamp import holder
-from logs import memory_log
+from logs import doorbell, memory_log
 from logs.database import snapshot
 from logs.memory import Kind, Memory
 from logs.pending import Pending
@@ -91,6 +91,7 @@ class Searcher:
                 ):
                     yield db, pending
                     return
+            doorbell.ring(self._caller.store)
             time.sleep(0.003)
 
     def _awaits_leader(self, db: Connection, pending: Pending) -> bool:

@@ -19,7 +19,7 @@ from recall.search.query import Query, telling_terms
 REREAD = 20
 _ORDER_BONUS = 0.6
 _CROWDING, _MOST_CROWDING, _OVER_SHARE = 0.1, 0.3, 0.75
-_NOTE_BONUS = 0.15
+_NOTE_BONUS = 0.3
 _RECENCY_BONUS, _RECENCY_DAYS = 0.03, 30
 _CONFIDENCE_BONUS = 0.1
 _OPENS_BONUS, _OPENS_FOR_FULL_BONUS = 0.04, 8
@@ -72,7 +72,7 @@ def break_ties(db: Connection, hits: list[Hit]) -> None:
     for hit in hits:
         confidence, opens = known.get(hit.place, (None, None))
         bonuses = {
-            "note": _NOTE_BONUS * hit.is_note,
+            "note": _NOTE_BONUS * hit.is_note * hit.coverage,
             "recency": _RECENCY_BONUS / (1 + max(now - hit.time, 0) / 86400 / _RECENCY_DAYS),
             "confidence": 0 if confidence is None else _CONFIDENCE_BONUS * (confidence - 0.5),
             "opened": _OPENS_BONUS * min(math.log1p(opens or 0) / math.log1p(_OPENS_FOR_FULL_BONUS), 1),

@@ -12,7 +12,7 @@ from logs.requests import Create, Opened, Verdict
 
 def _create(lead: Leadership, db: Connection, request: Create) -> Verdict:
     note = request.note
-    if memory_log.is_forgotten(db, note.id) or memory_log.get(db, note.id):
+    if memory_log.is_known(db, note.id):
         return {"id": note.id}
     note.session_id, note.client = session_log.saver_of(db, note)
     if request.buffer:

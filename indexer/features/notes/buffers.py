@@ -6,7 +6,7 @@ import msgspec
 
 from indexer.features.notes.topics import commit_note
 from indexer.work.feature import Leadership
-from logs import clock, memory_log
+from logs import clock, memory_log, origins
 from logs.database import snapshot
 from logs.memory import Memory, derived_id
 from logs.requests import Create, Verdict
@@ -57,7 +57,7 @@ def _close(db: Connection, parts: list[Memory]) -> Verdict:
         keywords=list(dict.fromkeys(word for part in parts for word in part.keywords)),
         topic=next((part.details["topic"] for part in parts if part.details["topic"]), None),
         confidence=min(confidences, default=None),
-        origin="buffer",
+        origin=origins.BUFFER,
         state="current",
         call_id=None,
         parents=ids,
@@ -68,5 +68,5 @@ def _close(db: Connection, parts: list[Memory]) -> Verdict:
 
 
 def _credit(part: Memory) -> str:
-    session = f", session {part.session_id}" if part.session_id else ""
-    return f"part {part.id}, from {part.client or 'an unknown client'}{session}"
+    """The part's own record has its session, which must not travel with text that may be shared."""
+    return f"part {part.id}, from {part.client or 'an unknown client'}"

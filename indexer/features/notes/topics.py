@@ -22,7 +22,7 @@ def commit_note(
         head, latest = _head(db, note.project, note.topic)
         if expected_version is not None and expected_version != (head.version if head else 0):
             return {"error": "conflict", "version": head.version if head else 0, "current": head and head.id}
-        note.version = _last_version(db, note.project, note.topic) + 1
+        note.version = memory_log.next_version(db, note.project, note.topic)
         # Replacing needs sight of the current text: a stale id must not hide what others have added since.
         replaces = head is None or expected_version is not None or head.id in supersedes
         note.base = (note.id if latest else "") if replaces or head is None else head.base
@@ -57,8 +57,3 @@ def _head(db: Connection, project: str, topic: str) -> tuple[Memory | None, Memo
     last = "WHERE project = ? AND topic = ? AND version IS NOT NULL ORDER BY version DESC LIMIT 1"
     head = next(memory_log.stored(db, _CURRENT, project, topic), None)
     return head, head or next(memory_log.stored(db, last, project, topic), None)
-
-
-def _last_version(db: Connection, project: str, topic: str) -> int:
-    query = "SELECT coalesce(max(version), 0) FROM memories WHERE project = ? AND topic = ?"
-    return int(db.execute(query, (project, topic)).fetchone()[0])

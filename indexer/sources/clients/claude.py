@@ -82,17 +82,19 @@ class ClaudeCode:
     def events(self, record: Record, context: Context) -> Iterator[Event]:
         kind = record.get("type")
         if kind in _TITLES:
-            # Version 1 also lists the summaries of other sessions, ahead of its own first message.
-            if kind != "summary" or "cwd" in context.state:
-                yield Titled(_where(record, context), record[_TITLES[kind]], kind == "custom-title")
+            if "cwd" in context.state:
+                yield _title(record, _where(record, context))
             else:
-                context.await_result(f"summary {record.get('leafUuid')}", record)
+                # It waits for a message to say which project this is. Version 1 also lists the summaries of
+                # other sessions here, and so a summary waits for the very message that it names.
+                context.await_result(f"summary {record.get('leafUuid')}" if kind == "summary" else kind, record)
         elif kind in ("user", "assistant"):
             where = _where(record, context)
             yield from claude_files.unrecorded_load(record, where, context)
             yield from (_user if kind == "user" else _assistant)(record, where, context)
-            for summary in context.take_call(f"summary {record.get('uuid')}")[1]:
-                yield Titled(where, summary["summary"], False)
+            for waiting in ("ai-title", "custom-title", f"summary {record.get('uuid')}"):
+                for title in context.take_call(waiting)[1]:
+                    yield _title(title, where)
         elif kind == "attachment" and record["attachment"].get("type") == "queued_command":
             queued = record["attachment"]
             if queued.get("isMeta"):
@@ -119,6 +121,10 @@ def _where(record: Record, context: Context) -> Where:
     session_id = str(record.get("sessionId") or context.path.stem)
     branch = str(record["gitBranch"]) if record.get("gitBranch") else None
     return Where(session_id, thread, state.get("cwd", ""), branch, state.get("timestamp", ""))
+
+
+def _title(record: Record, where: Where) -> Titled:
+    return Titled(where, record[_TITLES[record["type"]]], record["type"] == "custom-title")
 
 
 def _key(record: Record, where: Where, context: Context) -> str:

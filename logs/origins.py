@@ -1,0 +1,11 @@
+"""The values of `Memory.origin`: how a memory came."""
+
+TRANSCRIPT = "transcript"
+SAVED = "saved"
+BUFFER = "buffer"
+MERGED = "merged"
+DISTILLED = "distilled"
+IMPORT = "import"
+REPOSITORY = "repository"
+MEMORY_FILE = "memory-file"
+GRAPH = "graph"
