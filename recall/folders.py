@@ -1,13 +1,23 @@
 """A project's memory folder: where it is, and whether the user has trusted it."""
 
 import os
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from sqlite3 import Connection
 
 from logs import memory_folders
 from logs.errors import BadInput
+from logs.layout import Store
+from logs.memory import Memory
 from logs.settings import load_settings, why_not_recorded
 from recall.caller import Caller
+
+_FATES = {
+    "for everyone": "Shared, and so forgotten for everyone who pulls: {:,}.",
+    "owed": "Shared from a project that is not there now, so the files stay until it is back: {:,}.",
+    "here only": "Forgotten only here, and left in the memory folder of a project that does not share: {:,}.",
+}
 
 
 def memory_folder(caller: Caller, checkout: str | None = None) -> Path:
@@ -43,6 +53,17 @@ def folder_notice(caller: Caller, db: Connection) -> str | None:
         "This project has a memory folder that is not read until the user trusts it: "
         "`local-recall import` reads it and keeps it in step."
     )
+
+
+def forgetting_notice(store: Store, db: Connection, memories: Sequence[Memory]) -> str | None:
+    """One line on what forgetting these does to their files in memory folders, if they have any."""
+    sharing = {folder.project for folder in memory_folders.trusted(db) if folder.shares}
+    fates: Counter[str] = Counter()
+    for project, count in Counter(
+        m.project for m in memories if memory_folders.shared_name(db, m.project, m.id)
+    ).items():
+        fates["here only" if project not in sharing else "for everyone" if os.path.isdir(project) else "owed"] += count
+    return " ".join(wording.format(fates[fate]) for fate, wording in _FATES.items() if fates[fate]) or None
 
 
 def _has_memories(subfolder: Path) -> bool:
