@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 from logs.memory import Memory
 from logs.requests import Request
@@ -10,11 +10,21 @@ from logs.requests import Request
 _Position = Annotated[int, Meta(ge=0, le=2**62)]
 
 
+class GraphEntity(Struct):
+    id: str
+    name: str
+    entity_type: str
+    graph: _Position
+    place: _Position
+
+
 class Entry(Memory, tag="memory", omit_defaults=True, kw_only=True):
     retired: bool = False
     """Whether it stays superseded whatever becomes of its successor, as a corrected note does."""
     shared_as: str | None = None
     """Its id in the project's memory folder, if it is there."""
+    entities: list[GraphEntity] = field(default_factory=list)
+    """What a graph's observation or relation is about, for a store that has deleted it."""
 
 
 class Tombstone(Struct, tag="tombstone", omit_defaults=True):

@@ -7,7 +7,6 @@ from msgspec import Struct, field
 
 from logs.requests import Request
 
-ORIGIN = "graph"
 DEFAULT_GRAPH = 0
 
 

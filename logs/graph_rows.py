@@ -15,8 +15,9 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec import Struct, field
 
-from logs import clock, memory_log
-from logs.graph import ORIGIN, Address, Entity, Fact, Graph, Link, Node, Piece, Relation
+from logs import clock, memory_log, origins
+from logs.exchange import GraphEntity
+from logs.graph import Address, Entity, Fact, Graph, Link, Node, Piece, Relation
 from logs.memory import Memory, derived_id
 
 # SQLite uses an index on an expression only where a query spells it the same way.
@@ -25,7 +26,7 @@ _GRAPH, _PLACE, _NAME, _START, _END = (
 )
 # Some versions of json_extract stop at a NUL, so both sides go through it, and Python compares again.
 _GIVEN = "json_extract(?, '$')"
-_IN_GRAPH = f"origin = '{ORIGIN}' AND {_GRAPH} = ?"
+_IN_GRAPH = f"origin = '{origins.GRAPH}' AND {_GRAPH} = ?"
 _MOST_LOOKUPS = 1000
 
 
@@ -108,7 +109,7 @@ class GraphRows:
 
     def made_from(self, entity: Row) -> list[str]:
         """The ids of an entity's observations, whichever project wrote them."""
-        query = f"SELECT id FROM memories WHERE origin = '{ORIGIN}' AND sources = ? AND {_START} IS NULL"
+        query = f"SELECT id FROM memories WHERE origin = '{origins.GRAPH}' AND sources = ? AND {_START} IS NULL"
         return [key for (key,) in self.db.execute(query, (_sources_column(entity.id),))]
 
     def entity_of(self, fact: Fact) -> Row | None:
@@ -133,7 +134,7 @@ class GraphRows:
         details: dict[str, Any]
         match piece:
             case Node():
-                subject, content, sources = piece.name, f"{piece.name} ({piece.entity_type})", []
+                subject, content, sources = piece.name, entity_text(piece.name, piece.entity_type), []
                 details = {"name": piece.name, "entityType": piece.entity_type}
             case Link(relation):
                 subject, content = relation.start, f"{relation.start} {relation.relation_type} {relation.end}"
@@ -151,7 +152,7 @@ class GraphRows:
             content=content,
             occurred_at=clock.now(),
             project=self.address.project,
-            origin=ORIGIN,
+            origin=origins.GRAPH,
             client=self.address.client,
             sources=list(dict.fromkeys(sources)),
             details={"graph": self.address.graph, "place": self._next_place(), **details},
@@ -177,7 +178,7 @@ class GraphRows:
     def _first_id(self, piece: Piece) -> str:
         """The id of a piece's first stay in the graph. Its tombstone keeps a file from bringing the piece back."""
         identity = Node(piece.name, "", piece.copy) if isinstance(piece, Node) else piece
-        return derived_id(ORIGIN, self.address.graph, msgspec.json.encode(identity).decode())
+        return derived_id(origins.GRAPH, self.address.graph, msgspec.json.encode(identity).decode())
 
     def _is_taken(self, key: str) -> bool:
         query = "SELECT 1 FROM memories WHERE id = ?1 UNION ALL SELECT 1 FROM tombstones WHERE id = ?1"
@@ -189,8 +190,19 @@ class GraphRows:
         return max(int(last) + 1, time.time_ns() // 1000)
 
 
+def entity_text(name: str, entity_type: str) -> str:
+    return f"{name} ({entity_type})"
+
+
+def entities_about(db: Connection, piece: Memory) -> list[GraphEntity]:
+    """The entities that an observation or relation names as its sources."""
+    query = f"SELECT id, details FROM memories WHERE id {memory_log.AMONG} AND +origin = '{origins.GRAPH}'"
+    found = ((key, _decode_details(text)) for key, text in db.execute(query, (json.dumps(piece.sources),)))
+    return [GraphEntity(key, it.name, it.entity_type, it.graph, it.place) for key, it in found if it.name is not None]
+
+
 def graphs_in(db: Connection) -> list[int]:
-    query = f"SELECT DISTINCT {_GRAPH} FROM memories WHERE origin = '{ORIGIN}' AND {_GRAPH} IS NOT NULL"
+    query = f"SELECT DISTINCT {_GRAPH} FROM memories WHERE origin = '{origins.GRAPH}' AND {_GRAPH} IS NOT NULL"
     return [graph for (graph,) in db.execute(query)]
 
 

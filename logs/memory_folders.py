@@ -5,9 +5,6 @@ from typing import NamedTuple
 
 from logs.memory import Kind
 
-REPOSITORY = "repository"
-"""The origin of what was read from a project's memory folder."""
-
 NOTES = "episodic-memory"
 SUBFOLDERS: dict[str, Kind] = {NOTES: "note", "thinking-memory": "thinking"}
 

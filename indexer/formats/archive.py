@@ -9,10 +9,12 @@ from typing import Any
 import msgspec
 
 from indexer.formats import reading
-from indexer.formats.fields import checked, moment
-from logs import clock, lineage, memory_log
+from indexer.formats.fields import checked, moment, redacted, redacted_session
+from logs import clock, lineage, memory_log, origins
 from logs.errors import BadInput
 from logs.exchange import Conversation, Entry, Record, Tombstone
+from logs.graph_rows import entities_about
+from logs.redaction import Redactor
 
 FILE_NAME = "local-recall.jsonl"
 FORMAT = 1
@@ -22,10 +24,12 @@ _TURNS_A_RECORD = 10_000
 _SESSION_COLUMNS = ("id", "client", "project", "cwd", "branch", "started_at", "ended_at", "title", "title_rank")
 
 
-def lines(db: Connection, project: str | None) -> Iterator[tuple[object, bytes]]:
+def lines(db: Connection, project: str | None, redactor: Redactor) -> Iterator[tuple[object, bytes]]:
     """Each record and its line. Tombstones come first, so that an import never shows what they erase."""
     yield None, _line({"type": _HEADER, "format": FORMAT, "exported_at": clock.now(), "project": project})
-    for records in (_tombstones(db, project), _entries(db, project), _conversations(db, project)):
+    entries = (redacted(entry, redactor) for entry in _entries(db, project))
+    sessions = (redacted_session(session, redactor) for session in _conversations(db, project))
+    for records in (_tombstones(db, project), entries, sessions):
         for record in records:
             yield record, _line(record)
     yield None, _line({"type": _END})
@@ -86,7 +90,7 @@ def _line(record: object) -> bytes:
 
 def _tombstones(db: Connection, project: str | None) -> Iterator[Tombstone]:
     # A tombstone no longer knows its project, and holds nothing but an id.
-    for (key,) in db.execute("SELECT id FROM tombstones WHERE NOT expired"):
+    for (key,) in db.execute("SELECT id FROM tombstones WHERE NOT expired UNION ALL SELECT id FROM spared_entities"):
         yield Tombstone(key)
     query = "SELECT name, project FROM shared_notes WHERE forgotten AND (?1 IS NULL OR project = ?1)"
     for name, owner in db.execute(query, (project,)):
@@ -95,7 +99,10 @@ def _tombstones(db: Connection, project: str | None) -> Iterator[Tombstone]:
 
 def _entries(db: Connection, project: str | None) -> Iterator[Entry]:
     for memory in memory_log.stored(db, "WHERE ?1 IS NULL OR project = ?1 ORDER BY seq", project):
-        yield lineage.entry_of(db, memory)
+        entry = lineage.entry_of(db, memory)
+        if entry.origin == origins.GRAPH and entry.sources:
+            entry.entities = entities_about(db, entry)
+        yield entry
 
 
 def _conversations(db: Connection, project: str | None) -> Iterator[Conversation]:

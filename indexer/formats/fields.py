@@ -7,13 +7,12 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from logs import clock, limits
+from logs import clock, limits, origins
 from logs.errors import BadInput
-from logs.exchange import Entry
+from logs.exchange import Conversation, Entry
 from logs.memory import Kind, check_scope, derived_id, subject_of
 from logs.redaction import Redactor, redacted_memory
 
-IMPORTED = "import"
 UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 _ABSOLUTE = re.compile(r"(?:[A-Za-z]:)?[/\\][^\0\ud800-\udfff]*")
@@ -97,7 +96,7 @@ def entry_from(fields: Fields, kind: Kind, otherwise_at: str) -> Entry:
         occurred_at=fields.occurred_at or otherwise_at,
         # Other tools put a project's name here.
         project=fields.project if _ABSOLUTE.fullmatch(fields.project) else "",
-        origin=fields.origin or IMPORTED,
+        origin=fields.origin or origins.IMPORT,
         client=fields.client,
         session_id=fields.session_id,
         branch=fields.branch,
@@ -148,7 +147,17 @@ def redacted(entry: Entry, redactor: Redactor) -> Entry:
         raise BadInput("it has no content once its <private> parts are left out")
     for name in ("origin", "client", "session_id", "thread", "call_id"):
         setattr(clean, name, redactor.deep(getattr(clean, name)))
+    clean.entities = [
+        msgspec.structs.replace(entity, name=redactor.text(entity.name), entity_type=redactor.text(entity.entity_type))
+        for entity in entry.entities
+    ]
     return clean
+
+
+def redacted_session(session: Conversation, redactor: Redactor) -> Conversation:
+    files = [(redactor.text(path), changed) for path, changed in session.files]
+    title, branch = redactor.deep(session.title), redactor.deep(session.branch)
+    return msgspec.structs.replace(session, title=title, branch=branch, files=files)
 
 
 def _listed(given: list[str] | str) -> list[str]:

@@ -15,6 +15,8 @@ from logs.memory import derived_id
 
 SUFFIX = ".md"
 FORGET_SUFFIX = ".forgotten"
+EXPORT_MARK = "local-recall.export"
+"""The file that tells an export from any other memory folder."""
 
 _OPENING = re.compile(r"\s*---[ \t]*(?:\r\n?|\n)")
 _CLOSING = re.compile(r"(?<=[\r\n])(?:---|\.\.\.)[ \t]*(?:\r\n?|\n|\Z)")

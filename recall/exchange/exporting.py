@@ -1,4 +1,4 @@
-"""Writes memories out, from one snapshot of the store."""
+"""Writes memories out, from one snapshot of the store, redacted again: no leader may have applied a new rule yet."""
 
 import os
 from collections import Counter
@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from indexer.formats import archive, markdown
-from logs import inbox, lineage, memory_log
+from indexer.formats.fields import redacted
+from logs import inbox, lineage, memory_folders, memory_log
 from logs.database import snapshot
 from logs.durable import TEMPORARY_SUFFIX, sync_folder
 from logs.errors import BadInput
 from logs.exchange import Conversation, Entry, Merge, Tombstone
-from logs.graph import ORIGIN as GRAPH
 from logs.memory_folders import NOTES
+from logs.origins import GRAPH
 from recall import leading
 from recall.caller import Caller
 
@@ -31,19 +32,29 @@ def prepare(caller: Caller, given: str) -> Path:
     if inbox.waiting(caller.store):
         with leading.leader_present(caller.store) as errand:
             errand.ask(Merge([]))
+    with snapshot(caller.store) as db:
+        if trusted := next((known for known in memory_folders.trusted(db) if folder.is_relative_to(known.path)), None):
+            raise BadInput(
+                f"{trusted.path} is a project's memory folder, and an export holds private notes: "
+                "use `local-recall share` to write there, or export to another folder"
+            )
     return folder
 
 
 def write_markdown(caller: Caller, folder: Path, project: str | None) -> dict[str, Any]:
-    subfolder, written = folder / NOTES, 0
+    subfolder, written, redactor = folder / NOTES, 0, caller.redactor()
     if subfolder.is_symlink():
         raise BadInput(f"{subfolder} is a link, and links are not followed")
     subfolder.mkdir(parents=True, exist_ok=True)
     also = _LOCAL_FIELDS if project else (*_LOCAL_FIELDS, "project")
-    clause = "WHERE kind = 'note' AND origin != ?2 AND (?1 IS NULL OR project = ?1) ORDER BY seq"
+    clause = (
+        "WHERE kind = 'note' AND state != 'buffered' AND origin != ?2 AND (?1 IS NULL OR project = ?1) ORDER BY seq"
+    )
+    _replace(folder / markdown.EXPORT_MARK, b"Written by `local-recall export`. Read it with `local-recall import`.\n")
     with snapshot(caller.store) as db:
         for note in memory_log.stored(db, clause, project, GRAPH):
-            _replace(subfolder / markdown.file_name(note.id), markdown.render(lineage.entry_of(db, note), *also))
+            entry = redacted(lineage.entry_of(db, note), redactor)
+            _replace(subfolder / markdown.file_name(note.id), markdown.render(entry, *also))
             written += 1
         # An earlier export to this folder may hold what has since been forgotten.
         present = set(os.listdir(subfolder))
@@ -63,7 +74,7 @@ def write_jsonl(caller: Caller, folder: Path, project: str | None) -> dict[str, 
         # It holds whole conversations, so it is as private as the store.
         with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             with snapshot(caller.store) as db:
-                for record, line in archive.lines(db, project):
+                for record, line in archive.lines(db, project, caller.redactor()):
                     file.write(line)
                     counts[type(record)] += 1
                     if isinstance(record, Conversation):

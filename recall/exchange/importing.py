@@ -8,12 +8,12 @@ from typing import Any
 
 from indexer.formats import archive, reading
 from indexer.formats.batches import EDITED, batches
-from indexer.formats.fields import IMPORTED, redacted
+from indexer.formats.fields import redacted, redacted_session
 from indexer.sources.policy import Policy
 from logs.errors import BadInput
 from logs.exchange import Absorb, Conversation, Deletion, Entry, Merge, Record, Tombstone
-from logs.graph import ORIGIN as GRAPH
 from logs.memory import derived_id
+from logs.origins import GRAPH, IMPORT, TRANSCRIPT
 from logs.settings import load_settings
 from recall.caller import Caller
 from recall.exchange import sharing
@@ -21,7 +21,7 @@ from recall.exchange.sources import Source
 from recall.graph.files import import_graph
 from recall.leading import Errand
 
-_OUTCOMES = ("known", "elsewhere", "forgotten", "erased", "left_out")
+_OUTCOMES = ("known", "elsewhere", "forgotten", "erased", "left_out", "claims_ignored")
 
 
 class Import:
@@ -80,15 +80,19 @@ class Import:
         elif source.form == "archive":
             self._merge(errand, archive.read(source.path, self.complain))
         else:
-            sharing.check_recorded(self._caller)
+            self._caller.check_recorded("nothing was imported")
             files = source.files or reading.listing(source.path, self.complain)
-            self._merge(errand, self._from_folder(reading.read_files(files, self.complain)))
+            self._merge(errand, self._from_folder(reading.read_files(files, self.complain), source))
 
-    def _from_folder(self, found: Iterable[tuple[str, reading.Found]]) -> Iterator[tuple[str, Record]]:
+    def _from_folder(self, found: Iterable[tuple[str, reading.Found]], source: Source) -> Iterator[tuple[str, Record]]:
         for place, record in found:
             if isinstance(record, Entry):
+                if not source.is_export:
+                    self._counts["claims_ignored"] += bool(record.project or record.origin != IMPORT)
+                    record.project, record.origin, record.details = "", IMPORT, {}
+                    record.client = record.session_id = record.branch = None
                 record.id = record.id or derived_id("content", self._placed(record.project), record.content)
-                record.origin = IMPORTED if record.origin in (GRAPH, "transcript") else record.origin
+                record.origin = IMPORT if record.origin in (GRAPH, TRANSCRIPT) else record.origin
                 yield place, record
             else:
                 yield place, Deletion(record.id, "", record.supersedes if isinstance(record, Tombstone) else [])
@@ -108,10 +112,8 @@ class Import:
                 record.project = self._placed(record.project)
             if isinstance(record, Conversation):
                 record.cwd = record.project if self._into_project else self._moved(record.cwd)
-                record.title, record.branch = redactor.deep(record.title), redactor.deep(record.branch)
-                record.files = [(redactor.text(path), changed) for path, changed in record.files]
                 if self._records(record.project):
-                    yield place, record
+                    yield place, redacted_session(record, redactor)
             elif not isinstance(record, Entry):
                 yield place, record
             elif not self._records(record.project) or (

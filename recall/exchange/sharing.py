@@ -5,18 +5,12 @@ from typing import Any
 
 from logs import memory_folders, memory_log
 from logs.database import snapshot
-from logs.errors import BadInput
 from logs.exchange import LeaveFolders, UseFolder
-from logs.memory_folders import REPOSITORY
+from logs.origins import REPOSITORY
 from logs.requests import Verdict
 from logs.settings import load_settings, why_not_recorded
 from recall.caller import Caller
 from recall.leading import Errand
-
-
-def check_recorded(caller: Caller) -> None:
-    if reason := why_not_recorded(load_settings(caller.store), caller.project):
-        raise BadInput(f"{caller.project} is not recorded, because {reason}")
 
 
 def last_stored(caller: Caller) -> int:
@@ -28,7 +22,7 @@ def use_folder(
     caller: Caller, errand: Errand, folder: Path, since: int, *, shares: bool | None = None, write_missing: bool = False
 ) -> Verdict:
     """`since` is `last_stored` from before there was a leader: what came after it counts as added."""
-    check_recorded(caller)
+    caller.check_recorded("the memory folder was not read")
     pulled = "SELECT count(*) FROM memories WHERE seq > ? AND +project = ? AND origin = ?"
     verdict = errand.ask(UseFolder(str(folder), caller.project, shares, write_missing))
     # The leader's own round may have come first, and left nothing new for the request to count.
@@ -55,5 +49,6 @@ def state(caller: Caller) -> dict[str, Any]:
         "folder": folder and folder.path,
         "trusted": bool(folder),
         "sharing": bool(folder and folder.shares),
+        "paused": folder and why_not_recorded(load_settings(caller.store), caller.project),
         "shared": count,
     }

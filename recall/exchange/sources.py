@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from indexer.formats import archive, markdown, reading
 from logs.errors import BadInput
-from logs.memory_folders import SUBFOLDERS
+from logs.memory_folders import NOTES, SUBFOLDERS
 from logs.projects import project_of
 from recall.caller import Caller
 from recall.folders import memory_folder
@@ -19,6 +19,8 @@ class Source(NamedTuple):
     form: Literal["own folder", "folder", "files", "archive", "graph"]
     path: Path
     files: tuple[Path, ...] = ()
+    is_export: bool = False
+    """Whether its Markdown may say which project and origin a note has."""
 
 
 def sources_at(caller: Caller, given: str) -> list[Source]:
@@ -37,13 +39,15 @@ def sources_at(caller: Caller, given: str) -> list[Source]:
     folder = named.resolve()
     exports = (folder / name for name in (archive.FILE_NAME, graph_files.FILE_NAME))
     found = [_file(path) for path in exports if path.is_file() and not path.is_symlink()]
+    if found and _is_in_checkout(folder):
+        raise BadInput(f"{found[0].path} may have come with the repository that it is in: name the file to import it")
     for candidate in (folder, folder / "local-recall"):
         if _is_memory_folder(candidate) and not candidate.is_symlink():
-            return [*found, Source("folder", candidate)]
+            return [*found, Source("folder", candidate, is_export=candidate == folder and _is_export(folder / NOTES))]
     # A project's own Markdown is its documentation.
     if not found and not (folder / ".git").exists() and str(folder) != caller.project:
         files = [path for path in reading.files_in(folder) if folder.name in SUBFOLDERS or not reading.is_log(path)]
-        found = [Source("files", folder, tuple(files))] if files else []
+        found = [Source("files", folder, tuple(files), _is_export(folder))] if files else []
     if not found:
         raise BadInput(f"{named} has no {' or '.join(SUBFOLDERS)} folder, no export and no Markdown memories")
     return found
@@ -72,9 +76,18 @@ def _is_memory_folder(folder: Path) -> bool:
     return any((folder / name).is_dir() for name in SUBFOLDERS)
 
 
+def _is_export(folder: Path) -> bool:
+    """`folder` holds the notes. Anyone can commit the mark, so in a checkout it means nothing."""
+    return folder.name == NOTES and (folder.parent / markdown.EXPORT_MARK).is_file() and not _is_in_checkout(folder)
+
+
+def _is_in_checkout(folder: Path) -> bool:
+    return any((path / ".git").exists() for path in (folder, *folder.parents))
+
+
 def _file(path: Path) -> Source:
     if path.suffix.lower() in _NOTE_SUFFIXES:
-        return Source("files", path, (path,))
+        return Source("files", path, (path,), _is_export(path.parent))
     if archive.is_archive(path):
         return Source("archive", path)
     if graph_files.is_graph_file(path):

@@ -15,9 +15,9 @@ from typing import NamedTuple
 
 import msgspec
 
-from logs import clock, inbox, memory_log, receipts
+from logs import clock, doorbell, inbox, memory_log, receipts
 from logs.database import snapshot
-from logs.errors import BadInput, NewerFormat, RecallError
+from logs.errors import NewerFormat, RecallError
 from logs.graph import DEFAULT_GRAPH, Address, Edit
 from logs.graph_edits import EDITS
 from logs.graph_rows import GraphRows
@@ -26,7 +26,6 @@ from logs.memory import derived_id
 from logs.migrations import migrate
 from logs.projects import current_directory
 from logs.requests import Forget, Request, Verdict
-from logs.settings import load_settings, why_not_recorded
 from recall.caller import Caller
 
 VARIABLE = "MEMORY_FILE_PATH"
@@ -62,14 +61,10 @@ def address_of(caller: Caller, client: str | None = None) -> Address:
     return Address(DEFAULT_GRAPH, caller.project, confined=not caller.may_reach(None), client=client)
 
 
-def check_recorded(caller: Caller) -> None:
-    if reason := why_not_recorded(load_settings(caller.store), caller.project):
-        raise BadInput(f"nothing was saved: {caller.project} is not recorded, because {reason}")
-
-
 def write(store: Store, request: Edit) -> Verdict:
     """The request, already redacted, is durable when this returns."""
     key = inbox.submit(store, request)
+    doorbell.ring(store)
     with _settled(store, request.address) as (db, queued):
         verdict = receipts.verdict_of(db, key)
         if verdict is None:

@@ -43,7 +43,7 @@ def import_graph(caller: Caller, errand: Errand, path: Path) -> dict[str, Any]:
     Returns how many `entities`, `observations` and `relations` were added, and their sum as `imported`; how many
     were `known`, being there already or deleted here; and `problems`, one message for each line left out.
     """
-    access.check_recorded(caller)
+    caller.check_recorded("nothing was imported")
     graph, problems = jsonl.read(path, caller.redactor())
     added: Counter[type] = Counter()
     for request in merges(caller, access.address_of(caller), pieces_of(graph)):
@@ -69,9 +69,12 @@ def export_graph(caller: Caller, folder: Path) -> Path | None:
             graph = rows.whole()
     if graph == Graph():
         return None
+    # No leader may have applied a new rule yet.
+    redactor = caller.redactor()
+    graph = msgspec.convert(redactor.deep(msgspec.to_builtins(graph)), Graph)
     if target.exists():
-        present, problems = jsonl.read(target, caller.redactor())
-        if problems or merges(caller, address, pieces_of(present)):
+        (present, problems), ours = jsonl.read(target, redactor), set(pieces_of(graph))
+        if problems or merges(caller, address, (piece for piece in pieces_of(present) if piece not in ours)):
             raise BadInput(f"{target} holds things that this graph lacks: import it first, or export to another folder")
     try:
         folder.mkdir(parents=True, exist_ok=True)

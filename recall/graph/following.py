@@ -63,7 +63,7 @@ class Follower:
         self._state = state
 
     def _import(self, caller: Caller, address: Address, path: Path, state: str) -> list[str]:
-        access.check_recorded(caller)
+        caller.check_recorded("nothing was imported")
         graph, problems = jsonl.read(path, caller.redactor())
         # The reference server rewrites its whole file for every change, and little of it is new.
         pieces = list(pieces_of(graph))

@@ -25,7 +25,7 @@ class Asked(NamedTuple):
         return msgspec.convert({"address": self.address, **self.caller.redactor().deep(self.arguments)}, kind)
 
     def add(self, request: Edit, pieces: Iterable[Piece]) -> Verdict:
-        access.check_recorded(self.caller)
+        self.caller.check_recorded("nothing was saved")
         for piece in pieces:
             jsonl.check_limits(piece)
         return access.write(self.caller.store, request)

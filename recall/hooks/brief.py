@@ -8,18 +8,17 @@ from sqlite3 import Connection
 from typing import NamedTuple
 
 from indexer.sources.wording import READING_COMMAND
-from logs import clock, memory_log, session_log
+from logs import clock, memory_log, origins, session_log
 from logs.memory import Memory
 from logs.pending import Pending
 from logs.session_log import Session
 from recall.hooks.fence import attribution, clipped, day, short_id, size_of, text_of
+from recall.hooks.live import FOLLOWED
 from recall.lost import lost_entries
 
 _NOTES, _SESSIONS, _LOST, _TURNS, _FILES = 40, 5, 3, 150, 5
 _NOTE_BYTES, _OUTCOME_BYTES, _PROMPT_BYTES, _COMMAND_BYTES = 320, 220, 260, 130
 _MORE = "- (more not shown)"
-# Entries of memory files are in the context already, and a graph is for looking things up in.
-_NOT_BRIEFED = ("memory-file", "graph")
 
 
 class Entry(NamedTuple):
@@ -69,12 +68,16 @@ class Brief:
         self._hidden_seqs = memory_log.seqs_of(db, self._hidden)
 
     def notes(self) -> Section:
-        # A repository could date its notes in the future, to keep the user's own out of the brief.
+        current_here = "kind = 'note' AND state = 'current' AND project = ?1"
         clause = (
-            "WHERE kind = 'note' AND state = 'current' AND project = ? AND origin NOT IN (?, ?) "
-            "AND (occurred_at <= ? OR origin != 'repository') ORDER BY occurred_at DESC"
+            # A repository could date its notes in the future, to keep the user's own out of the brief.
+            f"WHERE {current_here} AND (occurred_at <= ?2 OR origin != '{origins.REPOSITORY}') "
+            # A graph is for looking things up in, and what a memory file holds is in the context already.
+            f"AND origin != '{origins.GRAPH}' AND NOT (origin = '{origins.MEMORY_FILE}' "
+            f"AND content IN (SELECT content FROM memories WHERE {current_here} AND {FOLLOWED})) "
+            "ORDER BY occurred_at DESC"
         )
-        stored = memory_log.select(self._db, clause, self._project, *_NOT_BRIEFED, clock.now())
+        stored = memory_log.select(self._db, clause, self._project, clock.now())
         queued = [note for note in self._pending.notes(self._db) if note.project == self._project]
         current = islice((note for note in stored if note.id not in self._hidden), _NOTES)
         notes = [memory_log.without(self._db, note, self._hidden) for note in (*queued[::-1][:_NOTES], *current)]

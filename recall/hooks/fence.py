@@ -4,6 +4,7 @@ import re
 import unicodedata
 
 from indexer.sources.own_output import RECALL_TAG
+from logs import origins
 from logs.memory import Memory
 from recall.moments import local
 
@@ -23,11 +24,11 @@ _SPEAKERS = {
     "thinking": "the assistant thought",
 }
 _NOTE_ORIGINS = {
-    "saved": "a saved note",
-    "buffer": "a saved note",
-    "repository": "a note that came with the repository, not from the user",
-    "memory-file": "an entry of a memory file",
-    "graph": "an observation in the knowledge graph",
+    origins.SAVED: "a saved note",
+    origins.BUFFER: "a saved note",
+    origins.REPOSITORY: "a note that came with the repository, not from the user",
+    origins.MEMORY_FILE: "an entry of a memory file",
+    origins.GRAPH: "an observation in the knowledge graph",
 }
 
 
@@ -71,7 +72,7 @@ def short_id(key: str) -> str:
 
 
 def attribution(memory: Memory) -> str:
-    if memory.kind == "note" or memory.origin == "repository":
+    if memory.kind == "note" or memory.origin == origins.REPOSITORY:
         source = _NOTE_ORIGINS.get(memory.origin, f"a note ({memory.origin})")
     else:
         source = "a subagent said" if memory.thread and memory.kind == "reply" else _SPEAKERS[memory.kind]

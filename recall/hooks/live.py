@@ -2,9 +2,11 @@
 
 from sqlite3 import Connection
 
-from logs import memory_log, session_log
+from logs import memory_log, origins, session_log
 from recall.lost import lost_entries
 
+FOLLOWED = f"origin = '{origins.MEMORY_FILE}' AND id IN (SELECT id FROM claude_entries)"
+"""The SQL condition for an entry of a memory file on this machine. An imported one is in nobody's context."""
 FORKED = "forked"
 """In a ledger: the session began as a copy of another."""
 COMPACTED = "compacted:"
@@ -21,7 +23,7 @@ def live_seqs(db: Connection, project: str, session_id: str, given: set[str]) ->
         "SELECT seq FROM turns t JOIN memories m USING (seq) WHERE t.session_id = :session "
         "AND (occurred_at >= :since OR (kind = 'summary' AND occurred_at = :summary)) UNION ALL "
         "SELECT seq FROM memories WHERE kind = 'note' AND state = 'current' AND project = :project "
-        "AND (origin = 'memory-file' OR (session_id = :session AND occurred_at >= :since))",
+        f"AND (({FOLLOWED}) OR (session_id = :session AND occurred_at >= :since))",
         {"session": session_id, "since": since, "summary": summary and summary.occurred_at, "project": project},
     )
     lost = {note.seq for note in lost_entries(db, project)}

@@ -18,6 +18,7 @@ from logs import clock, memory_log
 from logs.exchange import Entry, Merge, Tombstone
 from logs.memory import Memory
 from logs.migrations import migrate
+from logs.redaction import Redactor
 
 PROJECT = "/shop"
 
@@ -55,7 +56,7 @@ class BareStore:
         erasure.erase(self.lead, self.db, ids, **options)
 
     def export(self):
-        lines = (line for record, line in archive.lines(self.db, None) if record)
+        lines = (line for record, line in archive.lines(self.db, None, Redactor()) if record)
         return list(lines)
 
     def merge(self, lines):

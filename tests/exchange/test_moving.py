@@ -7,6 +7,8 @@ import pytest
 
 from tests.exchange.stores import an_id
 from tests.support.home import Home
+from tests.support.memory_sessions import MemoryFile
+from tests.test_hooks import FACT, QUESTION, hook
 
 SECRET = "ghp_" + "a1B2" * 9
 COLUMNS = "id, kind, subject, content, keywords, applies_to, occurred_at, project, origin, topic, version, state"
@@ -104,3 +106,50 @@ def test_an_import_survives_the_death_of_its_leader(home):
     (log := home.root / "episodic-000001.jsonl").write_text("\n".join(lines))
     report = home.json("import", log, env=home.fault("logs.memory_log:append", call=1050))
     assert (home.faults_fired(), report["imported"], len(home.contents())) == (1, 1100, 1100)
+
+
+def test_every_export_applies_a_new_rule_and_markdown_leaves_out_buffered_parts(home):
+    home.transcript().prompt("about ACME-12345").title("Outage ACME-12345")
+    entity = {"type": "entity", "name": "ACME-12345", "entityType": "ticket", "observations": ["ACME-12345 is open"]}
+    (home.root / "memory.jsonl").write_text(json.dumps(entity))
+    home.run("import", home.root / "memory.jsonl")
+    home.run("add", "Ticket ACME-12345 is the outage")
+    home.run("add", "Half of it", "--buffer", "b", "--parts", "2")
+    home.run("index")
+    home.configure(r"redact = ['ACME-\d{5}']")
+    out = home.root / "out"
+    assert home.json("export", out)["memories"] == 1
+    for form in ("jsonl", "graph", "graph"):
+        home.run("export", out, "--format", form)
+    texts = [path.read_text(encoding="utf-8") for path in out.rglob("*") if path.suffix in (".md", ".jsonl")]
+    assert len(texts) == 3 and not any("ACME-1" in text for text in texts)
+
+
+def test_only_an_export_outside_a_checkout_chooses_projects_and_origins(home, laptop):
+    (billing := home.root / "billing").mkdir()
+    home.run("add", "Deploy from the blue branch", cwd=billing)
+    home.run("export", out := home.root / "out", "--project", "all")
+    laptop.run("import", out)
+    assert laptop.rows("SELECT origin, project FROM memories") == [("saved", str(billing))]
+
+    (note,) = (out / "episodic-memory").iterdir()
+    for number, name in enumerate(("clone", "unmarked")):
+        shutil.copytree(out, folder := home.root / name / "notes")
+        copy = folder / "episodic-memory" / note.name
+        copy.write_text(note.read_text().replace(note.stem, an_id(number)))
+        (folder.parent / ".git").mkdir() if name == "clone" else (folder / "local-recall.export").unlink()
+        assert laptop.json("import", folder)["claims_ignored"] == 1
+    assert laptop.rows("SELECT origin, project FROM memories ORDER BY seq")[1:] == [("import", str(laptop.project))] * 2
+
+    home.run("export", home.root / "clone", "--format", "jsonl", "--project", "all")
+    assert "name the file" in laptop.run("import", home.root / "clone", check=False).stderr
+
+
+def test_entries_of_another_machines_memory_file_reach_the_hooks(home, laptop):
+    MemoryFile(home).session("first").write(f"- {FACT}\n")
+    home.run("index")
+    home.run("export", home.root / "out")
+    laptop.run("import", home.root / "out")
+    assert laptop.rows("SELECT origin FROM memories") == [("memory-file",)]
+    assert FACT in hook(laptop, "session-start").stdout
+    assert FACT in hook(laptop, "user-prompt-submit", session_id="later", prompt=QUESTION).stdout

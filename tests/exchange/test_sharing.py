@@ -10,6 +10,7 @@ import pytest
 
 from tests.exchange.stores import an_id
 from tests.support.home import Home, wait_until
+from tests.support.viewer import start_viewer
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs symbolic links and permission bits")
 
@@ -182,3 +183,35 @@ def test_two_clones_may_use_one_store(home):
     git(home, "pull", "-q", clone, "main")
     wait_until(lambda: window.search("Monday"))
     assert not window.search("walrus")
+
+
+def test_forgetting_after_stopping_stays_local_and_the_viewer_says_which_applies(home):
+    note = home.json("add", "Zebra is the codename")["id"]
+    viewer = start_viewer(home)
+    assert "memory folder" not in viewer.get(f"/forget?id={note}").text
+    home.run("share")
+    assert "forgotten for everyone who pulls: 1" in viewer.get(f"/forget?id={note}").text
+    home.run("share", "--stop")
+    assert "Forgotten only here" in viewer.get(f"/forget?id={note}").text
+    home.run("forget", "--project", ".", "--yes")
+    home.run("share")
+    assert [path.name for path in notes_of(home).iterdir()] == [f"{note}.md"]
+    assert in_tree(home, "Zebra") and home.contents() == []
+
+
+def test_an_excluded_project_is_paused_but_still_forgets(home):
+    home.run("add", "Acme pays late")
+    home.run("share")
+    home.configure(f"exclude = [{json.dumps(str(home.project))}]")
+    assert home.run("share", "--status").stdout.startswith("Paused")
+    home.run("forget", "--project", ".", "--yes")
+    assert sorted(path.suffix for path in notes_of(home).iterdir()) == [".forgotten", ".md"]
+    assert not in_tree(home, "Acme")
+
+
+def test_export_refuses_a_trusted_folder(home):
+    home.run("share")
+    for arguments in (["local-recall"], ["local-recall/episodic-memory", "--format", "jsonl"]):
+        done = home.run("export", *arguments, check=False)
+        assert done.returncode == 2 and "local-recall share" in done.stderr
+    assert not [path for path in home.project.rglob("*") if path.is_file()]

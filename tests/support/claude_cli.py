@@ -1,48 +1,24 @@
 """The real Claude Code CLI, installed from npm and run against the loopback mock in a throwaway home."""
 
-import os
-import shutil
 import subprocess
-import tempfile
-from pathlib import Path
 
-import pytest
-from filelock import FileLock
+from tests.support import npm
 
 VERSION = "2.1.358"
-_PREFIX = Path(__file__).parents[2] / ".cache" / f"claude-code-{VERSION}"
-# Read before any test replaces HOME: npm needs the user's registry settings.
-_NPM_ENV = {name: value for name, value in os.environ.items() if not name.startswith(("CLAUDE", "ANTHROPIC"))}
 # What the client and its shell commands need, and nothing else: above all, no other `claude`.
 _SYSTEM_PROGRAMS = ("sh", "bash", "env", "git", "node", "uname")
 
 
 def installed_claude():
-    """Our own copy of the client, installed on first use. Without npm the test skips, or fails in CI."""
-    if (npm := shutil.which("npm", path=_NPM_ENV.get("PATH"))) is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("npm is not installed")
-    _PREFIX.mkdir(parents=True, exist_ok=True)
-    with FileLock(_PREFIX / "install.lock"):
-        if not (complete := _PREFIX / "complete").exists():
-            package = f"@anthropic-ai/claude-code@{VERSION}"
-            with tempfile.TemporaryDirectory() as config:
-                done = subprocess.run(
-                    [npm, "install", "--prefix", _PREFIX, "--no-audit", "--no-fund", package],
-                    env=_NPM_ENV | {"CLAUDE_CONFIG_DIR": config},
-                    capture_output=True,
-                    encoding="utf-8",
-                    check=False,
-                )
-            assert done.returncode == 0, f"npm could not install {package}: {done.stderr}"
-            complete.touch()
-    return _PREFIX / "node_modules" / ".bin" / "claude"
+    """Our own copy of the client."""
+    return npm.installed(f"claude-code-{VERSION}", f"@anthropic-ai/claude-code@{VERSION}") / ".bin" / "claude"
 
 
 def bare_path(home, **programs):
     """A PATH of one folder, which links to a few system programs and to `programs`."""
     folder = home.root / "bin"
     folder.mkdir(exist_ok=True)
-    system = {name: shutil.which(name, path=_NPM_ENV.get("PATH")) for name in _SYSTEM_PROGRAMS}
+    system = {name: npm.system_program(name) for name in _SYSTEM_PROGRAMS}
     for name, target in (system | programs).items():
         if target and not (folder / name).is_symlink():
             (folder / name).symlink_to(target)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from indexer.features.consolidation.vocabulary import EMPHASIS
 from indexer.features.consolidation.wording import Sentence, Wording
+from logs import origins
 from logs.memory import Memory, derived_id
 
-ORIGIN = "merged"
 _ADDED = "Also noted:"
 
 
@@ -32,14 +32,14 @@ def merged(originals: Sequence[Memory]) -> Memory:
         content = "\n".join((content.rstrip(), "", _ADDED, *added))
     newest, ids = newest_first[0], [note.id for note in newest_first]
     return Memory(
-        id=derived_id(ORIGIN, *sorted(ids)),
+        id=derived_id(origins.MERGED, *sorted(ids)),
         kind="note",
         subject=subject,
         content=content,
         occurred_at=newest.occurred_at,
         project=newest.project,
         applies_to=newest.applies_to,
-        origin=ORIGIN,
+        origin=origins.MERGED,
         client=newest.client,
         session_id=newest.session_id,
         confidence=max((note.confidence for note in originals if note.confidence is not None), default=None),

@@ -5,11 +5,10 @@ import logging
 from collections.abc import Sequence
 from sqlite3 import Connection
 
-from indexer.features.consolidation.composing import ORIGIN
 from indexer.features.consolidation.planning import Merge, absorbed_by, plan
 from indexer.work import erasure
 from indexer.work.feature import Leadership
-from logs import memory_log
+from logs import memory_log, origins
 from logs.errors import BadInput
 from logs.memory import Memory
 from logs.memory_log import AMONG
@@ -62,7 +61,7 @@ def undo(lead: Leadership, db: Connection, merge_id: str) -> list[str]:
         raise BadInput(f"{merge_id} cannot be undone: it was superseded by {merge.superseded_by}")
     if merge is None or merge.origin == "buffer" or not (parts := absorbed_by(db, merge)):
         raise BadInput(f"{merge_id} is not a merge of notes in this store")
-    earlier_merges = [part.id for part in parts if part.origin == merge.origin == ORIGIN]
+    earlier_merges = [part.id for part in parts if part.origin == merge.origin == origins.MERGED]
     restored = [part.id for part in parts if part.id not in earlier_merges]
     db.executemany("INSERT OR IGNORE INTO kept_apart VALUES (?, ?)", ((key, merge_id) for key in restored))
     # The originals keep all of the text, so there is nothing to sweep.
@@ -75,8 +74,8 @@ def undo(lead: Leadership, db: Connection, merge_id: str) -> list[str]:
 
 def mend(db: Connection, gone: Sequence[Memory]) -> None:
     """Erasing a merge brings back both an earlier merge and its originals. Only the merge is to show."""
-    sources = [key for memory in gone if memory.origin == ORIGIN for key in memory.sources]
+    sources = [key for memory in gone if memory.origin == origins.MERGED for key in memory.sources]
     clause = f"WHERE id {AMONG} AND +origin = ? AND +state = 'current'"
-    for earlier in list(memory_log.stored(db, clause, json.dumps(sources), ORIGIN)):
+    for earlier in list(memory_log.stored(db, clause, json.dumps(sources), origins.MERGED)):
         memory_log.supersede(db, earlier.sources, earlier.id)
     db.execute(f"DELETE FROM kept_apart WHERE note_id {AMONG}", (json.dumps([memory.id for memory in gone]),))

@@ -7,16 +7,16 @@ from dataclasses import dataclass
 from sqlite3 import Connection
 from typing import NamedTuple
 
-from indexer.features.consolidation.composing import ORIGIN, merged
+from indexer.features.consolidation.composing import merged
 from indexer.features.consolidation.likeness import are_duplicates
 from indexer.features.consolidation.wording import Wording
-from logs import memory_folders, memory_log
+from logs import memory_folders, memory_log, origins
 from logs.database import snapshot
 from logs.layout import Store
 from logs.memory import Memory
 from logs.pending import Pending
 
-_MIRRORED_ORIGINS = ("memory-file", "graph", "repository")
+_MIRRORED_ORIGINS = (origins.MEMORY_FILE, origins.GRAPH, origins.REPOSITORY)
 """Notes that follow something outside the store, which a merge would leave behind."""
 
 _RAREST_WORDS = 12
@@ -118,8 +118,8 @@ def _text_of(wording: Wording, note: Memory) -> tuple[object, ...]:
 
 def originals_of(db: Connection, note: Memory) -> list[Memory]:
     """A merge is judged by the notes in it. What a buffer or a model put together is left as it is."""
-    if note.origin == ORIGIN:
-        return [part for part in absorbed_by(db, note) if part.origin != ORIGIN]
+    if note.origin == origins.MERGED:
+        return [part for part in absorbed_by(db, note) if part.origin != origins.MERGED]
     return [] if set(note.sources) & set(note.parents) else [note]
 
 

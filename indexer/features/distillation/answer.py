@@ -11,10 +11,9 @@ from indexer.features.consolidation.wording import Wording
 from indexer.features.distillation import prompt
 from indexer.features.distillation.failure import CallFailed
 from indexer.features.distillation.stretches import Stretch
+from logs import origins
 from logs.memory import Memory, derived_id, subject_of
 from logs.redaction import Redactor, redacted_memory
-
-ORIGIN = "distilled"
 
 
 class _Proposal(Struct):
@@ -81,14 +80,14 @@ def _note(proposal: _Proposal, stretch: Stretch) -> Memory:
     sources = [*cited, *combined]
     keywords = [word.strip() for word in proposal.keywords[: prompt.KEYWORDS] if word.strip()]
     return Memory(
-        id=derived_id(ORIGIN, content, *(source.id for source in sources)),
+        id=derived_id(origins.DISTILLED, content, *(source.id for source in sources)),
         kind="note",
         subject=subject or subject_of(content),
         content=content,
         occurred_at=max(memory.occurred_at for memory in (*sources, *corrected)),
         project=stretch.project,
         applies_to=scopes.pop() if len(scopes) == 1 else "global",
-        origin=ORIGIN,
+        origin=origins.DISTILLED,
         client=stretch.messages[-1].client,
         session_id=stretch.session_id,
         branch=stretch.messages[-1].branch,

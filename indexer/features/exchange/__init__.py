@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from sqlite3 import Connection
 
-from indexer.features.exchange import folders, importing, merging, repository
+from indexer.features.exchange import folders, importing, merging, repository, sparing
 from indexer.work.feature import Chore, Feature, Leadership
 from logs.exchange import Absorb, LeaveFolders, Merge, UseFolder
 from logs.memory import Memory
@@ -12,6 +12,7 @@ from logs.memory import Memory
 def _on_erase(lead: Leadership, db: Connection, gone: Sequence[Memory]) -> None:
     repository.after_erasure(db, gone)
     merging.after_erasure(db, gone)
+    sparing.after_erasure(db, gone)
 
 
 FEATURE = Feature(

@@ -4,9 +4,8 @@ from sqlite3 import Connection
 
 from indexer.features.exchange.merging import Merger
 from indexer.features.exchange.repository import Repository
-from indexer.formats.fields import IMPORTED
 from indexer.work.feature import Leadership
-from logs import lineage, memory_log, session_log
+from logs import lineage, memory_log, origins, session_log
 from logs.exchange import Conversation, Deletion, Entry, Merge, Tombstone
 from logs.memory import Memory
 from logs.requests import Verdict
@@ -53,7 +52,7 @@ def _add(merger: Merger, db: Connection, entry: Entry) -> str:
 def _delete(merger: Merger, db: Connection, deletion: Deletion) -> None:
     def imported(key: str) -> Memory | None:
         known = lineage.as_stored(db, key)
-        return known if known and (known.origin, known.project) == (IMPORTED, deletion.project) else None
+        return known if known and (known.origin, known.project) == (origins.IMPORT, deletion.project) else None
 
     if imported(deletion.id):
         merger.forget(deletion.id)

@@ -5,13 +5,14 @@ from collections import Counter
 from collections.abc import Sequence
 from sqlite3 import Connection
 
+from indexer.features.exchange import sparing
 from indexer.work import erasure
 from indexer.work.feature import Leadership
 from logs import lineage, memory_folders, memory_log
 from logs.exchange import Entry
 from logs.memory import Memory
-from logs.memory_folders import REPOSITORY
 from logs.memory_log import AMONG
+from logs.origins import GRAPH, REPOSITORY
 
 
 class Merger:
@@ -47,7 +48,7 @@ class Merger:
     def finish(self) -> None:
         for project, topic in self._topics:
             settle(self._db, project, topic)
-        self.counts["erased"] += len(erasure.erase(self._lead, self._db, self._doomed))
+        self.counts["erased"] += len(erasure.erase(self._lead, self._db, sparing.to_erase(self._db, self._doomed)))
 
     def _add(self, entry: Entry) -> str:
         db = self._db
@@ -56,9 +57,13 @@ class Merger:
         if known := lineage.as_stored(db, entry.id):
             if entry.retired:
                 self.retire(known, entry.superseded_by)
+            # An entity is its name: each store keeps the type that it gave it.
+            if known.origin == entry.origin == GRAPH:
+                return "known"
             if known.content != entry.content:
                 return "edited"
             return "known" if known.project == entry.project else "elsewhere"
+        sparing.bring_entities(db, entry)
         if any(lineage.was_forgotten(db, source) for source in entry.sources):
             self.forget(entry.id)
             return "forgotten"
@@ -72,7 +77,7 @@ class Merger:
         elif entry.state != "buffered":
             entry.state, entry.superseded_by = "current", None
         if entry.topic:
-            entry.version = next_version(db, entry.project, entry.topic, entry.version)
+            entry.version = max(memory_log.next_version(db, entry.project, entry.topic), entry.version or 0)
         if entry.superseded_by == entry.id or self._leads_back(entry):
             entry.sources, entry.superseded_by = [], None
         memory_log.append(db, entry)
@@ -108,11 +113,6 @@ class Merger:
             self.retire(parent, child_id)
         elif parent.state != "superseded" and not lineage.in_one_topic(child, parent):
             memory_log.supersede(db, [parent.id], child_id)
-
-
-def next_version(db: Connection, project: str, topic: str, wanted: int | None = None) -> int:
-    query = "SELECT coalesce(max(version), 0) FROM memories WHERE project = ? AND topic = ?"
-    return max(int(db.execute(query, (project, topic)).fetchone()[0]) + 1, wanted or 0)
 
 
 def settle(db: Connection, project: str, topic: str) -> None:

@@ -52,11 +52,28 @@ def write_notes(lead: Leadership, folder: Folder, redactor: Redactor, after: int
 
 
 def write_forget_files(lead: Leadership, folder: Folder) -> None:
+    """The notes' own files are blanked when these are read back."""
+    _pay(lead, folder, _owed(lead, folder))
+
+
+def withdraw_unread(lead: Leadership, folder: Folder) -> None:
+    """Blank the forgotten notes and write their forget files, in a folder that is not being read."""
+    if owed := _owed(lead, folder):
+        _notes_folder(folder)
+        # The listing leaves out a subfolder that is a link, and nothing was ever written through one.
+        blank(lead, reading.listing(Path(folder.path), lambda place, cause: None), dict(owed))
+        _pay(lead, folder, owed)
+
+
+def _owed(lead: Leadership, folder: Folder) -> list[tuple[str, str]]:
     with snapshot(lead.store) as db:
         query = (
             "SELECT name, owed FROM shared_notes INDEXED BY shared_notes_owed WHERE project = ? AND owed IS NOT NULL"
         )
-        owed = db.execute(query, (folder.project,)).fetchall()
+        return db.execute(query, (folder.project,)).fetchall()
+
+
+def _pay(lead: Leadership, folder: Folder, owed: list[tuple[str, str]]) -> None:
     if not owed:
         return
     subfolder = _notes_folder(folder)

@@ -10,18 +10,19 @@ from sqlite3 import Connection
 
 import msgspec
 
-from indexer.features.exchange.merging import Merger, next_version, settle
+from indexer.features.exchange.merging import Merger, settle
 from indexer.formats.fields import is_random_id
 from indexer.work import erasure
 from indexer.work.feature import Leadership
 from logs import lineage, memory_folders, memory_log
 from logs.exchange import Entry, Tombstone
 from logs.memory import Memory, derived_id
-from logs.memory_folders import REPOSITORY
 from logs.memory_log import AMONG
+from logs.origins import GRAPH, MEMORY_FILE, REPOSITORY
 
 SHAREABLE = (
-    "kind = 'note' AND state IN ('current', 'superseded') AND origin NOT IN ('repository', 'memory-file', 'graph')"
+    "kind = 'note' AND state IN ('current', 'superseded') "
+    f"AND origin NOT IN ('{REPOSITORY}', '{MEMORY_FILE}', '{GRAPH}')"
 )
 """The SQL condition for the notes that `share` writes."""
 
@@ -91,7 +92,7 @@ class Repository:
                     (
                         topic,
                         note.details["base"],
-                        next_version(self._db, self._project, topic),
+                        memory_log.next_version(self._db, self._project, topic),
                         json.dumps(note.details["parents"]),
                         note.seq,
                     ),
@@ -127,13 +128,13 @@ class Repository:
 
 
 def after_erasure(db: Connection, gone: Sequence[Memory]) -> None:
-    """Note the forget files that are owed. A folder that is only read is owed none for its own notes."""
+    """Note the forget files that are owed. Unless the project shares, forgetting is local, and none are."""
     sharing = {folder.project for folder in memory_folders.trusted(db) if folder.shares}
     for memory in gone:
         name = memory_folders.shared_name(db, memory.project, memory.id)
         if not name or not lineage.was_forgotten(db, memory.id):
             continue
-        owed = json.dumps(_retired_by(db, memory)) if memory.project in sharing or memory.origin != REPOSITORY else None
+        owed = json.dumps(_retired_by(db, memory)) if memory.project in sharing else None
         db.execute(
             "UPDATE shared_notes SET forgotten = 1, owed = ? WHERE project = ? AND name = ?",
             (owed, memory.project, name),

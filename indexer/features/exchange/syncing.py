@@ -49,7 +49,11 @@ class FolderSync:
         if not (has_news or is_due):
             return
         policy = Policy(self._lead.settings())
-        if not os.path.isdir(self.folder.project) or not policy.records(self.folder.project):
+        is_there = os.path.isdir(self.folder.project)
+        if not is_there or not policy.records(self.folder.project):
+            # Excluding a project and then forgetting it is how it is taken back.
+            if is_there and self.folder.shares and is_owed:
+                publishing.withdraw_unread(self._lead, self.folder)
             self._glimpsed, self._listed_at = glimpse, time.monotonic()
             return
         try:

@@ -6,14 +6,14 @@ from sqlite3 import Connection
 
 from indexer.features.memory_files import sightings
 from indexer.features.memory_files.entries import marks_of
-from indexer.features.memory_files.ledger import ORIGIN
 from indexer.work.feature import Leadership
+from logs import origins
 from logs.memory import Memory
 from logs.memory_log import AMONG
 
 
 def erase(lead: Leadership, db: Connection, gone: Sequence[Memory]) -> None:
-    ids = json.dumps([memory.id for memory in gone if memory.origin == ORIGIN])
+    ids = json.dumps([memory.id for memory in gone if memory.origin == origins.MEMORY_FILE])
     files = f"SELECT key, path FROM claude_files WHERE key IN (SELECT file FROM claude_entries WHERE id {AMONG})"
     for file, path in db.execute(files, (ids,)).fetchall():
         before = _marks_in(db, file)

@@ -13,12 +13,10 @@ import msgspec
 
 from indexer.features.memory_files.entries import FILE_ENTRIES, REMEMBERED, Entry, entries_of, identity, marks_of
 from indexer.features.memory_files.timeline import Version
-from logs import clock, limits, memory_log
+from logs import clock, limits, memory_log, origins
 from logs.errors import BadInput
 from logs.memory import Memory, derived_id, subject_of
 from logs.redaction import MARK, Redactor, without_blocks
-
-ORIGIN = "memory-file"
 
 
 class Listed(NamedTuple):
@@ -113,7 +111,7 @@ class Ledger:
             project=version.project,
             session_id=version.session_id or None,
             thread=version.thread,
-            origin=ORIGIN,
+            origin=origins.MEMORY_FILE,
             client="claude-code",
             keywords=[title] if (title := subject_of(heading)) else [],
             details={name: value for name, value in details.items() if value},
@@ -122,7 +120,7 @@ class Ledger:
 
 @lru_cache(REMEMBERED)
 def _id_of(path: str, text: str) -> str:
-    return derived_id(ORIGIN, path, identity(text))
+    return derived_id(origins.MEMORY_FILE, path, identity(text))
 
 
 def moment(at: float) -> str:

@@ -29,3 +29,6 @@ CREATE TABLE awaited_parents (
     from_repository INTEGER NOT NULL,
     PRIMARY KEY (parent, child)
 ) WITHOUT ROWID;
+
+-- Graph entities that another store deleted, and that stay for as long as something is said of them.
+CREATE TABLE spared_entities (id TEXT PRIMARY KEY) WITHOUT ROWID;

@@ -15,6 +15,7 @@ _REMARKS = {
     "forgotten": "forgotten here, and left so",
     "erased": "erased, as forgotten there",
     "left_out": "left out by your settings",
+    "claims_ignored": "named a project or origin, which only an export outside a git checkout may",
     "failed": "not read",
 }
 _PROJECTS_LISTED = 10

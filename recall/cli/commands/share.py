@@ -32,7 +32,7 @@ def command(stop: bool, restore: bool, only_look: bool, as_json: bool) -> None:
         with leading.leader_present(caller.store) as errand:
             sharing.stop(caller, errand)
     elif not only_look:
-        sharing.check_recorded(caller)
+        caller.check_recorded("nothing was shared")
         folder, since = memory_folder(caller), sharing.last_stored(caller)
         with leading.leader_present(caller.store) as errand:
             verdict = sharing.use_folder(caller, errand, folder, since, shares=True, write_missing=restore)
@@ -50,6 +50,9 @@ def _described(state: dict[str, Any]) -> str:
     if not state["trusted"]:
         return f"{state['project']} does not share, and its memory folder is not read."
     held = counted(state["shared"], "memory", "memories")
+    if state["paused"]:
+        still = " What you forget is still taken out of it." * state["sharing"]
+        return f"Paused: {state['folder']} is not kept in step, because {state['paused']}.{still}"
     if not state["sharing"]:
         return f"{state['folder']} is read and never written: {held}."
     fresh = f", {state['imported']:,} of them just read from it" if state.get("imported") else ""

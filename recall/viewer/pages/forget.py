@@ -9,11 +9,13 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
+from logs.database import snapshot
 from logs.errors import BadInput, RecallError
 from logs.layout import Store
 from logs.memory import Memory
 from logs.requests import CatchUp
 from recall import forgetting, leading
+from recall.folders import forgetting_notice
 from recall.viewer.asking import caller_of, number_asked, or_not_found, with_form
 from recall.viewer.rendering import address, render
 
@@ -52,6 +54,8 @@ def _chosen(request: Request, named: QueryParams) -> list[Memory]:
 
 def _confirmation(request: Request, named: QueryParams, doomed: list[Memory], status: int = 200) -> Response:
     values = {"doomed": doomed, "named": named, "fingerprint": _fingerprint(doomed), "has_changed": status == 409}
+    with snapshot(store := caller_of(request).store) as db:
+        values["sharing_notice"] = forgetting_notice(store, db, doomed)
     return render(request, "forget", status, out_of_reach=forgetting.OUT_OF_REACH, **values)
 
 

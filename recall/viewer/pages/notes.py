@@ -10,7 +10,7 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
-from logs import graph, memory_log
+from logs import memory_log
 from logs.database import snapshot
 from logs.errors import BadInput, RecallError
 from logs.memory import Memory, subject_of
@@ -118,8 +118,6 @@ def _note_named(request: Request) -> Memory:
         note = reading.find(caller_of(request), request.path_params["id"])
     if note.kind != "note":
         raise BadInput(f"only notes can be corrected, and this {note.kind} can only be forgotten")
-    if note.origin == graph.ORIGIN:
-        raise BadInput("this note is part of the knowledge graph: change it with the graph's tools, or forget it")
     return note
 
 

@@ -1,0 +1,38 @@
+"""Installs npm packages into the project's cache, on first use."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+from filelock import FileLock
+
+_CACHE = Path(__file__).parents[2] / ".cache"
+# Read before any test replaces HOME: npm needs the user's registry settings.
+_ENV = {name: value for name, value in os.environ.items() if not name.startswith(("CLAUDE", "ANTHROPIC"))}
+
+
+def system_program(name):
+    return shutil.which(name, path=_ENV.get("PATH"))
+
+
+def installed(name, *arguments):
+    """The `node_modules` that `npm install` makes of these arguments. Without npm the test skips, or fails in CI."""
+    if (npm := system_program("npm")) is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("npm is not installed")
+    (prefix := _CACHE / name).mkdir(parents=True, exist_ok=True)
+    with FileLock(prefix / "install.lock"):
+        if not (complete := prefix / "complete").exists():
+            with tempfile.TemporaryDirectory() as config:
+                done = subprocess.run(
+                    [npm, "install", "--prefix", prefix, "--no-audit", "--no-fund", *arguments],
+                    env=_ENV | {"CLAUDE_CONFIG_DIR": config},
+                    capture_output=True,
+                    encoding="utf-8",
+                    check=False,
+                )
+            assert done.returncode == 0, f"npm could not install {name}: {done.stderr}"
+            complete.touch()
+    return prefix / "node_modules"
