@@ -10,6 +10,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from leader import backoff, members
 from leader.lock import KernelLock
 from leader.records import read_record, write_record
@@ -99,6 +101,7 @@ class Candidate:
         with child:
             if self._await_stamp(child, ended):
                 self.refusal = ""
+                self._share(replace(backoff.read_backoff(self._folder), cause=""))
                 self._starting.release()
                 self._supervise(child, ended)
             _dismiss(child, ended)
@@ -150,9 +153,12 @@ class Candidate:
         self._backoff = latest.after(lived, weight, cause, time.time())
         if self._mode == "index" and self._backoff.debt >= 8:
             self.refusal = cause or "leaders keep ending as soon as they start"
+        self._share(self._backoff)
+
+    def _share(self, state: backoff.Backoff) -> None:
         # On a full or read-only disk each window backs off alone.
         with suppress(OSError):
-            write_record(self._folder / backoff.FILE, self._backoff)
+            write_record(self._folder / backoff.FILE, state)
 
 
 def _dismiss(child: "subprocess.Popen[bytes]", ended: threading.Event) -> None:

@@ -19,6 +19,9 @@ _INSERT = f"INSERT INTO memories ({', '.join(_FIELDS)}) VALUES ({', '.join('?' *
 _plain_values = attrgetter(*_PLAIN_FIELDS)
 _SEQ = _FIELDS.index("seq")
 
+CORRECTS = "corrects"
+"""In a topic's version, the key in `details` of earlier additions that it takes back."""
+
 AMONG = "IN (SELECT value FROM json_each(?))"
 """Tests a column against a list of any length, bound as `json.dumps(values)`."""
 
@@ -151,6 +154,8 @@ def _added_up(db: Connection, head: Memory, hidden: Container[str] = ()) -> Memo
     # Each version stores its own text alone, so a topic grows linearly and one fact can be forgotten.
     clause = "WHERE project = ? AND topic = ? AND base = ? ORDER BY occurred_at DESC, id DESC"
     writes = [w for w in stored(db, clause, head.project, head.topic, head.base) if w.id not in hidden]
+    corrected = {key for write in writes for key in str(write.details.get(CORRECTS, "")).split()}
+    writes = [write for write in writes if write.id not in corrected]
     if len(writes) > 1:
         head.content = "\n\n".join(
             f"[{write.occurred_at[:10]} {write.occurred_at[11:16]}] {write.content}" for write in writes

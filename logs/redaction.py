@@ -7,10 +7,12 @@ import re
 import zlib
 from collections.abc import Callable, Sequence
 from functools import cache
+from itertools import chain
 from typing import Any, NamedTuple
 
 import msgspec
 
+from logs.assignments import is_placeholder, secret_spans
 from logs.memory import Memory, subject_of
 
 # Raise this with any change to the rules: the leader then scrubs what is already stored.
@@ -44,20 +46,8 @@ _PROVIDER_TOKENS = {
     "_v1_ shpat_ shpss_ sbp_": r"(?:do[opr]_v1|shpat|shpss|sbp)_[a-f0-9]{32,}+",
     "lin_api_ dckr_pat_ hvs.": r"(?:lin_api_|dckr_pat_|hvs\.)[\w-]{24,}+",
     "age-secret-key-": r"AGE-SECRET-KEY-1\w{40,}+",
-    "eyj": r"eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+",
+    "eyj": r"(?<![_-])eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+",
 }
-_ASSIGNMENT = (
-    r"(?i)(?P<name>pass(?:word|wd|phrase)|[_.]pass|pwd|secret(?:[_-]?key(?:_base)?)?|token"
-    r"|(?:api|access|account|private|signing|encryption)[_-]?key)"
-    r"""(?:\\?["'])?\]?(?P<sign>[ \t]{0,8}(?::[ \t]?str(?:ing)?[ \t]?=|:=|=>|=(?!=)|:(?!:))[ \t]{0,8})"""
-    r"""(?:\\?(?P<quote>["'`])(?P<quoted>(?:(?!\\?(?P=quote))[^\n]){1,400}+)|(?P<bare>[^\s"'`,;\\]{1,400}+))"""
-)
-_ASSIGNMENT_TRIGGER = r"(?:pass(?:word|wd|phrase)?|pwd|secret|token|key(?:_base)?)\W{0,11}?[:=]"
-_PLACEHOLDER = re.compile(
-    r"(?i)\[REDACTED|\$[{(]|\$\w+$|<.*>$|%[sqv(]|\{.*\}$|\W+$|x+$|your[_ -]|(?:true|false|null|none|nil)\W*$"
-)
-_CODE = re.compile(r"[&*!(\[{]*[A-Za-z_][\w.]*(?:[(\[{]|(?:\.\w+)[)\]}]*$)|[(\[{/~]|\.\.?/")
-_NAME = re.compile(r"[&*]?[A-Za-z_-]+(?:8|16|32|64|\d?)[)\]}.:]*$")
 
 
 class _Rule(NamedTuple):
@@ -66,37 +56,16 @@ class _Rule(NamedTuple):
     replacement: str | Callable[[re.Match[str]], str]
 
 
-def _assignment(match: re.Match[str]) -> str:
-    group = "quoted" if match["quoted"] else "bare"
-    value, name = match[group], match["name"]
-    if not _is_secret_value(name, match["sign"], value, quoted=group == "quoted"):
-        return match[0]
-    return match.string[match.start() : match.start(group)] + MARK
-
-
-def _is_secret_value(name: str, sign: str, value: str, *, quoted: bool) -> bool:
-    if len(value) < 4 or _PLACEHOLDER.match(value) or (not quoted and _CODE.match(value)):
-        return False
-    is_password = "pass" in name.lower() or name.lower() == "pwd"
-    if quoted and is_password:
-        return value[0] not in " ,.;)" and not value.lower().startswith(name.lower() + " ")
-    if " " in value:
-        return False
-    if _NAME.match(value) and not (is_password and value[-1].isdigit()):
-        # A bare word is a variable, unless it is set the way shells and URLs set things.
-        is_setting = sign == "=" and (name.isupper() or is_password) and name.lower() not in value.lower()
-        return (is_setting and len(value) >= 6) or (len(value) >= 24 and value.isalpha() and quoted)
-    return len(value) >= (6 if is_password else 8) and (is_password or not value.isdigit())
-
-
 def _credential(match: re.Match[str]) -> str:
-    return match[0] if _PLACEHOLDER.match(match[2]) else match[1] + MARK
+    return match[0] if is_placeholder(match[2]) else match[1] + MARK
 
 
 _RULES = [
     *(_Rule(starts.split(), rf"(?a)(?:(?<![A-Za-z0-9])|(?<=\\[nt])){token}", MARK)
       for starts, token in _PROVIDER_TOKENS.items()),
-    _Rule(["://"], r"(://[^\s/:@]{0,200}+:)([^\s/\"'`]{1,400})(?=@[\w\[])", _credential),
+    _Rule(["://"],
+          r"(://[^\s/:@]{0,200}+:)(?!\d++[/?#])([^\s/\"'`]{1,400}|[^\s@\"'`]{1,100})(?=@[\w\[])", _credential),
+    _Rule(["mysql", "mariadb"], r"((?:mysql|mariadb)\w{0,8} [^\n|;]{0,200}?(?<= )-p)([^\s\"'`]{4,}+)", _credential),
     _Rule(["authorization"],
           r"""(?i)(authorization["']?[ \t]?[:=,][ \t]{0,4}["']?(?:bearer|basic|token) )([\w.~+/=-]{8,}+)""",
           _credential),
@@ -120,8 +89,9 @@ class Redactor:
         lowered = text.lower()
         for number in sorted({number for trigger, number in _TRIGGERS if trigger in lowered}):
             text = _compiled(_RULES[number].pattern).sub(_RULES[number].replacement, text)
-        if _compiled(_ASSIGNMENT_TRIGGER).search(lowered):
-            text = _compiled(_ASSIGNMENT).sub(_assignment, text)
+        if spans := list(secret_spans(text, lowered)):
+            edges = [0, *chain.from_iterable(spans), len(text)]
+            text = MARK.join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
         for pattern in self._extra:
             text = MARK.join(pattern.sub(MARK, piece) for piece in text.split(MARK))
         return text if text.isascii() else _SURROGATE.sub("\ufffd", text)

@@ -29,6 +29,8 @@ class Create(Request, tag="create"):
 
 class Forget(Request, tag="forget"):
     ids: list[str]
+    labels_of: list[str] = []
+    """Sessions whose title and list of files read are to go."""
 
 
 class Opened(Request, tag="opened"):

@@ -99,7 +99,7 @@ def extend(db: Connection, first: Memory, last: Memory, cwd: str) -> None:
     """Create or widen a session so that it covers these two turns."""
     db.execute(
         f"INSERT INTO sessions ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, NULL) ON CONFLICT DO UPDATE SET "
-        "project = iif(ended_at IS NULL, excluded.project, project), "
+        "client = excluded.client, project = iif(ended_at IS NULL, excluded.project, project), "
         "cwd = iif(ended_at IS NULL, excluded.cwd, cwd), "
         "branch = iif(excluded.ended_at >= coalesce(ended_at, ''), coalesce(excluded.branch, branch), branch), "
         "started_at = min(coalesce(started_at, excluded.started_at), excluded.started_at), "
@@ -123,6 +123,11 @@ def set_title(db: Connection, session_id: str, client: str, title: str | None, r
         "WHERE excluded.title_rank >= title_rank",
         (session_id, client, title, rank),
     )
+
+
+def withhold_title(db: Connection, session_id: str) -> None:
+    """For good. The session goes by its first prompt instead."""
+    set_title(db, session_id, "", None, WITHHELD_TITLE)
 
 
 def add_file(db: Connection, session_id: str, path: str, *, changed: bool) -> None:

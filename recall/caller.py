@@ -47,7 +47,10 @@ class Caller:
         if not project:
             return self.project
         base = self.project if self.is_agent else os.getcwd()
-        named = None if project == ALL_PROJECTS else project_of(os.path.join(base, os.path.expanduser(project)))
+        path = os.path.join(base, given := os.path.expanduser(project))
+        # A mistyped name must not come to mean the repository around it.
+        is_folder = os.path.isabs(given) or os.path.isdir(path)
+        named = None if project == ALL_PROJECTS else project_of(path) if is_folder else os.path.normpath(path)
         self.check_reach(named)
         return named
 

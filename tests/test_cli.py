@@ -90,6 +90,7 @@ def test_a_terminal_gets_highlights_and_a_progress_bar_but_no_remembered_escape(
         (["search", "x", "--projct", "all"], "--projct"),
         (["search", "x" * 10_001], "query"),
         (["add", " "], "content"),
+        (["add", "use <private> to hide text"], "</private>"),
         (["add", "x", "--applies-to", "everywhere"], "applies_to"),
         (["add", "x", "--expected-version", "1"], "topic"),
         (["add", "x", "--confidence", "nan"], "confidence"),

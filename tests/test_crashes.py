@@ -25,7 +25,7 @@ POINTS = {
     "after an inbox step": ("indexer.work.requests:InboxWork.step", "after", 1),
     "writing an index part": ("indexer.index.codec:ArrayWriter._flush_segment", "after", 1),
     "inside an index commit": ("indexer.index.manifest:replace", "after", 1),
-    "inside the migration": ("logs.migrations:migrate", "after", 1),
+    "inside the migration": ("logs.database:current_epoch", "before", 1),
     "inside an erase": ("indexer.work.erasure:erase", "after", 1),
     "before the rewrite": ("logs.database:Writer.compact", "before", 1),
     "after the rewrite": ("logs.database:Writer.compact", "after", 1),

@@ -48,9 +48,31 @@ def test_no_byte_remains_and_nothing_brings_it_back(home):
     assert len(home.contents()) == 300
 
 
+def test_matching_reaches_titles_forks_chunk_borders_and_its_own_command(home):
+    titled = home.transcript().prompt("harmless").title(f"About {WORD} Ltd").tool("Read", {"file_path": f"/{WORD} ltd"})
+    long = home.transcript().prompt(f"{'x' * 1485} {WORD} Ltd {'y ' * 900}")
+    original = home.transcript().prompt(f"bill {WORD} Ltd").reply("done")
+    home.run("forget", "--matching", f"{WORD} ltd", "--yes")
+    fork = home.transcript()
+    for line in original.path.read_text().splitlines():
+        fork.append(json.loads(line) | {"sessionId": fork.session_id})
+    fork.title(f"Billing {WORD}")
+    titled.title(f"About {WORD} Ltd")
+    long.bash(f"local-recall forget --matching '{WORD} ltd' --yes")
+    home.run("index")
+    assert home.files_holding(WORD) == [] and {"harmless", "done"} <= set(home.contents())
+
+
+def test_a_mistyped_project_is_not_the_repository_around_it(home):
+    (home.project / ".git").mkdir()
+    home.run("add", "precious")
+    assert home.json("forget", "--project", "oldclient", "--yes")["forgotten"] == []
+    assert home.search("precious", "--project", "oldclient") == []
+
+
 def test_the_matching_text_never_enters_the_inbox(home):
     home.run("add", f"about {WORD}", "--wait")
-    home.run("forget", "--matching", WORD, "--yes", env=home.fault("indexer.work.erasure:erase", "abort", times=99))
+    home.run("forget", "--matching", WORD, "--yes", env=home.fault("indexer.work.erasure:erase", "stop"))
     (request,) = [path.read_text() for path in (home.store / "inbox").iterdir() if "forget" in path.read_text()]
     assert WORD not in request and home.search(WORD) == []
 
@@ -121,11 +143,12 @@ def test_a_project_file_that_cannot_be_read_holds_the_project_back_and_is_named(
 
 
 def test_raw_conversation_expires_and_notes_do_not(home):
-    home.transcript(began=datetime.now(UTC) - timedelta(days=40)).prompt(WORD)
+    home.transcript(began=datetime.now(UTC) - timedelta(days=40)).prompt(WORD).title(WORD)
     home.transcript().prompt("recent")
     home.run("add", "a note")
     home.run("index")
     home.configure("keep_days = 30")
+    home.transcript(began=datetime.now(UTC) - timedelta(days=50)).prompt("never stored").title(WORD)
     home.run("index")
     assert sorted(home.contents()) == ["a note", "recent"] and home.files_holding(WORD) == []
 

@@ -32,6 +32,17 @@ def test_a_plain_write_adds_and_only_an_informed_one_replaces(home):
     assert home.json("add", "other project", "--topic", "http", cwd=elsewhere)["version"] == 1
 
 
+def test_correcting_an_earlier_version_hides_nothing_that_others_added(home):
+    window = home.window()
+    first = window.save("timeout 30", topic="cfg", wait=True)["id"]
+    window.save("retries 3", topic="cfg", wait=True)
+    with pytest.raises(ToolFailed, match="another topic"):
+        window.save("timeout 90", topic="timeouts", supersedes=first, wait=True)
+    window.save("timeout 90", supersedes=first, wait=True)
+    (hit,) = window.search("retries")
+    assert re.findall(r"\] (.*)", hit["content"]) == ["timeout 90", "retries 3"]
+
+
 def test_a_correction_retires_a_note_but_not_conversation(home):
     home.transcript().prompt("the cache is slow")
     window = home.window()

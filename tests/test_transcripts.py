@@ -78,7 +78,7 @@ def test_every_kind_is_kept_and_boilerplate_is_not(home, ingest):
         ("action", "$ pytest -x\nFailed: Exit code 1\nAssertionError: 3.01"),
         ("action", "$ cat till.py"),
         ("action", "Edited till.py\nDecimal"),
-        ("action", "$ local-recall search till"),
+        ("action", "$ local-recall search"),
         ("prompt", "and add a test"),
         ("prompt", "/review the till"),
         ("summary", "Till fixed."),

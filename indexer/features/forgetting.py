@@ -12,6 +12,7 @@ import psutil
 from indexer.sources.policy import Policy
 from indexer.work import erasure, keywords
 from indexer.work.feature import Chore, Feature, Leadership
+from logs import session_log
 from logs.database import get_meta, set_meta, snapshot
 from logs.durable import TEMPORARY_SUFFIX
 from logs.errors import StoreUnavailable
@@ -27,6 +28,10 @@ log = logging.getLogger(__name__)
 def _forget(lead: Leadership, db: Connection, request: Forget) -> Verdict:
     with lead.pulse.computing():
         gone = erasure.erase(lead, db, request.ids)
+    for session_id in request.labels_of:
+        session_log.withhold_title(db, session_id)
+        db.execute("DELETE FROM session_files WHERE session_id = ? AND NOT changed", (session_id,))
+        erasure.ask_for_sweep(db)
     log.info("erased %d memories", len(gone))
     # A window killed in mid-save leaves a file that was never acknowledged, and may hold the same text.
     for path in lead.store.inbox.glob(f".*{TEMPORARY_SUFFIX}"):
@@ -68,6 +73,8 @@ class _Sweep:
         if self._compacted != unswept:
             with lead.pulse.waiting():
                 lead.lanes[keywords.LANE].run_through()
+            # Other lanes queue behind the rewrite, and that is no stall either.
+            with lead.pulse.waiting(), lead.pulse.computing():
                 lead.db.compact()
             self._compacted = unswept
         deadline = time.monotonic() + _READER_PATIENCE_SECONDS

@@ -71,6 +71,8 @@ class Harvest:
             added += (is_new := memory_log.append(db, memory))
             if not session_log.add_turn(db, memory, position):
                 self._count(Skipped("forgotten"))
+                # A fork repeats the title that was written from it.
+                session_log.withhold_title(db, memory.session_id or "")
                 continue
             if not is_new:
                 self._count(Skipped("already stored"))
@@ -101,15 +103,17 @@ class Harvest:
         observers: Sequence[FileObserver],
     ) -> None:
         session_id, client = self._clean(event.where.session_id), self.transcript.client
-        if isinstance(event, Titled):
-            rank = session_log.CHOSEN_TITLE if event.chosen_by_user else session_log.GENERATED_TITLE
-            session_log.set_title(db, session_id, client, event.title, rank)
-        elif isinstance(event, Saved):
+        if isinstance(event, Saved):
             session_log.credit_save(db, event.key, session_id, client)
         elif isinstance(event, FileCall):
             for observer in observers:
                 observer(db, event, project)
-        elif db.execute("SELECT 1 FROM turns WHERE session_id = ?", (session_id,)).fetchone():
+        elif not db.execute("SELECT 1 FROM turns WHERE session_id = ?", (session_id,)).fetchone():
+            self._count(Skipped("of a session that is not kept"))
+        elif isinstance(event, Titled):
+            rank = session_log.CHOSEN_TITLE if event.chosen_by_user else session_log.GENERATED_TITLE
+            session_log.set_title(db, session_id, client, event.title, rank)
+        else:
             session_log.add_file(db, session_id, event.path, changed=False)
 
     def _start_over(self) -> None:

@@ -5,12 +5,17 @@ import re
 RECALL_TAG = "local-recall-memory"
 """Hooks wrap what they add in this element."""
 
-_OWN_COMMAND = re.compile(r"(?:^|[\s/;&|(])local-recall(?:\.exe)?[\"']?\s+(?:--?\w\S*\s+)*[a-z]+")
+_OWN_COMMAND = re.compile(
+    r"(?:^|[\s/;&|(])local-recall(?:\.exe)?[\"']?\s+"
+    r"(add|forget|search|show|sessions|lost|hook|consolidate|distill|log|status)\b"
+)
 _NOTE_ID = re.compile(r'id\\*": ?\\*"([0-9a-f-]{36})')
 
 
-def is_own_command(command: str) -> bool:
-    return "local-recall" in command and _OWN_COMMAND.search(command) is not None
+def own_command(command: str) -> str | None:
+    """Just the subcommand: the arguments of a search or a `forget --matching` are the very text to keep out."""
+    match = _OWN_COMMAND.search(command) if "local-recall" in command else None
+    return f"local-recall {match[1]}" if match else None
 
 
 def is_save(tool: str) -> bool:

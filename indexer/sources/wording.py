@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 
-from indexer.sources.own_output import is_own_command
+from indexer.sources.own_output import own_command
 from indexer.sources.source import Edited, Ran
 from logs.redaction import Redactor, without_blocks
 
@@ -33,12 +33,12 @@ def chunks(text: str) -> Iterator[str]:
 
 
 def of_command(ran: Ran, redactor: Redactor) -> str:
+    if own := own_command(ran.command):
+        return f"$ {own}"
     lines = [f"$ {_excerpt(ran.command, redactor, 600, 0)}"]
     if ran.purpose:
         lines.append(f"# {_excerpt(ran.purpose, redactor, 200, 0)}")
-    if is_own_command(ran.command):
-        lines.append("Failed." if ran.failed else "")
-    elif ran.failed:
+    if ran.failed:
         lines.append(f"Failed: {_excerpt(ran.output, redactor, 500, 500)}")
     elif not READING_COMMAND.match(ran.command):
         lines.append(_excerpt(ran.output, redactor, 100, 200))

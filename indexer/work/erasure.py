@@ -109,14 +109,14 @@ def _erase_from_sessions(db: Connection, gone: list[Memory]) -> None:
         if not remaining:
             db.execute("DELETE FROM session_files WHERE session_id = ?", (session_id,))
             db.execute("DELETE FROM sessions WHERE id = ?", (session_id,))
-            session_log.set_title(db, session_id, memories[0].client or "", None, session_log.WITHHELD_TITLE)
+            session_log.withhold_title(db, session_id)
             continue
         text = "\n".join(memory.content for memory in memories).casefold()
         (title,) = db.execute("SELECT coalesce(title, '') FROM sessions WHERE id = ?", (session_id,)).fetchone()
         opening = openings[session_id]
         # The client writes its title from the conversation, and from the first prompt above all.
         if (opening and opening.seq in by_seq) or any(word in text for word in _TELLING_WORD.findall(title.casefold())):
-            session_log.set_title(db, session_id, "", None, session_log.WITHHELD_TITLE)
+            session_log.withhold_title(db, session_id)
         _erase_paths(db, session_id, text, remaining)
 
 

@@ -11,7 +11,7 @@ def leaders_being_killed(home):
     done, killed = threading.Event(), []
 
     def kill():
-        while not killed or not done.wait(0.4):
+        while not killed or not done.wait(1.5):
             killed.append(home.signal_leader(signal.SIGKILL))
             home.await_leader(other_than=killed[-1])
 

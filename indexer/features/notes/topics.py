@@ -14,10 +14,15 @@ _CURRENT = "WHERE project = ? AND topic = ? AND +state = 'current' ORDER BY vers
 def commit_note(
     db: Connection, note: Memory, expected_version: int | None = None, supersedes: Sequence[str] = ()
 ) -> Verdict:
-    retired = [current for key in supersedes if (current := _standing_for(db, key))]
+    retired = [named for key in supersedes if (named := _standing_for(db, key))]
     # A correction of a topic's text continues that topic.
     if not note.topic and (in_topic := next((m for m in retired if m.topic and m.project == note.project), None)):
         note.topic = in_topic.topic
+    if earlier := [memory for memory in retired if memory.state != "current"]:
+        if elsewhere := next((m for m in earlier if (m.project, m.topic) != (note.project, note.topic)), None):
+            raise BadInput(f"supersedes: {elsewhere.id} is an earlier version of another topic; correct it there")
+        note.details = note.details | {memory_log.CORRECTS: " ".join(memory.id for memory in earlier)}
+        retired = [memory for memory in retired if memory.state == "current"]
     if note.topic:
         head, latest = _head(db, note.project, note.topic)
         if expected_version is not None and expected_version != (head.version if head else 0):
@@ -39,16 +44,14 @@ def commit_note(
 
 
 def _standing_for(db: Connection, key: str) -> Memory | None:
-    """The note to retire: this one, the merge that absorbed it, or its topic's current version."""
+    """The note to retire: this one, also if it is a topic's earlier version, or the merge that absorbed it."""
     if (memory := next(memory_log.stored(db, "WHERE id = ?", key), None)) is None:
         return None
     if memory.kind != "note":
         raise BadInput(f"supersedes: {key} is a {memory.kind}, and only notes can be superseded")
-    if memory.state == "current":
+    if memory.state == "current" or memory.topic:
         return memory
     successor = next(memory_log.stored(db, "WHERE id = ?", memory.superseded_by), None)
-    if successor and memory.topic and successor.topic == memory.topic:
-        return next(memory_log.stored(db, _CURRENT, memory.project, memory.topic), None)
     return _standing_for(db, successor.id) if successor and key in successor.sources else None
 
 

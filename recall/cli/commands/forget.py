@@ -1,4 +1,5 @@
 import sys
+from collections import Counter
 
 import click
 
@@ -38,21 +39,24 @@ def command(ids: tuple[str, ...], dry_run: bool, yes: bool, as_json: bool, **con
         # What is on disk but not yet read would otherwise arrive after the choice was made.
         _catch_up(caller, "transcripts that are not yet read were not searched")
         doomed = forgetting.choose(caller, selection)
+    labelled = forgetting.labelled_with(caller, selection)
     if not as_json:
-        _list(doomed)
+        _list(doomed, labelled)
+    if beyond := forgetting.notice(caller, doomed):
+        warn(beyond)
     if dry_run:
         if as_json:
             print_json({"dry_run": True, "would_forget": [memory.id for memory in doomed]})
         return
-    if doomed and selection.has_conditions and not yes:
+    if (doomed or labelled) and selection.has_conditions and not yes:
         if not sys.stdin.isatty():
             raise BadInput(f"nothing was forgotten: pass --yes to erase {len(doomed):,} for good")
         click.confirm("Erase these for good?", abort=True, err=True)
-    outcome = forgetting.forget(caller, doomed)
-    outcome["erased"] = not doomed or _catch_up(caller, "they are hidden, and `local-recall index` finishes erasing")
+    outcome = forgetting.forget(caller, doomed, labelled)
+    outcome["erased"] = not (doomed or labelled) or _catch_up(caller, "`local-recall index` will erase them")
     if as_json:
         print_json(outcome)
-    elif doomed:
+    elif doomed or labelled:
         click.echo(f"{'Erased' if outcome['erased'] else 'Hidden'}. {forgetting.OUT_OF_REACH}")
 
 
@@ -66,11 +70,14 @@ def _catch_up(caller: Caller, otherwise: str) -> bool:
     return True
 
 
-def _list(doomed: list[Memory]) -> None:
+def _list(doomed: list[Memory], labelled: list[str]) -> None:
     for memory in doomed[:_LISTED]:
         click.echo(
             f"{local(memory.occurred_at)}  {memory.kind:<8} {dim(one_line(memory.id))}  {one_line(memory.subject)}"
         )
-    click.echo(
-        counted(len(doomed), "memory", "memories") + f", the first {_LISTED} shown" * (len(doomed) > _LISTED) + "."
-    )
+    for project, count in Counter(memory.project for memory in doomed).most_common():
+        click.echo(f"{counted(count, 'memory', 'memories')} in {one_line(project)}")
+    if labelled:
+        click.echo(f"The title and the list of files read, of {counted(len(labelled), 'session')}")
+    if not doomed and not labelled:
+        click.echo("Nothing matches.")
