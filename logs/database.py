@@ -46,25 +46,61 @@ def _explained(store: Store) -> Iterator[None]:
         raise
 
 
+class Reader:
+    """A connection kept between snapshots, with its caches. It holds no lock between them. One thread at a time."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._open: tuple[os.stat_result, sqlite3.Connection] | None = None
+
+    @contextmanager
+    def snapshot(self) -> Iterator[sqlite3.Connection]:
+        """One consistent view. A store that has no database yet reads as empty, and is not created."""
+        path = self._store.database
+        with _explained(self._store):
+            if db := self._connection():
+                db.execute("BEGIN")
+                try:
+                    found = format_of(db)
+                    if found > FORMAT:
+                        raise NewerFormat(path, found, FORMAT)
+                    if found == FORMAT:
+                        yield db
+                        return
+                    if found:
+                        raise StoreUnavailable(f"{path} awaits an upgrade: run `local-recall index`")
+                except BaseException:
+                    # A statement left half read would keep the snapshot, and so hold up every erase.
+                    self.close()
+                    raise
+                finally:
+                    if self._open:
+                        db.rollback()
+            with closing(sqlite3.connect(":memory:")) as db:
+                migrate(db)
+                yield db
+
+    def close(self) -> None:
+        if self._open:
+            self._open[1].close()
+        self._open = None
+
+    def _connection(self) -> sqlite3.Connection | None:
+        path = self._store.database
+        file = path.stat() if path.exists() else None
+        if self._open and not (file and os.path.samestat(file, self._open[0])):
+            self.close()
+        if file and not self._open:
+            uri = f"{path.as_uri()}?mode=ro"
+            db = sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+            self._open = (file, db)
+        return self._open[1] if self._open else None
+
+
 @contextmanager
 def snapshot(store: Store) -> Iterator[sqlite3.Connection]:
-    """One consistent view. A store that has no database yet reads as empty, and is not created."""
-    with _explained(store):
-        if store.database.exists():
-            uri = f"{store.database.as_uri()}?mode=ro"
-            with closing(sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS, isolation_level=None)) as db:
-                db.execute("BEGIN")
-                found = format_of(db)
-                if found > FORMAT:
-                    raise NewerFormat(store.database, found, FORMAT)
-                if found == FORMAT:
-                    yield db
-                    return
-                if found:
-                    raise StoreUnavailable(f"{store.database} awaits an upgrade: run `local-recall index`")
-        with closing(sqlite3.connect(":memory:")) as db:
-            migrate(db)
-            yield db
+    with closing(Reader(store)) as reader, reader.snapshot() as db:
+        yield db
 
 
 def get_meta(db: sqlite3.Connection, key: str, default: Any = None) -> Any:

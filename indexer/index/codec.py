@@ -67,5 +67,5 @@ def postings_in(reader: Any, term: str) -> Postings | None:
 
 def _read(file: Any, info: Any) -> Postings:
     count = info.doc_frequency()
-    block = file.get(info.extent()[0], 5 * count)
+    block = bytes(file.get(info.extent()[0], 5 * count))
     return np.frombuffer(block, "<u4", count), np.frombuffer(block, np.uint8, count, 4 * count)

@@ -1,5 +1,6 @@
 """The database's list of live index parts. It commits with the epoch check, so it cannot be written twice."""
 
+import os
 import zlib
 from pathlib import Path
 from sqlite3 import Connection
@@ -34,7 +35,8 @@ def replace(db: Connection, entry: Entry) -> None:
 def signature(folder: Path) -> tuple[tuple[str, int, int], ...]:
     """Cheap to take, and changes when a part's files do. Empty if they are gone."""
     try:
-        return tuple(sorted((path.name, (s := path.stat()).st_size, s.st_mtime_ns) for path in folder.iterdir()))
+        with os.scandir(folder) as files:
+            return tuple(sorted((file.name, (s := file.stat()).st_size, s.st_mtime_ns) for file in files))
     except OSError:
         return ()
 

@@ -30,8 +30,8 @@ class Part:
         self.first = entry.first
         folder = index / entry.name
         self.columns = np.load(folder / _COLUMNS_FILE)
-        # Not memory-mapped: a mapped file that is truncated kills the process that reads it.
-        storage = FileStorage(str(folder), supports_mmap=False, readonly=True)
+        # Mapped, and a mapped file that is truncated kills its reader: check the signature before each use.
+        storage = FileStorage(str(folder), readonly=True)
         self._reader = storage.open_index(schema=SCHEMA).reader()
 
     def postings(self, term: str) -> Postings | None:

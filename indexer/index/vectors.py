@@ -37,14 +37,13 @@ class VectorFile:
         rows = self._rows()
         cosines = np.full(len(places), np.nan, np.float32)
         places = places[: np.searchsorted(places, len(rows))]
-        # Block by block, so that the widened copy stays in the processor's cache.
-        widened = np.empty((_ROWS_PER_BLOCK, len(query)), np.float32)
-        all_steps = rows["steps"]
-        for start in range(0, len(places), _ROWS_PER_BLOCK):
-            block = places[start : start + _ROWS_PER_BLOCK]
-            is_run = block[-1] - block[0] == len(block) - 1
-            widened[: len(block)] = all_steps[block[0] : block[-1] + 1] if is_run else all_steps[block]
-            np.matmul(widened[: len(block)], query, out=cosines[start : start + len(block)])
+        if len(places):
+            first, end = places[0], places[-1] + 1
+            # One call, which widens the bytes as it goes and leaves the interpreter to other threads.
+            if 3 * len(places) > end - first:
+                cosines[: len(places)] = np.einsum("ij,j->i", rows["steps"][first:end], query)[places - first]
+            else:
+                cosines[: len(places)] = np.einsum("ij,j->i", rows["steps"][places], query)
         scales = rows["scale"][places]
         cosines[: len(places)] *= np.where((scales > 0) & (scales < 0.01), scales, np.nan)
         return cosines

@@ -7,6 +7,7 @@ from indexer.index.inversion import KIND_CODES, THREAD_BITS
 
 Floats = NDArray[np.float32]
 
+_FULL_TERMS = 50
 REACH = 3
 """How many turns away a neighbour can be."""
 
@@ -31,9 +32,14 @@ class Field:
         self.kind = columns["kind"][self.place_of]
         self.notes = np.flatnonzero(self.kind == KIND_CODES["note"])
         self.time = columns["time"][self.place_of]
+        self.newness = self.time * 1e-16 + self.place_of * 1e-15
+        """Too small to outweigh any difference in score."""
         self.failed = columns["failed"][self.place_of]
         self.digest = columns["digest"][self.place_of]
         self.length = columns["length"][self.place_of].astype(np.float32)
+        self.usual_length = float(self.length.sum()) / max(self.count, 1)
+        self.brevity = np.maximum(1 - np.log1p(self.length) / np.float32(np.log1p(_FULL_TERMS)), 0)
+        self.brevity[self.notes] = 0
         self.session_starts = slots[_changes(threads >> THREAD_BITS)]
         marks = np.zeros(self.size, np.intp)
         marks[self.session_starts[1:]] = 1

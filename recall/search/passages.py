@@ -5,9 +5,12 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from indexer.index.analysis import terms
+from recall.search.spotting import places
 
 _WORDS = re.compile(r"\S{1,80}")
 _SHORTEST_SHARE = 400
+# Asking for more hits than this must not shred the best ones.
+_FULL_HITS = 10
 
 
 def matches(text: str, wanted: Mapping[str, float]) -> Iterator[tuple[int, int, str]]:
@@ -23,7 +26,9 @@ def passage(text: str, wanted: Mapping[str, float], chars: int) -> str:
     if len(text) <= chars:
         return text
     room = max(chars - 2, 0)
-    found = list(matches(text, wanted))
+    lowered = text.lower()
+    spotted = [(at, at + len(term), term) for term in wanted if len(term) > 2 for at in places(lowered, term)]
+    found = sorted(spotted) if spotted and len(lowered) == len(text) else list(matches(text, wanted))
     inside: Counter[str] = Counter()
     best, span, first = 0.0, (0, 0), 0
     for last, (_, end, term) in enumerate(found):
@@ -52,9 +57,10 @@ def shares(lengths: list[int], budget: int) -> list[int]:
             level = left // (len(lengths) - taken)
             break
         left -= length
+    level = max(level, _SHORTEST_SHARE, budget // _FULL_HITS)
     given: list[int] = []
     for length in lengths:
-        share = min(length, max(level, _SHORTEST_SHARE), budget)
+        share = min(length, level, budget)
         if given and share < min(length, _SHORTEST_SHARE // 4):
             break
         given.append(share)

@@ -32,7 +32,7 @@ class Query:
         self.time_terms = set(terms(self.period.words)) if self.period else set()
         self.terms = ([term for term in every if term not in _FILLER] or every)[:_MOST_TERMS]
         self.being_typed = set(terms(text.split()[-1])) if unfinished and text[-1:].strip() else set()
-        self.pairs = {frozenset(pair) for pair in pairwise(telling_terms(text))}
+        self.pairs = set(pairwise(term for term in self.terms if term.isalnum()))
         words = [word.strip("\"'`?!,.:;()") for word in text.split()[:_MOST_TERMS]]
         self.code_entities = set(entities.in_text(text)[:_MOST_TERMS])
         self.entities = self.code_entities | {

@@ -53,6 +53,8 @@ class Ranking:
 
     def add_entities(self, db: Connection) -> None:
         """Bring up every note that is linked to an entity that the query names."""
+        if not len(self._field.notes):
+            return
         bonus = np.zeros(self._field.size, np.float32)
         for name in self.query.entities:
             is_named = name in self.query.code_entities or name == entities.canonical(self.query.text)
@@ -61,9 +63,10 @@ class Ranking:
         self._add("entities", bonus)
 
     def add_edits(self, seqs: list[int]) -> None:
-        bonus = np.zeros(self._field.size, np.float32)
-        bonus[self._field.slot_of[seqs]] = _EDIT_BONUS
-        self._add("file", bonus)
+        if seqs:
+            bonus = np.zeros(self._field.size, np.float32)
+            bonus[self._field.slot_of[seqs]] = _EDIT_BONUS
+            self._add("file", bonus)
 
     def admit_all(self) -> None:
         """For filters without a query: the newest first."""
@@ -84,20 +87,21 @@ class Ranking:
         scores.parts.pop("aftermath", None)
         total = scores.total()
         self._add_aftermath(total, allowed)
-        total = scores.total()
-        slots = np.flatnonzero(self._eligible & allowed & field.is_filled)
+        in_play = self._eligible & allowed & field.is_filled
         # Among equals, the newest.
-        merit = total + field.time * 1e-16
-        top = slots[_highest(merit[slots], _SURPLUS * count)]
-        distinct = _first_of_each(top, field.digest)
-        self.has_more = len(slots) > len(top) or len(distinct) > count
+        merit = (total + 1 + field.newness) * in_play
+        surplus = min(_SURPLUS * count, field.size - 1)
+        top = np.flatnonzero((merit >= np.partition(merit, -surplus)[-surplus]) & in_play)
+        distinct = _first_of_each(top[np.argsort(-merit[top])], field.digest)
+        self.has_more = int(np.count_nonzero(in_play)) > len(top) or len(distinct) > count
         # One huge session can fill the top by itself, so the best of other sessions join it.
-        in_play = np.zeros(field.size)
-        in_play[slots] = merit[slots]
-        peaks = np.maximum.reduceat(in_play, field.session_starts)
-        leaders = slots[merit[slots] == peaks[field.session[slots]]]
-        leaders = leaders[_highest(merit[leaders], _SESSIONS)]
-        slots = _first_of_each(np.concatenate((distinct[:count], leaders)), field.digest)
+        peaks, starts = np.maximum.reduceat(merit, field.session_starts), np.append(field.session_starts, field.size)
+        leaders = [
+            starts[session] + np.argmax(merit[starts[session] : starts[session + 1]])
+            for session in np.argsort(-peaks)[:_SESSIONS]
+            if peaks[session]
+        ]
+        slots = _first_of_each(np.append(distinct[:count], np.array(leaders, np.intp)), field.digest)
         parts = {name: values[slots].tolist() for name, values in scores.parts.items()}
         columns = (
             field.place_of,
@@ -136,6 +140,7 @@ class Ranking:
             after = slice(top + 1, top + 1 + _AFTERMATH_TURNS)
             bonus[after] = np.maximum(_AFTERMATH_SHARE * total[top] - total[after], 1e-6)
             self._add("aftermath", bonus)
+            total += bonus
 
     def _term(self, text: str) -> Term:
         weight = _TIME_WORD_WEIGHT if text in self.query.time_terms else 1
@@ -164,12 +169,6 @@ class Ranking:
             return None
         near = self._view.near(unknown, 1 if len(unknown) < 8 else 2)
         return next((term for term in near if term.isalpha()), None)
-
-
-def _highest(values: NDArray[np.float64], count: int) -> NDArray[np.intp]:
-    """The indices of the highest values, highest first."""
-    kept = np.argpartition(-values, count)[:count] if len(values) > count else np.arange(len(values))
-    return kept[np.argsort(-values[kept])]
 
 
 def _first_of_each(slots: NDArray[np.intp], digests: NDArray[np.int64]) -> NDArray[np.intp]:

@@ -14,7 +14,7 @@ _WORDS, _NEIGHBOURS, _SESSION = 0.4, 1.2, 0.6
 _MEANING, _NEIGHBOURS_MEANING, _SESSION_MEANING = 0.45, 0.45, 0.4
 _PERIOD, _PERIOD_FADE_DAYS = 1.15, 4
 _ROUTINE = 0.1
-_BREVITY, _FULL_TERMS = 0.8, 50
+_BREVITY = 0.8
 
 _K1, _SESSION_K1, _B = 1.2, 1.5, 0.6
 # What a turn passes to each of the REACH turns before and after it: an answer follows its question.
@@ -38,14 +38,16 @@ class Scores:
         self.cosine = np.full(field.size, np.nan, np.float32)
 
     def total(self) -> Floats:
-        return sum(self.parts.values(), np.zeros(self.field.size, np.float32))
+        total = np.zeros(self.field.size, np.float32)
+        for part in self.parts.values():
+            total += part
+        return total
 
     def add_words(self, terms: list[Term]) -> None:
         """BM25 three times: of the memory, of the memory with its neighbours, and of its whole session."""
         field = self.field
         own, near = np.zeros(field.size, np.float32), np.zeros(field.size, np.float32)
         session = np.zeros(field.session_count, np.float32)
-        damping = _damping(field.length, field.length.sum() / field.count, _K1)
         session_damping = _damping(field.session_length, field.session_length.mean(), _SESSION_K1)
         attainable = 1e-9
         for slots, counts, weight in terms:
@@ -53,14 +55,16 @@ class Scores:
             attainable += float(rarity)
             if not len(slots):
                 continue
-            density = counts / damping[slots]
+            density = counts / _damping(field.length[slots], field.usual_length, _K1)
             own[slots] += rarity * density / (density + 1)
             self.coverage[slots] += rarity
             spread = np.zeros(field.size, np.float32)
             spread[slots] = density
             spread = _with_neighbours(spread)
-            near += rarity * spread / (spread + _K1)
             self.near_coverage += rarity * (spread > 0)
+            spread /= spread + _K1
+            spread *= rarity
+            near += spread
             in_session = np.bincount(field.session[slots], counts, field.session_count)
             session_rarity = weight * _rarity(int(np.count_nonzero(in_session)), field.session_count)
             session += session_rarity * in_session / (in_session + session_damping)
@@ -83,9 +87,7 @@ class Scores:
     def add_substance(self) -> None:
         """A question is seldom answered by a turn of a few words, however well those match."""
         field = self.field
-        fullness = np.minimum(np.log1p(field.length) / np.float32(np.log1p(_FULL_TERMS)), 1)
-        fullness[(field.kind == KIND_CODES["note"]) | (self.coverage > 0.99)] = 1
-        self.parts["brevity"] = _BREVITY * (fullness - 1) * self.parts["neighbours"]
+        self.parts["brevity"] = -_BREVITY * field.brevity * (self.coverage < 0.99) * self.parts["neighbours"]
 
     def add_meaning(self, cosines: Floats) -> None:
         field = self.field
@@ -94,12 +96,13 @@ class Scores:
         if not len(known):
             return
         usual = float(known.mean())
-        lift = np.maximum(self.cosine - usual, 0) / max(float(known.max()) - usual, 0.2)
+        lift = np.asarray(np.maximum(self.cosine - usual, 0) / max(float(known.max()) - usual, 0.2), np.float32)
         # What has no vector yet is judged by its words, or the newest memories would always lose.
-        lift = np.where(np.isnan(lift), self.coverage * _scaled(self.parts["words"]), lift).astype(np.float32)
+        unknown = np.flatnonzero(np.isnan(lift))
+        lift[unknown] = self.coverage[unknown] * self.parts["words"][unknown] / _WORDS
         self.parts["meaning"] = (
             _MEANING * lift
-            + _NEIGHBOURS_MEANING * self._or_own(_scaled(_with_neighbours(lift * lift)), lift * lift)
+            + _NEIGHBOURS_MEANING * self._or_own(_scaled(_with_neighbours(np.square(lift))), np.square(lift))
             + _SESSION_MEANING * np.maximum.reduceat(lift, field.session_starts)[field.session]
         )
 

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
@@ -17,12 +18,12 @@ from indexer.index.inversion import code_of
 from indexer.index.view import IndexView
 from leader.stamp import holder
 from logs import doorbell, memory_log
-from logs.database import snapshot
+from logs.database import Reader
 from logs.memory import Kind, Memory
 from logs.pending import Pending
 from recall.caller import Caller
 from recall.search.arguments import SearchArguments
-from recall.search.field import Field
+from recall.search.field import Field, Floats
 from recall.search.filters import Filters
 from recall.search.meaning import Meaning
 from recall.search.query import Query, plain_words
@@ -50,6 +51,7 @@ class Searcher:
     def __init__(self, caller: Caller) -> None:
         self._caller = caller
         self._turn = threading.Lock()
+        self._reader = Reader(caller.store)
         self._view = IndexView(caller.store.index)
         self._meaning = Meaning(caller.store.index)
         self._field: tuple[object, Field] | None = None
@@ -64,7 +66,7 @@ class Searcher:
         unfinished: bool = False,
     ) -> Iterator[Found]:
         """`skipping` gives the `seq` of memories that must not be hits. If `unfinished`, the last word may be too."""
-        self._caller.settings()  # a bad setting is named even when there is nothing to search
+        settings = self._caller.settings()
         query = Query(arguments.query, unfinished=unfinished)
         project = self._caller.scope(arguments.project)
         filters = Filters(arguments, usual_kinds, project or self._caller.project)
@@ -74,7 +76,10 @@ class Searcher:
             if field.count:
                 allowed = filters.allowed(db, field, self._view.uncommitted)
                 allowed[field.slot_of[list(skipping(db))]] = False
-                self._rank(found, field, query, filters, allowed, arguments.limit)
+                cosines = self._meaning.begin(db, settings, query.text, field.places) if query.terms else None
+                ranking = self._ranking(found, field, query, filters, cosines)
+                self._find(found, ranking, allowed, arguments.limit)
+                found.worth, found.having, found.among = ranking.worth, ranking.having, field.count
             yield found
 
     @contextmanager
@@ -83,7 +88,7 @@ class Searcher:
         deadline = time.monotonic() + _SETTLE_SECONDS
         for attempt in range(1000):
             pending = self._caller.inbox.look()
-            with snapshot(self._caller.store) as db:
+            with self._reader.snapshot() as db:
                 self._view.refresh(db, pending.notes(db))
                 # A part can be merged away just after the snapshot began; a topic's write needs the leader.
                 if not (self._view.has_missing_parts and attempt < 2) and not (
@@ -122,7 +127,7 @@ class Searcher:
 
     def _field_of(self, db: Connection, project: str | None, hidden: set[str]) -> Field:
         query = (
-            "SELECT seq FROM memories WHERE state != 'current' UNION ALL "
+            "SELECT seq FROM memories INDEXED BY memories_retired WHERE state != 'current' UNION ALL "
             "SELECT seq FROM stale_postings s WHERE NOT EXISTS (SELECT 1 FROM memories m WHERE m.seq = s.seq)"
         )
         retired = [seq for (seq,) in db.execute(query)] + sorted(memory_log.seqs_of(db, hidden))
@@ -136,30 +141,29 @@ class Searcher:
             self._field = (key, Field(columns, is_live))
         return self._field[1]
 
-    def _rank(
-        self, found: Found, field: Field, query: Query, filters: Filters, allowed: NDArray[np.bool_], limit: int
-    ) -> None:
-        db = found.db
+    def _ranking(
+        self, found: Found, field: Field, query: Query, filters: Filters, cosines: Future[Floats] | None
+    ) -> Ranking:
         ranking = Ranking(self._view, field, query)
-        ranking.add_entities(db)
-        ranking.add_edits(filters.edits_of_file(db))
-        if query.terms:
+        ranking.add_entities(found.db)
+        ranking.add_edits(filters.edits_of_file(found.db))
+        if filters.narrows and not query.terms:
+            ranking.admit_all()
+        if cosines:
             try:
-                if (
-                    cosines := self._meaning.cosines(db, self._caller.settings(), query.text, field.places)
-                ) is not None:
-                    ranking.add_meaning(cosines)
+                ranking.add_meaning(cosines.result())
             except ModelUnavailable as error:
                 found.warnings.append(f"Searched by keyword only: {error}")
-        elif filters.narrows:
-            ranking.admit_all()
+        return ranking
+
+    def _find(self, found: Found, ranking: Ranking, allowed: NDArray[np.bool_], limit: int) -> None:
+        query = ranking.query
         if query.phrases:
             found.hits = self._choose(found, ranking, allowed & ranking.having_phrases(), query.phrases, limit)
         if not found.hits and not query.is_only_phrases:
             found.hits = self._choose(found, ranking, allowed, [], limit)
             if found.hits and query.phrases:
                 found.warnings.append("Nothing has the quoted text exactly, so these match its words.")
-        found.worth, found.having, found.among = ranking.worth, ranking.having, field.count
         _set_similarity([hit for hit, _ in found.hits])
 
     def _choose(
@@ -181,7 +185,7 @@ class Searcher:
             return loaded[hit.place]
 
         # More are needed when many are repeats, or have a phrase's words in another order.
-        for count in (limit + 40, 5 * limit + 300, _MOST_CANDIDATES + limit):
+        for count in (limit + 20, 5 * limit + 300, _MOST_CANDIDATES + limit):
             hits = ranking.best(allowed, count)
             fetch([hit.place for hit in hits[: max(limit, REREAD)]])
             if not ranking.query.terms:

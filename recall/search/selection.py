@@ -3,7 +3,7 @@
 import heapq
 import json
 import math
-import re
+import string
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -11,12 +11,14 @@ from dataclasses import dataclass
 from itertools import islice
 from sqlite3 import Connection
 
-from indexer.index.analysis import searchable_text
+from indexer.index.analysis import folded, searchable_text
 from logs.memory import Memory
 from logs.memory_log import AMONG
-from recall.search.query import Query, telling_terms
+from recall.search.query import Query
+from recall.search.spotting import places
 
-REREAD = 20
+REREAD = 15
+_GAP_CHARS = 16
 _ORDER_BONUS = 0.6
 _CROWDING, _MOST_CROWDING, _OVER_SHARE = 0.1, 0.3, 0.75
 _NOTE_BONUS = 0.3
@@ -25,7 +27,7 @@ _CONFIDENCE_BONUS = 0.1
 _OPENS_BONUS, _OPENS_FOR_FULL_BONUS = 0.04, 8
 _SAME_TEXT, _RIVAL_TEXT, _RIVAL_SCORE = 0.85, 0.6, 0.8
 _COMPARED = 30
-_WORD = re.compile(r"\w+")
+_NO_PUNCTUATION = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
 
 
 @dataclass
@@ -53,15 +55,18 @@ def reward_word_order(hits: list[Hit], query: Query, load: Callable[[Hit], Memor
     wanted = {term for pair in query.pairs for term in pair}
     for hit in hits[:REREAD] if query.pairs else ():
         if hit.coverage and (memory := load(hit)):
-            said = telling_terms(searchable_text(memory)[:4000])
-            close = {
-                frozenset((term, later))
-                for at, term in enumerate(said)
-                if term in wanted
-                for later in said[at + 1 : at + 3]
-            }
-            if share := len(query.pairs & close) / len(query.pairs):
-                hit.parts["order"] = _ORDER_BONUS * share
+            text = folded(searchable_text(memory)[:4000]).lower()
+            at = {term: places(text, term)[:_COMPARED] for term in wanted}
+            together = sum(
+                any(
+                    -len(other) - _GAP_CHARS <= there - here <= len(one) + _GAP_CHARS
+                    for here in at[one]
+                    for there in at[other]
+                )
+                for one, other in query.pairs
+            )
+            if together:
+                hit.parts["order"] = _ORDER_BONUS * together / len(query.pairs)
 
 
 def break_ties(db: Connection, hits: list[Hit]) -> None:
@@ -107,7 +112,7 @@ def select(hits: list[Hit], limit: int, load: Callable[[Hit], Memory | None]) ->
 
 class _Shown:
     def __init__(self) -> None:
-        self._talk: dict[tuple[float, str], list[frozenset[str]]] = {}
+        self._talk: dict[tuple[float, str], list[frozenset[bytes]]] = {}
 
     def admits(self, hit: Hit, memory: Memory) -> bool:
         """One word can be the whole point of a note, and so can a word of the query in any text."""
@@ -137,11 +142,11 @@ def _with_rivals(
     return sorted(group, key=lambda pair: (pair[0].time, pair[0].place), reverse=True)
 
 
-def _words(memory: Memory) -> frozenset[str]:
-    return frozenset(_WORD.findall(memory.content[:4000].lower()))
+def _words(memory: Memory) -> frozenset[bytes]:
+    return frozenset(memory.content[:4000].lower().encode().translate(_NO_PUNCTUATION).split())
 
 
-def _is_alike(one: frozenset[str], other: frozenset[str], share: float) -> bool:
+def _is_alike(one: frozenset[bytes], other: frozenset[bytes], share: float) -> bool:
     if not share * len(one) <= len(other) <= len(one) / share:
         return False
     shared = len(one & other)
