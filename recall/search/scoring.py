@@ -86,8 +86,8 @@ class Scores:
 
     def add_substance(self) -> None:
         """A question is seldom answered by a turn of a few words, however well those match."""
-        field = self.field
-        self.parts["brevity"] = -_BREVITY * field.brevity * (self.coverage < 0.99) * self.parts["neighbours"]
+        self.parts["brevity"] = loss = self.parts["neighbours"].copy()
+        loss *= -_BREVITY * self.field.brevity * (self.coverage < 0.99)
 
     def add_meaning(self, cosines: Floats) -> None:
         field = self.field
@@ -100,11 +100,10 @@ class Scores:
         # What has no vector yet is judged by its words, or the newest memories would always lose.
         unknown = np.flatnonzero(np.isnan(lift))
         lift[unknown] = self.coverage[unknown] * self.parts["words"][unknown] / _WORDS
-        self.parts["meaning"] = (
-            _MEANING * lift
-            + _NEIGHBOURS_MEANING * self._or_own(_scaled(_with_neighbours(np.square(lift))), np.square(lift))
-            + _SESSION_MEANING * np.maximum.reduceat(lift, field.session_starts)[field.session]
-        )
+        strong = np.square(lift)
+        self.parts["meaning"] = meaning = self._or_own(_scaled(_with_neighbours(strong)), strong)
+        meaning *= _NEIGHBOURS_MEANING
+        meaning += _MEANING * lift + _SESSION_MEANING * np.maximum.reduceat(lift, field.session_starts)[field.session]
 
     def add_period(self, period: Period) -> NDArray[np.bool_]:
         """Returns what lies within it. Things are told after they happen, so the fit fades more slowly afterwards."""
