@@ -99,8 +99,13 @@ class Reader:
 
 @contextmanager
 def snapshot(store: Store) -> Iterator[sqlite3.Connection]:
-    with closing(Reader(store)) as reader, reader.snapshot() as db:
+    try:
+        reader = store.spare_readers.pop()
+    except IndexError:
+        reader = Reader(store)
+    with reader.snapshot() as db:
         yield db
+    store.spare_readers.append(reader)
 
 
 def get_meta(db: sqlite3.Connection, key: str, default: Any = None) -> Any:

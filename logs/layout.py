@@ -2,8 +2,12 @@
 
 import os
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from logs.errors import BadInput, StoreUnavailable
+
+if TYPE_CHECKING:
+    from logs.database import Reader
 
 
 class Store:
@@ -17,6 +21,8 @@ class Store:
         self.config = home / "config.toml"
         self.roots = home / "roots"
         self.reading = home / "reading"
+        self.spare_readers: list[Reader] = []
+        """Kept between snapshots, since each new connection parses the schema."""
 
     @classmethod
     def locate(cls) -> "Store":

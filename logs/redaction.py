@@ -86,7 +86,8 @@ class Redactor:
     def text(self, text: str) -> str:
         """The text without secrets or private parts, and safe to encode."""
         text = without_blocks(text)
-        lowered = text.lower()
+        # The triggers are ASCII, and lowering other text takes twelve bytes a character.
+        lowered = text.lower() if text.isascii() else text.encode("ascii", "ignore").lower().decode()
         for number in sorted({number for trigger, number in _TRIGGERS if trigger in lowered}):
             text = _compiled(_RULES[number].pattern).sub(_RULES[number].replacement, text)
         if spans := list(secret_spans(text, lowered)):

@@ -4,7 +4,7 @@ from sqlite3 import Connection
 
 from msgspec import Struct
 
-from logs import memory_log
+from logs import memory_log, origins
 from logs.memory import Memory, subject_of
 
 GENERATED_TITLE, CHOSEN_TITLE, WITHHELD_TITLE = 1, 2, 3
@@ -141,8 +141,8 @@ def credit_save(db: Connection, key: str, session_id: str, client: str) -> None:
     """A transcript shows that this session saved a note; `key` is the call's id or the note's."""
     if db.execute("INSERT OR IGNORE INTO saves VALUES (?, ?, ?)", (key, session_id, client)).rowcount:
         db.execute(
-            "UPDATE memories SET session_id = ?1, client = ?2 WHERE (id = ?3 OR call_id = ?3) AND +origin = 'saved'",
-            (session_id, client, key),
+            "UPDATE memories SET session_id = ?1, client = ?2 WHERE (id = ?3 OR call_id = ?3) AND +origin = ?4",
+            (session_id, client, key, origins.SAVED),
         )
 
 

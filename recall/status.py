@@ -56,7 +56,8 @@ def status(caller: Caller) -> dict[str, Any]:
     try:
         with snapshot(store) as db:
             report["memories"] = _counts(db, pending)
-            report["sources"] = [_source(db, root) for root in folders]
+            seen, set_aside = processed_log.all_seen(db), processed_log.set_aside(db)
+            report["sources"] = [_source(root, seen, set_aside) for root in folders]
             report["backlog"] |= {
                 "transcripts": sum(source["unread"] for source in report["sources"]),
                 "unindexed": _count_unindexed(db, store),
@@ -119,9 +120,8 @@ def _counts(db: Connection, pending: Pending) -> dict[str, Any]:
     }
 
 
-def _source(db: Connection, root: roots.Root) -> dict[str, Any]:
+def _source(root: roots.Root, seen: dict[str, processed_log.Seen], set_aside: dict[str, str]) -> dict[str, Any]:
     transcripts = list(roots.transcripts(root))
-    seen, set_aside = (processed_log.all_seen(db), processed_log.set_aside(db)) if transcripts else ({}, {})
     unread = sum(seen.get(found.path) != found.seen and found.path not in set_aside for found in transcripts)
     return {"client": root.client, "folder": root.folder, "transcripts": len(transcripts), "unread": unread}
 

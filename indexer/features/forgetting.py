@@ -12,7 +12,6 @@ import psutil
 from indexer.sources.policy import Policy
 from indexer.work import erasure, keywords
 from indexer.work.feature import Chore, Feature, Leadership
-from leader import members
 from logs import session_log
 from logs.database import get_meta, set_meta, snapshot
 from logs.durable import TEMPORARY_SUFFIX
@@ -92,14 +91,15 @@ class _Sweep:
         return True
 
     def _readers(self) -> str:
-        """Whoever has the file open is a suspect, but for windows that are running: they read for moments."""
-        home = self._lead.store.home
-        innocent = {os.getpid(), *(m.pid for m in members.alive(home) if m.status() != psutil.STATUS_STOPPED)}
+        """Whoever has the file open is a suspect, but for our own processes while they run: they read for moments."""
         database, found = os.path.realpath(self._lead.store.database), []
         with self._lead.pulse.computing():
             for process in psutil.process_iter():
                 with suppress(psutil.Error):
-                    if process.pid not in innocent and any(file.path == database for file in process.open_files()):
+                    is_ours = process.pid == os.getpid() or process.name().startswith("local-recall")
+                    if is_ours and process.status() != psutil.STATUS_STOPPED:
+                        continue
+                    if any(file.path == database for file in process.open_files()):
                         found.append(f"process {process.pid} ({process.name()}, {process.status()})")
         return " or ".join(found) or "a reader"
 

@@ -40,16 +40,26 @@ class Lane:
 
     def every(self, seconds: float) -> None:
         now = datetime.now(UTC)
-        self._scheduler.add_job(self.wake, "interval", seconds=seconds, next_run_time=now, name=self._name)
+        tick = self._tick if self._executor == "default" else self.wake
+        self._scheduler.add_job(tick, "interval", seconds=seconds, next_run_time=now, name=self._name, max_instances=2)
+
+    def _tick(self) -> None:
+        if self._ask()[1]:
+            self._run()
 
     def wake(self) -> int:
-        # The scheduler drops a trigger for a running job, so requests are counted here instead.
+        ticket, must_start = self._ask()
+        if must_start:
+            self._scheduler.add_job(self._run, executor=self._executor, name=self._name)
+        return ticket
+
+    def _ask(self) -> tuple[int, bool]:
+        """The scheduler drops a trigger for a running job, so requests are counted here instead."""
         with self._changed:
             self._asked += 1
-            if not self._is_running and not self._tenure.over.is_set():
-                self._is_running = True
-                self._scheduler.add_job(self._run, executor=self._executor, name=self._name)
-            return self._asked
+            must_start = not self._is_running and not self._tenure.over.is_set()
+            self._is_running |= must_start
+            return self._asked, must_start
 
     def run_through(self) -> None:
         """Return once a run that began after this call has finished. Raises if that run failed."""

@@ -26,7 +26,7 @@ from logs.processed_log import Seen
 LANE = "transcripts"
 
 _ROUND_SECONDS = 0.15
-_SWEEP_SHARE_OF_A_CORE = 0.003
+_SWEEP_SHARE_OF_A_CORE = 0.002
 _RETRY_SECONDS = 3600
 _FRESH, _BACKLOG = 0, 2
 _SECONDARY = 1

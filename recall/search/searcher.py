@@ -18,7 +18,7 @@ from indexer.index.inversion import code_of
 from indexer.index.view import IndexView
 from leader.stamp import holder
 from logs import doorbell, memory_log
-from logs.database import Reader
+from logs.database import snapshot
 from logs.memory import Kind, Memory
 from logs.pending import Pending
 from recall.caller import Caller
@@ -51,7 +51,6 @@ class Searcher:
     def __init__(self, caller: Caller) -> None:
         self._caller = caller
         self._turn = threading.Lock()
-        self._reader = Reader(caller.store)
         self._view = IndexView(caller.store.index)
         self._meaning = Meaning(caller.store.index)
         self._field: tuple[object, Field] | None = None
@@ -88,7 +87,7 @@ class Searcher:
         deadline = time.monotonic() + _SETTLE_SECONDS
         for attempt in range(1000):
             pending = self._caller.inbox.look()
-            with self._reader.snapshot() as db:
+            with snapshot(self._caller.store) as db:
                 self._view.refresh(db, pending.notes(db))
                 # A part can be merged away just after the snapshot began; a topic's write needs the leader.
                 if not (self._view.has_missing_parts and attempt < 2) and not (
