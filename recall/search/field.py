@@ -32,8 +32,8 @@ class Field:
         self.kind = columns["kind"][self.place_of]
         self.notes = np.flatnonzero(self.kind == KIND_CODES["note"])
         self.time = columns["time"][self.place_of]
-        self.newness = self.time * 1e-16 + self.place_of * 1e-15
-        """Too small to outweigh any difference in score."""
+        self.newness = self.time * 1e-12
+        """Tells milliseconds apart, yet years count for less than any real difference in score."""
         self.failed = columns["failed"][self.place_of]
         self.digest = columns["digest"][self.place_of]
         self.length = columns["length"][self.place_of].astype(np.float32)

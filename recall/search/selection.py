@@ -21,6 +21,7 @@ REREAD = 15
 _GAP_CHARS = 16
 _ORDER_BONUS = 0.6
 _CROWDING, _MOST_CROWDING, _OVER_SHARE = 0.1, 0.3, 0.75
+_SHORT_LIST, _SHARE_OF_LONG_LIST = 10, 15
 _NOTE_BONUS = 0.3
 _RECENCY_BONUS, _RECENCY_DAYS = 0.03, 30
 _CONFIDENCE_BONUS = 0.1
@@ -88,6 +89,8 @@ def break_ties(db: Connection, hits: list[Hit]) -> None:
 
 def select(hits: list[Hit], limit: int, load: Callable[[Hit], Memory | None]) -> Iterator[tuple[Hit, Memory]]:
     """Best first. `load` gives None for a hit that must not be shown."""
+    # The same for every long list, so that its pages agree.
+    share = max(limit / 2, 3) if limit <= _SHORT_LIST else _SHARE_OF_LONG_LIST
     shown = _Shown()
     taken: Counter[int] = Counter()
     done: set[int] = set()
@@ -98,7 +101,7 @@ def select(hits: list[Hit], limit: int, load: Callable[[Hit], Memory | None]) ->
         hit = hits[number]
         if taken[hit.session] != taken_then:
             hit.parts.pop("crowding", None)
-            has_had_its_share = taken[hit.session] >= max(limit / 2, 3)
+            has_had_its_share = taken[hit.session] >= share
             loss = _OVER_SHARE if has_had_its_share else min(_CROWDING * taken[hit.session], _MOST_CROWDING)
             hit.parts["crowding"] = -hit.score * loss
             heapq.heappush(queue, (-hit.score, age, number, taken[hit.session]))
