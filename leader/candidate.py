@@ -21,10 +21,10 @@ EXIT_LOCK_HELD = 75
 EXIT_REFUSED = 78
 """The child cannot lead, and its last line on standard error says why."""
 
-_POLL_SECONDS = 0.2
+_POLL_SECONDS = 1 / 3
 # Waits are counted in polls, not by the clock, so that waking from sleep ends none of them early.
-_POLLS_TO_DEFER = 15
-_POLLS_TO_KILL = 60
+_POLLS_TO_DEFER = 9
+_POLLS_TO_KILL = 36
 
 log = logging.getLogger(__name__)
 
@@ -51,16 +51,18 @@ class Candidate:
         vacant_polls = 0
         while not self._stop.is_set():
             vacant_polls = 0 if self._is_led() else vacant_polls + 1
+            has_hosted = False
             try:
                 if vacant_polls and self._may_start(impatient=vacant_polls > _POLLS_TO_DEFER):
-                    vacant_polls = 0
+                    vacant_polls, has_hosted = 0, True
                     self._host_leader()
             except OSError as error:
                 self.refusal = f"cannot start a leader: {error}"
                 self._note_end(0, 1, self.refusal)
             finally:
                 self._starting.release()
-            self._stop.wait(_POLL_SECONDS)
+            # A window whose own leader has just ended looks again almost at once.
+            self._stop.wait(_POLL_SECONDS / (10 if has_hosted else 1))
 
     def _is_led(self) -> bool:
         stamp = read_stamp(self._folder)

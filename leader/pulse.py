@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from leader.stamp import Heartbeat
 
-BEAT_SECONDS = 0.5
+BEAT_SECONDS = 1.0
 _WORKING_SHARE_OF_A_CORE = 0.02
 
 

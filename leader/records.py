@@ -26,7 +26,8 @@ class ProcessId(msgspec.Struct, frozen=True):
         """psutil's word for what the process is doing, or None if it is gone."""
         try:
             process = psutil.Process(self.pid)
-            started, status = process.create_time(), process.status()
+            with process.oneshot():
+                started, status = process.create_time(), process.status()
         except (psutil.Error, ValueError, OverflowError):
             return None
         # Setting the clock moves the start time on Linux, and the boot time elsewhere.

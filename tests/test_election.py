@@ -153,7 +153,7 @@ def test_backoff_grows_with_failures_and_spares_a_healthy_leader():
 def test_only_beats_count_towards_a_stall():
     pulse = Pulse()
     with pulse.watching("merge"):
-        assert [pulse.beat().stuck_seconds for _ in range(3)] == [0.5, 1, 1.5]
+        assert [pulse.beat().stuck_seconds for _ in range(3)] == [1, 2, 3]
         pulse.advance()
-        assert pulse.beat().stuck_seconds == 0.5
+        assert pulse.beat().stuck_seconds == 1
     assert pulse.beat().stuck_seconds == 0

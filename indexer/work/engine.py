@@ -55,8 +55,8 @@ class Engine:
         index = keywords.KeywordWork(self._lead)
         self._tenure.pulse.busy.add(transcripts.LANE)
         self._add_lane(INBOX_LANE, self._inbox.step, 2)
-        self._add_lane(transcripts.LANE, self._read_transcripts, 0.5)
-        self._add_lane(keywords.LANE, index.step, 2)
+        self._add_lane(transcripts.LANE, self._read_transcripts, 0.7)
+        self._add_lane(keywords.LANE, index.step, 3)
         self._add_lane("merge", index.merge_step, 5)
         self._add_lane(embedding.LANE, embedding.EmbeddingWork(self._lead).step, 3, "slow")
         for chore in self._chores:

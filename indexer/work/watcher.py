@@ -10,7 +10,7 @@ import watchfiles
 from logs import doorbell
 
 # How often the watcher looks for events: the cost of idling against, with no doorbell, a write's delay.
-_STEP_MS = 50 if doorbell.IS_AVAILABLE else 10
+_STEP_MS = 100 if doorbell.IS_AVAILABLE else 10
 
 log = logging.getLogger(__name__)
 
