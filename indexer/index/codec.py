@@ -58,6 +58,12 @@ class ArrayWriter(SegmentWriter):
         fields.close()
 
 
+def drop_copies(reader: Any) -> None:
+    """Whoosh copies each mapped file in case it is read in sequence. Lookups read the mapping, which is shared."""
+    for file in (reader._terms._postfile, reader._terms._dbfile):
+        file.file.close()
+
+
 def postings_in(reader: Any, term: str) -> Postings | None:
     terms = reader._terms
     if (info := terms._tindex.get(terms._keycoder(FIELD, term.encode()))) is None:

@@ -1,6 +1,8 @@
 """The sentence-embedding model, run on the processor with onnxruntime."""
 
+import ctypes
 import os
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -65,6 +67,9 @@ class Embedder:
             raise ModelUnavailable(f"cannot load the model {network}: {_first_line(error)}") from error
         self._truncation = Truncation(_MAX_TOKENS)
         self._inputs = {given.name for given in self._session.get_inputs()}
+        # Loading leaves 20 MB of freed memory, which glibc would keep for the life of every window.
+        if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+            trim(0)
 
     def embed(self, text: str) -> NDArray[np.float32]:
         """A unit vector. One text at a time: a quantised model's output depends on the rest of its batch."""

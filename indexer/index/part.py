@@ -8,7 +8,7 @@ import numpy as np
 from whoosh.filedb.filestore import FileStorage
 
 from indexer.index import manifest
-from indexer.index.codec import FIELD, SCHEMA, ArrayWriter, postings_in
+from indexer.index.codec import FIELD, SCHEMA, ArrayWriter, drop_copies, postings_in
 from indexer.index.inversion import Inversion, Postings
 from indexer.index.manifest import Entry
 
@@ -33,6 +33,7 @@ class Part:
         # Mapped, and a mapped file that is truncated kills its reader: check the signature before each use.
         storage = FileStorage(str(folder), readonly=True)
         self._reader = storage.open_index(schema=SCHEMA).reader()
+        drop_copies(self._reader)
 
     def postings(self, term: str) -> Postings | None:
         return postings_in(self._reader, term)
