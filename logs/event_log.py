@@ -32,7 +32,7 @@ class _SharedFile(logging.Handler):
                 file.write(line.encode())
                 is_full = file.tell() > MAX_BYTES
             if is_full:
-                os.replace(self._path, _previous(self._path))
+                _rotate(self._path)
         except OSError:
             with suppress(OSError):
                 sys.stderr.write(line)
@@ -60,6 +60,18 @@ def parsed(line: str) -> dict[str, object]:
     if fields := _LINE.fullmatch(line):
         return fields.groupdict() | {"pid": int(fields["pid"])}
     return {"message": line}
+
+
+def _rotate(path: Path) -> None:
+    """Rename a full log, unless another process is doing so or has just done so.
+
+    A second rename would put a nearly empty log in place of the full one.
+    """
+    from filelock import FileLock, Timeout  # slow to import, and hooks log too
+
+    with suppress(Timeout, FileNotFoundError), FileLock(f"{path}.lock", timeout=0, mode=0o600):
+        if path.stat().st_size > MAX_BYTES:
+            os.replace(path, _previous(path))
 
 
 def _previous(path: Path) -> Path:

@@ -1,0 +1,28 @@
+"""`recall.log` is shared by every process, and rotated by whichever fills it."""
+
+import logging
+
+from logs import event_log
+from logs.redaction import Redactor
+
+
+def test_a_full_log_survives_when_two_writers_both_find_it_full(tmp_path, monkeypatch):
+    path = tmp_path / "recall.log"
+    path.write_text("earlier\n" * (event_log.MAX_BYTES // 8))
+    rotate = event_log._rotate
+
+    def write(message):
+        event_log._SharedFile(path, "cli", Redactor(())).emit(logging.makeLogRecord({"msg": message, "levelname": "I"}))
+
+    def rotate_after_another_writer(path):
+        monkeypatch.setattr(event_log, "_rotate", rotate)
+        write("second")
+        write("third")
+        rotate(path)
+
+    monkeypatch.setattr(event_log, "_rotate", rotate_after_another_writer)
+    write("first")
+
+    previous = (tmp_path / "recall.log.1").read_text()
+    assert previous.startswith("earlier") and "first" in previous and "second" in previous
+    assert "third" in path.read_text()
