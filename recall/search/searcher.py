@@ -29,6 +29,7 @@ from recall.search.meaning import Meaning
 from recall.search.query import Query, plain_words
 from recall.search.ranking import Ranking
 from recall.search.selection import REREAD, Hit, break_ties, reward_word_order, select
+from recall.search.warnings import StoreWarnings
 
 _SETTLE_SECONDS = 0.5
 _MOST_CANDIDATES = 5000
@@ -53,6 +54,7 @@ class Searcher:
         self._turn = threading.Lock()
         self._view = IndexView(caller.store.index)
         self._meaning = Meaning(caller.store.index)
+        self._warnings = StoreWarnings(caller)
         self._field: tuple[object, Field] | None = None
 
     @contextmanager
@@ -70,7 +72,7 @@ class Searcher:
         project = self._caller.scope(arguments.project)
         filters = Filters(arguments, usual_kinds, project or self._caller.project)
         with self._turn, self._snapshot() as (db, pending):
-            found = Found(db, pending.hidden(db), warnings=self._warnings(db, pending))
+            found = Found(db, pending.hidden(db), warnings=self._warnings.current(db, pending, self._view.unsearched))
             field = self._field_of(db, project, found.hidden)
             if field.count:
                 allowed = filters.allowed(db, field, self._view.uncommitted)
@@ -103,26 +105,6 @@ class Searcher:
             return False
         current = holder(self._caller.store.home)
         return current is not None and current.state != "stalled"
-
-    def _warnings(self, db: Connection, pending: Pending) -> list[str]:
-        warnings = []
-        current = holder(self._caller.store.home)
-        if current and current.state == "stalled":
-            warnings.append(f"The leader is stalled ({current.stall}), so recent conversation may be missing.")
-        elif current:
-            warnings += [f"Results may be stale: {cause}" for cause in set(current.failures.values())]
-            if current.state == "indexing":
-                warnings.append("Indexing is under way, so results may be partial.")
-        if self._view.unsearched:
-            warnings.append(
-                f"{self._view.unsearched} older memories were not searched, because the index lacks them. "
-                + ("It is being built." if current else "Run `local-recall index`.")
-            )
-        if queued := sum(not (create.is_unconditional or create.buffer) for create in pending.uncommitted(db)):
-            warnings.append(
-                f"{queued} writes to topics or corrections are queued, and show once a leader commits them."
-            )
-        return warnings
 
     def _field_of(self, db: Connection, project: str | None, hidden: set[str]) -> Field:
         query = (
