@@ -116,4 +116,5 @@ def _fill(db: Connection, order: list[int], place: int, direction: str, budget: 
 
 def _turn(memory: Memory) -> dict[str, Any]:
     turn = {name: getattr(memory, name) for name in ("id", "kind", "occurred_at", "content")}
+    turn |= {name: memory.details[name] for name in ("chunk", "chunks") if name in memory.details}
     return turn | ({"subagent": memory.thread} if memory.thread else {}) | ({"failed": True} if memory.failed else {})

@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from indexer.sources import roots, wording
+from indexer.sources import roots
 from indexer.sources.harvest import Harvest
 from indexer.sources.policy import Policy
 from logs import limits, processed_log
@@ -117,13 +117,6 @@ def test_any_way_of_splitting_the_appends_gives_the_same_memories(cuts):
             in_pieces(t.path)
         for table in ("memories", "turns", "sessions", "session_files"):
             assert in_pieces.rows(f"SELECT * FROM {table}") == at_once.rows(f"SELECT * FROM {table}") != []
-
-
-@given(st.lists(st.sampled_from(["word", "Stop. ", "\n", "\n\n", " ", "長" * 90, "x" * 700]), max_size=200))
-def test_chunks_are_bounded_and_lose_nothing(pieces):
-    chunks = list(wording.chunks(text := "".join(pieces)))
-    assert "".join("".join(chunks).split()) == "".join(text.split())
-    assert all(len(chunk) <= 2000 for chunk in chunks)
 
 
 def test_odd_bytes_lose_nothing(home, ingest):

@@ -2,11 +2,12 @@
 
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from sqlite3 import Connection
+from typing import NamedTuple
 
-from indexer.sources import wording
+from indexer.sources import chunks, wording
 from indexer.sources.policy import Policy
 from indexer.sources.reader import BAD_SHAPE, TranscriptReader
 from indexer.sources.roots import Transcript, sources
@@ -34,13 +35,23 @@ FileObserver = Callable[[Connection, FileCall, str], None]
 """Told of each file call, and its project, within the transaction that passes the call."""
 
 
+class _Entry(NamedTuple):
+    """The memories that one event makes: an action, or the chunks of a message."""
+
+    position: int
+    cwd: str
+    memories: list[Memory]
+    chunk_id: Callable[[int], str] | None
+    """For a message, gives the id for a chunk's number."""
+
+
 class Harvest:
     def __init__(self, transcript: Transcript, progress: Progress, policy: Policy) -> None:
         self.transcript = transcript
         self.bytes_read = 0
         self.at_end = False
         self._progress, self._policy, self._clean = progress, policy, policy.redactor.text
-        self._turns: list[tuple[int, Memory, str]] = []
+        self._entries: list[_Entry] = []
         self._others: list[tuple[Looked | Titled | Saved | FileCall, str]] = []
 
     def read(self, before: Seen | None, extractor: int) -> None:
@@ -67,7 +78,7 @@ class Harvest:
         """Returns how many memories were new."""
         added = 0
         spans: dict[str | None, tuple[Memory, Memory, str]] = {}
-        for position, memory, cwd in self._turns:
+        for position, memory, cwd in self._turns(db):
             added += (is_new := memory_log.append(db, memory))
             if not session_log.add_turn(db, memory, position):
                 self._count(Skipped("forgotten"))
@@ -94,6 +105,11 @@ class Harvest:
         seen = seen if self.at_end else UNFINISHED._replace(extractor=seen.extractor)
         processed_log.record(db, self.transcript.path, self.transcript.client, seen, self._progress)
         return added
+
+    def _turns(self, db: Connection) -> Iterator[tuple[int, Memory, str]]:
+        for position, cwd, memories, chunk_id in self._entries:
+            for memory in chunks.reconcile(db, memories, chunk_id) if chunk_id else memories:
+                yield position, memory, cwd
 
     def _commit_other(
         self,
@@ -129,17 +145,13 @@ class Harvest:
         elif (project := self._project(event.where)) is None:
             self._count(Skipped("project left out"))
         elif isinstance(event, Said):
-            pieces = list(wording.chunks(self._clean(event.text)))
-            for number, piece in enumerate(pieces):
-                self._add(event.where, project, position, f"{event.key} {number}", event.kind, piece)
-            if not pieces:
-                self._count(EMPTY)
+            self._add_message(event, project, position)
         elif isinstance(event, Ran):
             text = wording.of_command(event, self._policy.redactor)
-            self._add(event.where, project, position, event.key, "action", text).failed = event.failed
+            self._add_action(event, project, position, text).failed = event.failed
         elif isinstance(event, Edited):
             text, files = wording.of_edit(event, self._policy.redactor), [self._label(event.path)]
-            self._add(event.where, project, position, event.key, "action", text).files = files
+            self._add_action(event, project, position, text).files = files
         elif isinstance(event, Titled):
             self._others.append((event._replace(title=subject_of(self._clean(event.title), 200)), project))
         elif isinstance(event, Looked):
@@ -159,9 +171,34 @@ class Harvest:
             self._progress.left_out.append(left_out)
         return None if left_out else project
 
-    def _add(self, where: Where, project: str, position: int, key: str, kind: Kind, content: str) -> Memory:
-        memory = Memory(
-            id=derived_id(self.transcript.client, kind, key),
+    def _add_message(self, said: Said, project: str, position: int) -> None:
+        def chunk_id(number: int) -> str:
+            return derived_id(self.transcript.client, said.kind, f"{said.key} {number}")
+
+        pieces = chunks.split(self._clean(said.text))
+        memories = [self._memory(chunk_id(n), said.kind, piece, said.where, project) for n, piece in enumerate(pieces)]
+        if len(memories) > 1:
+            for number, memory in enumerate(memories):
+                memory.details = {"chunk": number, "chunks": len(memories)}
+        self._add(_Entry(position, self._label(said.where.cwd), memories, chunk_id))
+
+    def _add_action(self, event: Ran | Edited, project: str, position: int, text: str) -> Memory:
+        memory_id = derived_id(self.transcript.client, "action", event.key)
+        memory = self._memory(memory_id, "action", text, event.where, project)
+        self._add(_Entry(position, self._label(event.where.cwd), [memory], None))
+        return memory
+
+    def _add(self, entry: _Entry) -> None:
+        if not entry.memories:
+            self._count(EMPTY)
+        elif entry.memories[0].occurred_at < self._policy.kept_since:
+            self._count(Skipped("older than keep_days"))
+        else:
+            self._entries.append(entry)
+
+    def _memory(self, memory_id: str, kind: Kind, content: str, where: Where, project: str) -> Memory:
+        return Memory(
+            id=memory_id,
             kind=kind,
             subject=subject_of(content),
             content=content,
@@ -172,11 +209,6 @@ class Harvest:
             thread=self._label(where.thread),
             branch=where.branch and self._label(where.branch),
         )
-        if memory.occurred_at < self._policy.kept_since:
-            self._count(Skipped("older than keep_days"))
-        else:
-            self._turns.append((position, memory, self._label(where.cwd)))
-        return memory
 
     def _label(self, text: str) -> str:
         return self._policy.label(text)[: limits.LABEL_CHARS]

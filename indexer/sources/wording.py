@@ -2,14 +2,11 @@
 
 import os
 import re
-from collections.abc import Iterator
 
 from indexer.sources.own_output import own_command
 from indexer.sources.source import Edited, Ran
 from logs.redaction import Redactor, without_blocks
 
-CHUNK_CHARS = 1500
-_BORDERS = ("\n\n", "\n", ". ", "? ", "! ", "。", " ")
 _ESCAPES = re.compile(r"\x1b\[[0-9;?]{0,30}[A-Za-z]")
 READING_COMMAND = re.compile(
     r"\s*(?:cd \S+ && )?(?:cat|sed -n|nl|head|tail|less|ls|tree|find|fd|rg|grep|wc|pwd|env|printenv|awk|jq"
@@ -17,19 +14,10 @@ READING_COMMAND = re.compile(
 )
 
 
-def chunks(text: str) -> Iterator[str]:
-    """Pieces that end at the best border in their second half."""
-    start = 0
-    while start < len(text):
-        end = start + CHUNK_CHARS
-        if len(text) - start <= CHUNK_CHARS * 4 // 3:
-            end = len(text)
-        else:
-            cuts = (text.rfind(border, start + CHUNK_CHARS // 2, end) for border in _BORDERS)
-            end = next((cut + 1 for cut in cuts if cut >= 0), end)
-        if piece := text[start:end].strip():
-            yield piece
-        start = end
+def trimmed(text: str) -> str:
+    """Returns text that was cut out of a client's wrapping, less the blank lines around it but with its indentation."""
+    first_word = len(text) - len(text.lstrip())
+    return text[text.rfind("\n", 0, first_word) + 1 :].rstrip()
 
 
 def of_command(ran: Ran, redactor: Redactor) -> str:

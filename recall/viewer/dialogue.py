@@ -35,7 +35,7 @@ def _messages(turns: list[dict[str, Any]], hit: str | None) -> list[Message]:
     for at, turn in enumerate(turns):
         # A chunk can end inside a code block or a table, so chunks are joined before they are rendered.
         if at and continues(turns[at - 1], turn):
-            messages[-1].content += _border(messages[-1].content, turn["content"])
+            messages[-1].content += "" if "chunk" in turn else _border(messages[-1].content, turn["content"])
         else:
             messages.append(
                 Message([], turn["kind"], turn["occurred_at"], turn.get("subagent", ""), "failed" in turn, "")

@@ -26,6 +26,7 @@ from indexer.sources.source import (
     text_of,
     without_elements,
 )
+from indexer.sources.wording import trimmed
 
 _TITLES = {"custom-title": "customTitle", "ai-title": "aiTitle", "summary": "summary"}
 _SHELLS = {"Bash", "PowerShell"}
@@ -156,19 +157,21 @@ def _user(record: Record, where: Where, context: Context) -> Iterator[Event]:
         yield _typed(text, record, where, key, context)
 
 
-def _typed(text: str, record: Record, where: Where, key: str, context: Context) -> Event:
-    text = without_elements(text, _INJECTED_ELEMENTS).strip()
-    if text.startswith("<task-notification>"):
+def _typed(raw: str, record: Record, where: Where, key: str, context: Context) -> Event:
+    text = without_elements(raw, _INJECTED_ELEMENTS)
+    opening = text.lstrip()
+    if opening.startswith("<task-notification>"):
         return _report(between(text, "result"), where)
-    if text.startswith(_INJECTED_STARTS) or (record.get("origin") or {}).get("kind", "human") != "human":
+    if opening.startswith(_INJECTED_STARTS) or (record.get("origin") or {}).get("kind", "human") != "human":
         return INJECTED
-    if text.startswith(("<command-name>", "<command-message>")):
+    if opening.startswith(("<command-name>", "<command-message>")):
         if not (arguments := between(text, "command-args")):
             return Skipped("a command without arguments")
         text = f"{between(text, 'command-name')} {arguments}"
-    elif text.startswith("<bash-input>"):
+    elif opening.startswith("<bash-input>"):
         text = f"! {between(text, 'bash-input')}"
-    return Said(where, key, "prompt", _PASTE_TAG.sub("", text))
+    text = _PASTE_TAG.sub("", text)
+    return Said(where, key, "prompt", text if text == raw else trimmed(text))
 
 
 def _summary(text: str) -> str:
@@ -177,13 +180,13 @@ def _summary(text: str) -> str:
         text = text.partition("Summary:")[2]
     elif text.startswith(_SUMMARY_START):
         text = text.partition("\n")[2]
-    return _SUMMARY_END.split(text, maxsplit=1)[0]
+    return _SUMMARY_END.split(text, maxsplit=1)[0].strip()
 
 
 def _report(text: str, where: Where) -> Event:
     """A report stands in the subagent's file and in its parent's, with no id in common: its text is its key."""
-    text = text.strip()
-    return Said(where, f"report {where.cwd} {text}", "reply", text) if text else EMPTY
+    text = trimmed(text)
+    return Said(where, f"report {where.cwd} {text.strip()}", "reply", text) if text else EMPTY
 
 
 def _assistant(record: Record, where: Where, context: Context) -> Iterator[Event]:
@@ -232,7 +235,8 @@ def _result(block: Record, record: Record, where: Where, context: Context) -> It
     name, arguments, failed = call["name"], call.get("input") or {}, bool(block.get("is_error"))
     output = without_elements(text_of(block.get("content")), _INJECTED_ELEMENTS)
     if failed and output.startswith(_REFUSAL):
-        yield Said(where, key, "prompt", output.partition("the user said:")[2].partition("\n\nNote: The user")[0])
+        reason = output.partition("the user said:")[2].partition("\n\nNote: The user")[0]
+        yield Said(where, key, "prompt", trimmed(reason.removeprefix(" ")))
     elif name in _SHELLS:
         if output.startswith("<persisted-output>"):
             output = output.partition("Preview")[2].partition("\n")[2].removesuffix("</persisted-output>")
@@ -249,7 +253,7 @@ def _result(block: Record, record: Record, where: Where, context: Context) -> It
     elif name in _AGENTS and not output.startswith("Async agent launched"):
         yield _report(_REPORT_FOOTER.split(output, maxsplit=1)[0], where)
     elif name == "AskUserQuestion":
-        yield Said(where, key, "prompt", output.partition(": ")[2].partition(". You can now continue")[0])
+        yield Said(where, key, "prompt", output.partition(": ")[2].partition(". You can now continue")[0].strip())
     elif own_output.is_save(name) and (note_id := own_output.saved_note_id(output)):
         yield Saved(where, note_id)
     else:

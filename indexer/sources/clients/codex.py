@@ -24,6 +24,7 @@ from indexer.sources.source import (
     Where,
     text_of,
 )
+from indexer.sources.wording import trimmed
 
 _SHELLS = {"exec_command", "shell", "shell_command", "container.exec", "local_shell"}
 _INJECTED = re.compile(
@@ -96,8 +97,7 @@ def _item(record: Record, item: Record, where: Where, turn: str, context: Contex
         text = text_of(item["content"])
         yield Said(where, f"{turn} reply {text}", "reply", text)
     elif kind == "message" and item["role"] == "user":
-        text = _typed(item)
-        yield Said(where, f"{turn} prompt {text}", "prompt", text) if text else INJECTED
+        yield _prompt(item, where, turn)
     elif kind == "message":
         yield INJECTED
     elif kind == "reasoning":
@@ -111,15 +111,18 @@ def _item(record: Record, item: Record, where: Where, turn: str, context: Contex
         yield BOOKKEEPING
 
 
-def _typed(message: Record) -> str:
+def _prompt(message: Record, where: Where, turn: str) -> Event:
     blocks = message["content"]
     kinds = (message.get("internal_chat_message_metadata_passthrough") or {}).get("content_item_kinds")
     if kinds and len(kinds) == len(blocks):
         blocks = [block for block, kind in zip(blocks, kinds, strict=True) if kind in ("user.text", "unknown")]
     text = text_of([block for block in blocks if not _INJECTED.match(block.get("text", ""))])
+    typed = text
     if text.startswith("# Context from my IDE setup"):
-        return text.partition("## My request for Codex:")[2]
-    return text
+        text = text.partition("## My request for Codex:")[2]
+        typed = trimmed(text.removeprefix(" "))
+    # Stored ids come from the untrimmed text.
+    return Said(where, f"{turn} prompt {text}", "prompt", typed) if text else INJECTED
 
 
 def _result(item: Record, where: Where, turn: str, context: Context) -> Iterator[Event]:

@@ -4,9 +4,9 @@ import click
 
 from logs import session_log
 from logs.database import snapshot
-from recall import conversations, reading
+from recall import conversations, messages, reading
 from recall.caller import Caller
-from recall.cli.output import bold, dim, json_option, one_line, plain, print_json
+from recall.cli.output import bold, counted, dim, json_option, one_line, plain, print_json
 from recall.moments import local
 
 _WHOLE_SESSION_TOKENS = 10**9
@@ -54,7 +54,16 @@ def _print_memory(memory: dict[str, Any]) -> None:
 
 def _print_session(session: dict[str, Any]) -> None:
     click.echo(f"{bold(one_line(session['title']))}\n{dim(one_line(session['resume'] or session['session_id']))}")
-    for turn in session["messages"]:
-        who = turn["kind"] + " (subagent)" * ("subagent" in turn)
-        heading = click.style(who, fg="green" if turn["kind"] == "prompt" else "cyan", bold=True)
-        click.echo(f"\n{heading}  {dim(local(turn['occurred_at']) + '  ' + turn['id'])}\n{plain(turn['content'])}")
+    for message in messages.join(session["messages"]):
+        who = f"{message.kind} (subagent)" if message.subagent else message.kind
+        heading = click.style(who, fg="green" if message.kind == "prompt" else "cyan", bold=True)
+        click.echo(f"\n{heading}  {dim(local(message.occurred_at) + '  ' + one_line(message.id))}")
+        for passage in message.passages:
+            _print_gap(passage.missing_before)
+            click.echo(plain(passage.text))
+        _print_gap(message.missing_after)
+
+
+def _print_gap(chunks: int) -> None:
+    if chunks:
+        click.echo(dim(f"[{counted(chunks, 'part')} of this message {'is' if chunks == 1 else 'are'} not shown]"))
