@@ -1,8 +1,10 @@
 """Listing sessions, and reading one in pages."""
 
 import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
 from sqlite3 import Connection
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 from msgspec import Meta, Struct
@@ -10,13 +12,15 @@ from msgspec import Meta, Struct
 from logs import memory_log, session_log
 from logs.database import snapshot
 from logs.errors import BadInput
-from logs.memory import Memory
 from logs.session_log import Session
+from recall import messages
 from recall.caller import Caller
 from recall.reading import find_in
+from recall.turns import Cursor, Turns, cut
 
 CHARS_PER_TOKEN = 4
-_TURN_OVERHEAD_CHARS = 120
+_BYTES_PER_TOKEN = 4
+_LISTED_FILES = 20
 _RESUME = {"claude-code": "claude --resume", "codex": "codex resume"}
 
 
@@ -27,94 +31,101 @@ class PageArguments(Struct, forbid_unknown_fields=True):
     max_tokens: Annotated[int, Meta(ge=1)] = 4000
 
 
+class _Page(NamedTuple):
+    session: dict[str, Any]
+    turns: Turns
+    places: range
+    offset: int
+
+
 def sessions(caller: Caller, project: str | None, limit: int, offset: int = 0) -> list[dict[str, Any]]:
     pending = caller.inbox.look()
     with snapshot(caller.store) as db:
         hidden = memory_log.seqs_of(db, pending.hidden(db))
         listed = [_described(db, s, hidden) for s in session_log.recent(db, caller.scope(project), limit, offset)]
-    return [session for session in listed if session["memories"]]
+    return [_with_few_files(session) for session in listed if session["memories"]]
 
 
 def read_page(caller: Caller, arguments: PageArguments) -> dict[str, Any]:
+    """Returns a page of turns within the budget. A turn that is too long by itself goes on in the next page."""
+    with _open_page(caller, arguments) as (session, turns, places, offset):
+        budget = arguments.max_tokens * _BYTES_PER_TOKEN
+        shown = [
+            cut(turns.turn(at), offset if at == places.start else 0, budget)
+            for at in places
+            if caller.may_reach(turns.memory(at).project)
+        ]
+        if shown and "truncated" in shown[-1]:
+            next_cursor = turns.cursor("after", places[-1], offset + len(shown[-1]["content"]))
+        else:
+            next_cursor = turns.cursor("after", places.stop)
+        return _with_few_files(session) | {
+            "messages": shown,
+            "previous_cursor": turns.cursor("before", places.start if offset else places.start - 1),
+            "next_cursor": next_cursor,
+        }
+
+
+def read_messages(caller: Caller, arguments: PageArguments, most_chunks: int) -> dict[str, Any]:
+    """Returns a page for people to read, with every changed file, and the turns joined into `Message`s.
+
+    The page outgrows its budget as far as needed to keep each message of up to `most_chunks` chunks whole.
+    """
+    with _open_page(caller, arguments) as (session, turns, fitting, _):
+        places = turns.widened(fitting, most_chunks)
+        joined = messages.join(
+            [turns.turn(at) for at in places if caller.may_reach(turns.memory(at).project)],
+            earlier=turns.turn(places.start - 1) if turns.joins_previous(places.start) else None,
+            ends_later=turns.joins_previous(places.stop),
+        )
+        return session | {
+            "messages": joined,
+            "previous_cursor": turns.cursor("before", places.start - 1),
+            "next_cursor": turns.cursor("after", places.stop),
+            "last_cursor": turns.cursor("before", len(turns.order) - 1),
+        }
+
+
+@contextmanager
+def _open_page(caller: Caller, arguments: PageArguments) -> Iterator[_Page]:
     pending = caller.inbox.look()
     with snapshot(caller.store) as db:
         anchor = find_in(caller, db, pending, arguments.around) if arguments.around else None
-        cursor_session, direction, cursor_seq = _parse_cursor(arguments.cursor)
-        session_id = arguments.session_id or (anchor and anchor.session_id) or cursor_session
+        cursor = Cursor.parse(arguments.cursor) if arguments.cursor else None
+        session_id = arguments.session_id or (anchor and anchor.session_id) or (cursor and cursor.session_id)
         if not session_id:
             raise BadInput(f"memory {anchor.id} belongs to no session" if anchor else "give session_id or around")
         if (session := session_log.get(db, session_log.full_id(db, session_id))) is None:
             raise BadInput(f"no session has the id {session_id[:60]!r}")
         caller.check_reach(session.project)
         hidden = memory_log.seqs_of(db, pending.hidden(db))
-        order = [seq for seq in session_log.turn_order(db, session.id) if seq not in hidden]
-        if arguments.cursor and cursor_seq not in order:
+        turns = Turns(db, session.id, [seq for seq in session_log.turn_order(db, session.id) if seq not in hidden])
+        if cursor and cursor.seq not in turns.order:
             raise BadInput("cursor no longer points into this session: start again without it")
-        if arguments.cursor:
-            place = order.index(cursor_seq)
+        if cursor:
+            place, direction, offset = turns.order.index(cursor.seq), cursor.direction, cursor.offset
         elif anchor:
-            place, direction = _place_of(db, anchor, order), "around"
+            place, direction, offset = turns.place_of(anchor), "around", 0
         else:
-            place = 0
-        turns = _fill(db, order, place, direction, arguments.max_tokens * CHARS_PER_TOKEN)
-        first, last = min(turns, default=0), max(turns, default=len(order))
-        return _described(db, session, hidden) | {
-            "messages": [_turn(turns[at]) for at in sorted(turns) if caller.may_reach(turns[at].project)],
-            "previous_cursor": f"{session.id}:before:{order[first - 1]}" if first else None,
-            "next_cursor": f"{session.id}:after:{order[last + 1]}" if last + 1 < len(order) else None,
-        }
+            place, direction, offset = 0, "after", 0
+        places = turns.fitting(place, direction, arguments.max_tokens * _BYTES_PER_TOKEN)
+        yield _Page(_described(db, session, hidden), turns, places, offset)
 
 
 def _described(db: Connection, session: Session, hidden: set[int]) -> dict[str, Any]:
     order = session_log.turn_order(db, session.id)
     is_being_forgotten = not hidden.isdisjoint(order)
     fields = msgspec.structs.asdict(session)
+    files = [] if is_being_forgotten else session_log.files(db, session.id, changed=True)
     resume = _RESUME.get(session.client)
     return {"session_id": fields.pop("id"), **fields} | {
         "title": "(untitled)" if is_being_forgotten else session.title,
         "memories": len(set(order) - hidden),
-        "files": [] if is_being_forgotten else session_log.files(db, session.id, changed=True)[:20],
+        "files": files,
+        "file_count": len(files),
         "resume": resume and f"cd {shlex.quote(session.cwd)} && {resume} {shlex.quote(session.id)}",
     }
 
 
-def _parse_cursor(cursor: str | None) -> tuple[str | None, str, int]:
-    if not cursor:
-        return None, "after", 0
-    try:
-        session_id, direction, seq = cursor.rsplit(":", 2)
-        return session_id, direction, int(seq)
-    except ValueError as error:
-        raise BadInput("cursor must be the next_cursor or previous_cursor of an earlier page") from error
-
-
-def _place_of(db: Connection, anchor: Memory, order: list[int]) -> int:
-    if anchor.seq in order:
-        return order.index(anchor.seq)
-    # A note is no turn, so the page opens where it was saved.
-    earlier = (turn for turn in memory_log.by_seq(db, order).values() if turn.occurred_at <= anchor.occurred_at)
-    nearest = max(earlier, key=lambda turn: turn.occurred_at, default=None)
-    return order.index(nearest.seq) if nearest else 0
-
-
-def _fill(db: Connection, order: list[int], place: int, direction: str, budget: int) -> dict[int, Memory]:
-    """Grow a run of turns from `place` until the next one would not fit."""
-    reach = budget // _TURN_OVERHEAD_CHARS + 1
-    start = place if direction == "after" else max(place - reach, 0)
-    end = place + 1 if direction == "before" else min(place + reach + 1, len(order))
-    turns: dict[int, Memory] = {}
-    for at in sorted(range(start, min(end, len(order))), key=lambda at: (abs(at - place), -at)):
-        turn = memory_log.by_seq(db, [order[at]])[order[at]]
-        if turns and len(turn.content) + _TURN_OVERHEAD_CHARS > budget:
-            break
-        if len(turn.content) > budget:
-            turn.content = turn.content[: budget - 1] + "…"
-        turns[at] = turn
-        budget -= len(turn.content) + _TURN_OVERHEAD_CHARS
-    return turns
-
-
-def _turn(memory: Memory) -> dict[str, Any]:
-    turn = {name: getattr(memory, name) for name in ("id", "kind", "occurred_at", "content")}
-    turn |= {name: memory.details[name] for name in ("chunk", "chunks") if name in memory.details}
-    return turn | ({"subagent": memory.thread} if memory.thread else {}) | ({"failed": True} if memory.failed else {})
+def _with_few_files(session: dict[str, Any]) -> dict[str, Any]:
+    return session | {"files": session["files"][:_LISTED_FILES]}

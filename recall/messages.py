@@ -1,7 +1,7 @@
 """Joins the turns of a page of a session into whole messages."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 Turn = dict[str, Any]
@@ -15,11 +15,11 @@ _SHORTEST_UNNUMBERED_CHUNK = 500
 class Passage:
     """Consecutive chunks of one message, with nothing missing between them."""
 
-    text: str = ""
-    starts: dict[str, int] = field(default_factory=dict)
-    """Where each chunk begins in the text, by its id."""
-    missing_before: int = 0
-    """How many chunks directly before it are not among the turns."""
+    text: str
+    spans: dict[str, slice]
+    """Where each chunk lies in the text, by its id."""
+    missing_before: int
+    """How many chunks directly before it were forgotten."""
 
 
 @dataclass
@@ -31,17 +31,34 @@ class Message:
     failed: bool
     passages: list[Passage]
     missing_after: int
+    begins_earlier: bool
+    ends_later: bool
+
+    @property
+    def ids(self) -> list[str]:
+        return [chunk_id for passage in self.passages for chunk_id in passage.spans]
+
+    @property
+    def is_whole(self) -> bool:
+        has_gap = self.missing_after or any(passage.missing_before for passage in self.passages)
+        return not (has_gap or self.begins_earlier or self.ends_later)
 
 
-def join(turns: list[Turn]) -> list[Message]:
-    """Returns the messages that these consecutive turns make up."""
+def join(turns: list[Turn], *, earlier: Turn | None = None, ends_later: bool = False) -> list[Message]:
+    """Returns the messages that a page of turns makes up.
+
+    `earlier` is the turn before the page, if the first message begins there. `ends_later` says that the last one
+    goes on after the page.
+    """
     groups: list[list[Turn]] = []
     for turn in turns:
         if groups and continues(groups[-1][-1], turn):
             groups[-1].append(turn)
         else:
             groups.append([turn])
-    return [_message(group) for group in groups]
+    return [
+        _message(group, earlier if group is groups[0] else None, ends_later and group is groups[-1]) for group in groups
+    ]
 
 
 def continues(earlier: Turn, turn: Turn) -> bool:
@@ -55,10 +72,10 @@ def continues(earlier: Turn, turn: Turn) -> bool:
     return turn["kind"] != "action" and len(text) >= _SHORTEST_UNNUMBERED_CHUNK and text == text.strip()
 
 
-def _message(turns: list[Turn]) -> Message:
+def _message(turns: list[Turn], earlier: Turn | None, ends_later: bool) -> Message:
     first, last = turns[0], turns[-1]
     runs: list[tuple[int, list[Turn]]] = []
-    expected = 0
+    expected = earlier.get("chunk", 0) + 1 if earlier else 0
     for turn in turns:
         missing = turn.get("chunk", expected) - expected
         if missing or not runs:
@@ -72,22 +89,24 @@ def _message(turns: list[Turn]) -> Message:
         subagent=first.get("subagent", ""),
         failed="failed" in first,
         passages=[_passage(run, missing) for missing, run in runs],
-        missing_after=last.get("chunks", expected) - expected,
+        missing_after=0 if ends_later else last.get("chunks", expected) - expected,
+        begins_earlier=earlier is not None,
+        ends_later=ends_later,
     )
 
 
 def _passage(turns: list[Turn], missing_before: int) -> Passage:
     pieces: list[str] = []
-    starts: dict[str, int] = {}
+    spans: dict[str, slice] = {}
     length = fences = 0
     for turn in turns:
         text = turn["content"]
         border = _guessed_border(pieces[-1], text, in_code=fences % 2 == 1) if pieces and "chunk" not in turn else ""
-        starts[turn["id"]] = length + len(border)
         pieces += [border, text]
         length += len(border) + len(text)
+        spans[turn["id"]] = slice(length - len(text), length)
         fences += len(_FENCE.findall(text))
-    return Passage("".join(pieces), starts, missing_before)
+    return Passage("".join(pieces), spans, missing_before)
 
 
 def _guessed_border(before: str, after: str, *, in_code: bool) -> str:

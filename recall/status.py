@@ -6,13 +6,14 @@ from sqlite3 import Connection
 from typing import Any
 
 import msgspec
+import psutil
 
 from indexer.index import manifest
 from indexer.index.vector_state import count_unembedded
 from indexer.sources import roots
 from leader import members
 from leader.backoff import recent_failure
-from leader.stamp import Holder, holder
+from leader.stamp import Holder, Stamp, holder
 from logs import inbox, memory_log, problems, processed_log
 from logs.database import snapshot
 from logs.errors import BadInput, NewerFormat, StoreDamaged, StoreUnavailable
@@ -85,10 +86,24 @@ def leader_problems(store: Store, current: Holder | None) -> list[Problem]:
         Problem(cause, f"remove the cause; {lane} then resumes by itself") for lane, cause in current.failures.items()
     ]
     if current.state == "stalled":
-        pid, is_daemon = current.stamp.pid, current.stamp.mode == "daemon"
-        repair = f"kill -CONT {pid}, or kill -KILL {pid}" if is_daemon else "wait: its window replaces it within 30 s"
-        found.append(Problem(f"the leader is stalled: {current.stall}", repair))
+        found.append(Problem(f"the leader is stalled: {current.stall}", _stall_repair(current.stamp)))
     return found
+
+
+def _stall_repair(stamp: Stamp) -> str:
+    """Only the process that started a leader replaces it, and only while that process runs."""
+    by_hand = f"kill -CONT {stamp.pid}, or kill -KILL {stamp.pid}"
+    if stamp.mode == "daemon" or stamp.host_pid is None:
+        return by_hand
+    try:
+        host_status = psutil.Process(stamp.host_pid).status()
+    except psutil.NoSuchProcess:
+        host_status = psutil.STATUS_DEAD
+    if host_status in (psutil.STATUS_STOPPED, psutil.STATUS_TRACING_STOP):
+        return f"{by_hand}: its window, PID {stamp.host_pid}, is stopped too and cannot replace it"
+    if host_status in (psutil.STATUS_DEAD, psutil.STATUS_ZOMBIE):
+        return f"{by_hand}: its window is gone and cannot replace it"
+    return "wait: its window replaces it within 30 s"
 
 
 def store_problems(store: Store, db: Connection) -> list[Problem]:

@@ -92,4 +92,4 @@ def test_show_prints_a_message_whole_and_states_a_forgotten_part(home):
     assert CODE in home.run("show", t.session_id).stdout
     home.run("forget", "--matching", "total_150", "--yes")
     shown = home.run("show", t.session_id).stdout
-    assert "[1 part of this message is not shown]" in shown and "total_150" not in shown and "total_299" in shown
+    assert "[1 part of this message was forgotten]" in shown and "total_150" not in shown and "total_299" in shown

@@ -51,14 +51,14 @@ def test_a_long_session_opens_at_the_hit_and_can_be_read_to_both_ends(home):
     [link] = viewer.get("/", q="zeppelin").rows()
     middle = viewer.get(link)
     assert link.endswith("#hit")
-    assert '<span id="hit"></span><p>turn100 <mark>zeppelin</mark>' in middle.html
+    assert '<p>turn100 <span id="hit"></span><mark>zeppelin</mark>' in middle.html
     assert f"cd {shlex.quote(str(home.project))} && claude --resume {talk.session_id}" in middle.text
     texts = [middle.text]
-    for direction in ("before", "after"):
+    for direction in ("Earlier", "Later"):
         page = middle
-        while further := [link for link in page.links("/sessions/") if direction in link]:
+        while further := page.links_named(direction):
             page = viewer.get(further[0])
-            texts.insert(0 if direction == "before" else len(texts), page.text)
+            texts.insert(0 if direction == "Earlier" else len(texts), page.text)
     assert len(texts) > 2
     assert re.findall(r"turn(\d+)", " ".join(texts)) == [str(number) for number in range(200)]
 

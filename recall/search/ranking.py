@@ -21,6 +21,7 @@ _CLOSE_IN_MEANING = 0.25
 _TERMS_FOR_CONTEXT = 3
 _ENTITY_BONUS, _KEYWORD_BONUS = 1.0, 0.15
 _EDIT_BONUS = 0.5
+_FULL_COVERAGE = 0.999
 _SURPLUS, _SESSIONS = 10, 10
 _AFTERMATH_SHARE, _AFTERMATH_TURNS = 0.8, 2
 
@@ -32,6 +33,8 @@ class Ranking:
         self.having: dict[str, int] = {}
         self.has_more = False
         """Whether `best` left candidates out."""
+        self.folds_across_sessions = True
+        """Whether equal texts count as repeats even if they are in different sessions."""
         self.guesses: dict[str, str] = {}
         self._view, self._field, self.query = view, field, query
         self._scores = scores = Scores(field)
@@ -81,6 +84,16 @@ class Ranking:
             having &= has_term
         return having
 
+    def every_match(self, allowed: NDArray[np.bool_]) -> NDArray[np.intp]:
+        """Returns the slots that have the phrases' words, or else all of the query's, best first and then newest."""
+        matching = allowed & self._eligible & self._field.is_filled
+        if self.query.phrases:
+            matching &= self.having_phrases()
+        elif self.query.terms:
+            matching &= self._scores.coverage >= _FULL_COVERAGE
+        slots = np.flatnonzero(matching)
+        return slots[np.lexsort((-self._field.time[slots], -self._scores.total()[slots]))]
+
     def best(self, allowed: NDArray[np.bool_], count: int) -> list[Hit]:
         """Best first, and of equal texts only the best."""
         field, scores = self._field, self._scores
@@ -92,7 +105,8 @@ class Ranking:
         merit = (total + 1 + field.newness) * in_play
         surplus = min(_SURPLUS * count, field.size - 1)
         top = np.flatnonzero((merit >= np.partition(merit, -surplus)[-surplus]) & in_play)
-        distinct = _first_of_each(top[np.argsort(-merit[top])], field.digest)
+        digests = field.digest if self.folds_across_sessions else field.digest ^ field.session
+        distinct = _first_of_each(top[np.argsort(-merit[top])], digests)
         self.has_more = int(np.count_nonzero(in_play)) > len(top) or len(distinct) > count
         # One huge session can fill the top by itself, so the best of other sessions join it.
         peaks, starts = np.maximum.reduceat(merit, field.session_starts), np.append(field.session_starts, field.size)
@@ -101,7 +115,7 @@ class Ranking:
             for session in np.argsort(-peaks)[:_SESSIONS]
             if peaks[session]
         ]
-        slots = _first_of_each(np.append(distinct[:count], np.array(leaders, np.intp)), field.digest)
+        slots = _first_of_each(np.append(distinct[:count], np.array(leaders, np.intp)), digests)
         parts = {name: values[slots].tolist() for name, values in scores.parts.items()}
         columns = (
             field.place_of,

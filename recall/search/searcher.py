@@ -25,6 +25,7 @@ from recall.caller import Caller
 from recall.search.arguments import SearchArguments
 from recall.search.field import Field, Floats
 from recall.search.filters import Filters
+from recall.search.listing import Listing
 from recall.search.meaning import Meaning
 from recall.search.query import Query, plain_words
 from recall.search.ranking import Ranking
@@ -46,6 +47,7 @@ class Found:
     """For each term of the query, how many of the `among` memories that were ranked have it."""
     among: int = 0
     warnings: list[str] = field(default_factory=list)
+    listing: Listing | None = None
 
 
 class Searcher:
@@ -65,8 +67,12 @@ class Searcher:
         skipping: Callable[[Connection], Iterable[int]] = lambda db: (),
         *,
         unfinished: bool = False,
+        exhaustive: bool = False,
     ) -> Iterator[Found]:
-        """`skipping` gives the `seq` of memories that must not be hits. If `unfinished`, the last word may be too."""
+        """`skipping` gives the `seq` of memories that must not be hits. If `unfinished`, the last word may be too.
+
+        If `exhaustive`, a text that several sessions repeat is a hit in each, and `Found.listing` has every match.
+        """
         settings = self._caller.settings()
         query = Query(arguments.query, unfinished=unfinished)
         project = self._caller.scope(arguments.project)
@@ -79,6 +85,10 @@ class Searcher:
                 allowed[field.slot_of[list(skipping(db))]] = False
                 cosines = self._meaning.begin(db, settings, query.text, field.places) if query.terms else None
                 ranking = self._ranking(found, field, query, filters, cosines)
+                if exhaustive:
+                    ranking.folds_across_sessions = False
+                    slots, queued = ranking.every_match(allowed), self._view.uncommitted
+                    found.listing = Listing(db, found.hidden, queued, field, slots, query.phrases)
                 self._find(found, ranking, allowed, arguments.limit)
                 found.worth, found.having, found.among = ranking.worth, ranking.having, field.count
             yield found
@@ -173,7 +183,7 @@ class Searcher:
                 return [(hit, memory) for hit in hits[:limit] if (memory := load(hit))]
             reward_word_order(hits, ranking.query, load)
             break_ties(found.db, hits)
-            chosen = list(islice(select(hits, limit, load), limit))
+            chosen = list(islice(select(hits, limit, load, ranking.folds_across_sessions), limit))
             if len(chosen) == limit or not ranking.has_more:
                 break
         return chosen

@@ -87,11 +87,13 @@ def break_ties(db: Connection, hits: list[Hit]) -> None:
         hit.parts |= {name: relevance * bonus for name, bonus in bonuses.items() if bonus}
 
 
-def select(hits: list[Hit], limit: int, load: Callable[[Hit], Memory | None]) -> Iterator[tuple[Hit, Memory]]:
+def select(
+    hits: list[Hit], limit: int, load: Callable[[Hit], Memory | None], folds_across_sessions: bool = True
+) -> Iterator[tuple[Hit, Memory]]:
     """Best first. `load` gives None for a hit that must not be shown."""
     # The same for every long list, so that its pages agree.
     share = max(limit / 2, 3) if limit <= _SHORT_LIST else _SHARE_OF_LONG_LIST
-    shown = _Shown()
+    shown = _Shown(folds_across_sessions)
     taken: Counter[int] = Counter()
     done: set[int] = set()
     queue = [(-hit.score, -hit.time, number, 0) for number, hit in enumerate(hits)]
@@ -114,14 +116,16 @@ def select(hits: list[Hit], limit: int, load: Callable[[Hit], Memory | None]) ->
 
 
 class _Shown:
-    def __init__(self) -> None:
-        self._talk: dict[tuple[float, str], list[frozenset[bytes]]] = {}
+    def __init__(self, folds_across_sessions: bool) -> None:
+        self._folds_across_sessions = folds_across_sessions
+        self._talk: dict[tuple[float, str | int], list[frozenset[bytes]]] = {}
 
     def admits(self, hit: Hit, memory: Memory) -> bool:
         """One word can be the whole point of a note, and so can a word of the query in any text."""
         if hit.is_note:
             return True
-        words, alike = _words(memory), self._talk.setdefault((hit.coverage, memory.project), [])
+        within = memory.project if self._folds_across_sessions else hit.session
+        words, alike = _words(memory), self._talk.setdefault((hit.coverage, within), [])
         if any(_is_alike(words, other, _SAME_TEXT) for other in alike[-_COMPARED:]):
             return False
         alike.append(words)

@@ -1,23 +1,21 @@
 """Remembered text as HTML. All of it is escaped; links and images are shown as text and lead nowhere."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import groupby
 
-from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
 from markdown_it.token import Token
 from markdown_it.utils import EnvType, OptionsDict
-from markupsafe import Markup, escape
+from markupsafe import Markup
 from pygments import token as syntax
 from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
 
 from recall.cli.output import plain
-from recall.search.passages import matches
-
-Wanted = Mapping[str, float]
+from recall.viewer import dialect
+from recall.viewer.highlighting import Wanted, best_match, marked, spans
 
 # Longer text is shown unformatted, which keeps a page quick whatever is in it.
 _MARKDOWN_CHARS = 60_000
@@ -42,17 +40,12 @@ _COLOURS = {
     syntax.Generic.Inserted: "string",
     syntax.Generic.Deleted: "removed",
 }
-_LOUD_MARKS = re.compile(r"^ *```\w*$|\*\*(\w[^*\n]{0,200})\*\*|`([^`\n]{1,200})`", re.MULTILINE)
-_WITHOUT_PUNCTUATION = re.compile(r"\w(.*\w)?")
-
-
-def marked(text: str, wanted: Wanted | None = None) -> Markup:
-    """Plain text, with the words that were searched for in `<mark>`."""
-    text, pieces, done = plain(text), [], 0
-    for start, end in _spans(text, wanted) if wanted else ():
-        pieces.append(f"{escape(text[done:start])}<mark>{escape(text[start:end])}</mark>")
-        done = end
-    return Markup("".join(pieces)) + text[done:]
+_LOUD_MARKS = re.compile(
+    r"^ *```\w*$|(?<![A-Za-z0-9/])\*\*(\w[^*\n]{0,200})\*\*(?![A-Za-z0-9/])|`([^`\n]{1,200})`", re.MULTILINE
+)
+_ANCHOR = '<span id="hit"></span>'
+_ALIGNED = re.compile(r"^[ \t]+\S|\S {3}|\t", re.MULTILINE)
+_BULLETS = {"+": "plus", "-": "minus"}
 
 
 def flattened(text: str) -> str:
@@ -60,38 +53,61 @@ def flattened(text: str) -> str:
     return " ".join(_LOUD_MARKS.sub(r"\1\2", text).split())
 
 
-def markdown(text: str, wanted: Wanted | None = None, hit_line: int | None = None) -> Markup:
-    """The block that holds `hit_line` gets the anchor `hit`."""
-    anchor = '<span id="hit"></span>'
-    if len(text) > _MARKDOWN_CHARS:
-        return Markup(anchor * (hit_line is not None)) + Markup("<pre>{}</pre>").format(marked(text, wanted))
-    tokens = _parser.parse(plain(text))
-    if hit_line is not None:
-        starts = [at for at, token in enumerate(tokens) if token.level == 0 and token.map and token.map[0] <= hit_line]
-        tokens.insert(max(starts, default=0), Token("html_block", "", 0, content=anchor))
+def verbatim(text: str, wanted: Wanted | None = None, hit: slice | None = None) -> Markup:
+    """Returns the text exactly as written. The best match within the part `hit` gets the anchor `hit`."""
+    offset = _hit_offset(text, wanted, hit) if hit else 0
+    html = marked(text[:offset], wanted) + Markup(_ANCHOR if hit else "") + marked(text[offset:], wanted)
+    style = "verbatim aligned" if _ALIGNED.search(text) else "verbatim"
+    # A browser drops a line break that directly follows `<pre>`.
+    return Markup('<pre class="{}"><span>{}</span></pre>').format(style, html)
+
+
+def markdown(text: str, wanted: Wanted | None = None, hit: slice | None = None) -> Markup:
+    """Returns the text formatted. The best match within the part `hit` gets the anchor `hit`."""
+    tokens = dialect.parse(plain(text)) if len(text) <= _MARKDOWN_CHARS else None
+    if tokens is None:
+        return verbatim(text, wanted, hit)
     for token in tokens:
-        # The content security policy forbids the style attribute, by which a column is aligned.
-        if style := token.attrs.pop("style", None):
-            token.attrSet("class", str(style).removeprefix("text-align:"))
-    return Markup(_parser.renderer.render(tokens, _parser.options, {"wanted": wanted}))
+        _set_attributes(token)
+    if hit is None:
+        return Markup(_render(tokens, wanted))
+    lines_before = plain(text[: _hit_offset(text, wanted, hit)]).split("\n")
+    starts = [(at, token.map[0]) for at, token in enumerate(tokens) if token.map and token.level == 0]
+    at, first_line = max((start for start in starts if start[1] < len(lines_before)), default=(0, 0))
+    is_fence = bool(tokens) and tokens[at].type == "fence"
+    lines_in_block = lines_before[first_line + 1 if is_fence else first_line :]
+    html = _render(tokens[at:], wanted)
+    if wanted and spans(text[hit], wanted):
+        html = _anchored(html, "<mark>", len(spans("\n".join(lines_in_block), wanted)))
+    else:
+        html = _anchored(html, "\n", len(lines_in_block) - 1) if is_fence else _ANCHOR + html
+    return Markup(_render(tokens[:at], wanted) + html)
 
 
-def _spans(text: str, wanted: Wanted) -> list[tuple[int, int]]:
-    """Within a path, an identifier or unspaced script, only the part that matches."""
-    found = []
-    for start, end, term in matches(text, wanted):
-        word = text[start:end]
-        # The stem of `retry` is `retri`.
-        stem = re.escape(term[:-1]) + "[iy]" if term.endswith("i") else re.escape(term)
-        part = re.search(f"(?i:{stem})[a-z]*", word) or _WITHOUT_PUNCTUATION.search(word)
-        found.append((start + part.start(), start + part.end()) if part else (start, end))
-    joined: list[tuple[int, int]] = []
-    for start, end in sorted(found):
-        if joined and start <= joined[-1][1]:
-            joined[-1] = (joined[-1][0], max(end, joined[-1][1]))
-        else:
-            joined.append((start, end))
-    return joined
+def _hit_offset(text: str, wanted: Wanted | None, hit: slice) -> int:
+    return int(hit.start) + best_match(text[hit], wanted or {})
+
+
+def _anchored(html: str, landmark: str, passed: int) -> str:
+    """Returns the HTML with the anchor before a landmark: the one that follows `passed` others, or else the last."""
+    offsets = [found.start() for found in re.finditer(landmark, html)] or [0]
+    offset = offsets[min(max(passed, 0), len(offsets) - 1)]
+    return html[:offset] + _ANCHOR + html[offset:]
+
+
+def _set_attributes(token: Token) -> None:
+    # The content security policy forbids the style attribute, by which a column is aligned.
+    if style := token.attrs.pop("style", None):
+        token.attrSet("class", str(style).removeprefix("text-align:"))
+    # A list keeps its own signs and numbers, because it may be a diff, or steps that skip some.
+    if token.type == "bullet_list_open" and token.markup in _BULLETS:
+        token.attrSet("class", _BULLETS[token.markup])
+    elif token.type == "list_item_open" and token.info:
+        token.attrSet("value", token.info)
+
+
+def _render(tokens: list[Token], wanted: Wanted | None) -> str:
+    return _renderer.render(tokens, dialect.parser.options, {"wanted": wanted})
 
 
 @cache
@@ -140,9 +156,7 @@ class _Renderer(RendererHTML):
 
 def _target(token: Token, env: EnvType) -> str:
     target = " ".join(str(token.attrs[name]) for name in ("href", "src", "title") if token.attrs.get(name))
-    return f' <span class="target">({marked(_parser.normalizeLinkText(target), env["wanted"])})</span>'
+    return f' <span class="target">({marked(dialect.parser.normalizeLinkText(target), env["wanted"])})</span>'
 
 
-# A reference's definition would be left out of the page, and nothing remembered may be hidden.
-_parser = MarkdownIt("commonmark", {"html": False, "breaks": True}, renderer_cls=_Renderer)
-_parser.enable(["table", "strikethrough"]).disable(["reference", "autolink"])
+_renderer = _Renderer()

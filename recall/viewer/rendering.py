@@ -1,5 +1,7 @@
 """Templates, and the few functions that they use."""
 
+from contextlib import suppress
+from contextvars import ContextVar
 from functools import partial
 from pathlib import PurePath
 from typing import Any
@@ -10,9 +12,17 @@ from markupsafe import Markup
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
+from logs.errors import RecallError
 from recall.cli.output import counted, plain
 from recall.moments import local
-from recall.viewer.prose import flattened, markdown, marked
+from recall.viewer import listings
+from recall.viewer.asking import caller_of
+from recall.viewer.highlighting import marked
+from recall.viewer.project_names import ProjectNames
+from recall.viewer.prose import flattened, markdown, verbatim
+
+# Imported macros cannot see the values that a page is rendered with.
+_project_names: ContextVar[ProjectNames] = ContextVar("project_names")
 
 
 def address(*path: str, **query: object) -> str:
@@ -23,6 +33,7 @@ def address(*path: str, **query: object) -> str:
 
 def render(request: Request, template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
     page = _templates.get_template(f"{template}.html")
+    _project_names.set(ProjectNames(values.get("projects") or _known_projects(request)))
     html = page.render(asked=request.query_params, same_page=partial(_same_page, request), **values)
     # A path can hold bytes that are no text.
     return HTMLResponse(html.encode(errors="backslashreplace"), status)
@@ -31,6 +42,13 @@ def render(request: Request, template: str, status: int = 200, /, **values: Any)
 def compile_templates() -> None:
     for name in _templates.list_templates():
         _templates.get_template(name)
+
+
+def _known_projects(request: Request) -> list[str]:
+    # The pages that report an unreadable store have to render too.
+    with suppress(RecallError, OSError):
+        return listings.projects(caller_of(request))
+    return []
 
 
 def _same_page(request: Request, **changes: object) -> str:
@@ -51,7 +69,7 @@ _templates = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.globals["address"] = address
+_templates.globals |= {"address": address, "markdown": markdown, "verbatim": verbatim}
 _templates.filters |= {
     "counted": counted,
     "flattened": flattened,
@@ -59,5 +77,6 @@ _templates.filters |= {
     "markdown": markdown,
     "marked": marked,
     "last_name": lambda path: PurePath(path).name or path,
+    "project_name": lambda project: _project_names.get().of(project),
     "thousands": "{:,}".format,
 }

@@ -2,8 +2,10 @@
 
 import http.client
 import os
+import re
 import shutil
 from contextlib import closing, contextmanager
+from html import unescape
 from html.parser import HTMLParser
 from urllib.parse import parse_qs, urlencode, urlsplit
 
@@ -50,6 +52,11 @@ class Page(HTMLParser):
 
     def links(self, starting=""):
         return [found["href"] for tag, found in self.elements if tag == "a" and found["href"].startswith(starting)]
+
+    def links_named(self, name):
+        return [
+            unescape(href) for href in re.findall(rf'<a [^>]*?href="([^"]*)"[^>]*>{re.escape(name)}</a>', self.html)
+        ]
 
     def rows(self):
         return [found["href"] for _, found in self.elements if found.get("class") == "row-link"]

@@ -1,10 +1,11 @@
+import sys
 from typing import Any
 
 import click
 
 from logs import session_log
 from logs.database import snapshot
-from recall import conversations, messages, reading
+from recall import conversations, reading
 from recall.caller import Caller
 from recall.cli.output import bold, counted, dim, json_option, one_line, plain, print_json
 from recall.moments import local
@@ -28,13 +29,15 @@ def command(id: str, context: bool, as_json: bool) -> None:
     caller = Caller.here()
     with snapshot(caller.store) as db:
         is_session = session_log.get(db, session_log.full_id(db, id)) is not None
-    if is_session:
-        shown = conversations.read_page(caller, conversations.PageArguments(id, max_tokens=_WHOLE_SESSION_TOKENS))
-    elif context:
-        shown = conversations.read_page(caller, conversations.PageArguments(around=id, max_tokens=2000))
+    if is_session or context:
+        whole = conversations.PageArguments(id, max_tokens=_WHOLE_SESSION_TOKENS)
+        arguments = whole if is_session else conversations.PageArguments(around=id, max_tokens=2000)
+        if as_json:
+            print_json(conversations.read_page(caller, arguments))
+        else:
+            _print_session(conversations.read_messages(caller, arguments, most_chunks=sys.maxsize))
     else:
-        shown = reading.whole(caller, id)
-    (print_json if as_json else _print_session if "messages" in shown else _print_memory)(shown)
+        (print_json if as_json else _print_memory)(reading.whole(caller, id))
 
 
 def _print_memory(memory: dict[str, Any]) -> None:
@@ -54,7 +57,7 @@ def _print_memory(memory: dict[str, Any]) -> None:
 
 def _print_session(session: dict[str, Any]) -> None:
     click.echo(f"{bold(one_line(session['title']))}\n{dim(one_line(session['resume'] or session['session_id']))}")
-    for message in messages.join(session["messages"]):
+    for message in session["messages"]:
         who = f"{message.kind} (subagent)" if message.subagent else message.kind
         heading = click.style(who, fg="green" if message.kind == "prompt" else "cyan", bold=True)
         click.echo(f"\n{heading}  {dim(local(message.occurred_at) + '  ' + one_line(message.id))}")
@@ -66,4 +69,4 @@ def _print_session(session: dict[str, Any]) -> None:
 
 def _print_gap(chunks: int) -> None:
     if chunks:
-        click.echo(dim(f"[{counted(chunks, 'part')} of this message {'is' if chunks == 1 else 'are'} not shown]"))
+        click.echo(dim(f"[{counted(chunks, 'part')} of this message {'was' if chunks == 1 else 'were'} forgotten]"))

@@ -12,20 +12,23 @@ from logs.database import snapshot
 from logs.errors import BadInput, NewerFormat, StoreDamaged, StoreUnavailable
 from recall.status import status
 from recall.viewer.activity import DAYS, activity
-from recall.viewer.asking import caller_of
+from recall.viewer.asking import caller_of, number_asked
 from recall.viewer.rendering import render
 
 _TENURE = ("epoch", "pid", "mode", "version", "since")
-_TENURES_SHOWN = 8
+_TENURES_SHOWN, _MORE_TENURES = 8, 50
 
 
 def health_page(request: Request) -> Response:
     caller, until = caller_of(request), _day(request.query_params.get("until"))
+    shown = number_asked(request, "takeovers", _TENURES_SHOWN)
     past: dict[str, Any] = {}
     # The report names such a failure among its problems, with the repair.
     with suppress(StoreDamaged, StoreUnavailable, NewerFormat), snapshot(caller.store) as db:
-        rows = db.execute(f"SELECT {', '.join(_TENURE)} FROM leaders ORDER BY epoch DESC LIMIT {_TENURES_SHOWN}")
-        past["tenures"] = [dict(zip(_TENURE, row, strict=True)) for row in rows]
+        rows = db.execute(f"SELECT {', '.join(_TENURE)} FROM leaders ORDER BY epoch DESC LIMIT ?", (shown + 1,))
+        tenures = [dict(zip(_TENURE, row, strict=True)) for row in rows]
+        past["tenures"] = tenures[:shown]
+        past["more_tenures"] = len(tenures) > shown and shown + _MORE_TENURES
         past["activity"] = chart = activity(db, until)
         past["earlier"] = chart.days[0] - timedelta(days=1)
         past["later"] = chart.days[-1] < date.today() and min(chart.days[-1] + timedelta(days=DAYS), date.today())

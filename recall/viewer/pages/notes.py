@@ -14,6 +14,7 @@ from logs import memory_log
 from logs.database import snapshot
 from logs.errors import BadInput, RecallError
 from logs.memory import Memory, subject_of
+from logs.projects import project_of
 from recall import leading, reading
 from recall.caller import Caller
 from recall.lost import lost_entries
@@ -36,7 +37,14 @@ def lost_page(request: Request) -> Response:
     with snapshot(caller.store) as db:
         hidden = pending.hidden(db)
         lost = [note for note in lost_entries(db, project_asked(request)) if note.id not in hidden]
-    return _list(request, "lost", lost[(page - 1) * _LISTED :], page, quoted=shlex.quote)
+    return _list(request, "lost", lost[(page - 1) * _LISTED :], page, restore_command=_restore_command)
+
+
+def _restore_command(project: str, lost: list[Memory]) -> str:
+    """Returns a command that works in any folder, since the project's own may be gone."""
+    # The path of a repository that was deleted from within another one now means the outer one.
+    chosen = ["--project", project] if project_of(project) == project else [note.id for note in lost]
+    return shlex.join(["local-recall", "lost", "--restore", *chosen])
 
 
 def new_page(request: Request) -> Response:

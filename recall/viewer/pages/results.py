@@ -1,5 +1,7 @@
 """Search, and what is shown before anything is typed."""
 
+from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -20,8 +22,10 @@ from recall.viewer.asking import caller_of, number_asked, project_asked
 from recall.viewer.prose import flattened
 from recall.viewer.rendering import render
 
-_FILTERS = ("kind", "since", "until", "file")
-_LISTED, _MOST_PAGES = 15, 10
+_FILTERS = ("kind", "since", "until", "file", "session_id")
+_LISTED = 15
+# The order of the ranked hits depends on how many are asked for, so every page asks for the same number.
+_RANKED = 150
 _PASSAGE_CHARS = 300
 
 
@@ -34,8 +38,8 @@ def search_page(request: Request) -> Response:
         sessions = conversations.sessions(caller, project or ALL_PROJECTS, 8)
         return render(request, "search", **form, sessions=sessions, notes=listings.notes(caller, project, 5))
     try:
-        page = number_asked(request, "page", 1, _MOST_PAGES)
-        given = filters | {"query": query, "project": project or ALL_PROJECTS, "limit": page * _LISTED + 1}
+        page = number_asked(request, "page", 1)
+        given = filters | {"query": query, "project": project or ALL_PROJECTS, "limit": _RANKED}
         return render(request, "search", **form, **_results(caller, msgspec.convert(given, SearchArguments), page))
     except (BadInput, msgspec.ValidationError) as error:
         cause = str(error) if isinstance(error, BadInput) else f"kind must be one of {', '.join(KINDS)}"
@@ -44,21 +48,40 @@ def search_page(request: Request) -> Response:
 
 def _results(caller: Caller, arguments: SearchArguments, page: int) -> dict[str, Any]:
     passed = (page - 1) * _LISTED
-    with caller.searcher().search(arguments, KINDS, unfinished=True) as found:
-        hits = [_hit(found, memory) for _, memory in found.hits[passed : passed + _LISTED]]
-    paging = {"page": page, "passed": passed, "has_more": len(found.hits) == arguments.limit}
-    paging["is_last_page"] = page == _MOST_PAGES
+    is_grouped = not arguments.query.strip() and not arguments.session_id
+    with caller.searcher().search(arguments, KINDS, unfinished=True, exhaustive=True) as found:
+        listed = list(islice(_matches(found, is_grouped), passed, passed + _LISTED + 1))
+        hits = [
+            _hit(found, memory, count)
+            for place, count in listed[:_LISTED]
+            if found.listing and (memory := found.listing.memory(place))
+        ]
+    paging = {"page": page, "passed": passed, "has_more": len(listed) > _LISTED, "is_grouped": is_grouped}
     return paging | {"hits": hits, "wanted": found.worth, "warnings": found.warnings}
 
 
-def _hit(found: Found, memory: Memory) -> dict[str, Any]:
+def _matches(found: Found, is_grouped: bool) -> Iterator[tuple[int, int]]:
+    """Yields each row's place and how many memories it stands for: the ranked hits, then every other match."""
+    if found.listing is None:
+        return
+    if is_grouped:
+        yield from found.listing.by_session()
+        return
+    ranked = dict.fromkeys((hit.place for hit, _ in found.hits), 1)
+    yield from ranked.items()
+    yield from ((place, 1) for place in found.listing.places() if place not in ranked)
+
+
+def _hit(found: Found, memory: Memory, count: int) -> dict[str, Any]:
     is_turn = memory.origin == "transcript" and memory.session_id
     session = session_log.get(found.db, memory.session_id or "") if is_turn else None
     # A title can be made of the very text that is being forgotten.
     title = session.title if session and not found.hidden else memory.subject
-    text = " ".join(memory.content.split()) if memory.kind == "action" else flattened(memory.content)
+    is_markdown = memory.kind not in ("action", "prompt")
+    text = flattened(memory.content) if is_markdown else " ".join(memory.content.split())
     return {
         "memory": memory,
+        "count": count,
         "in_session": session is not None,
         "title": title,
         "passage": passage(text, found.worth, _PASSAGE_CHARS),

@@ -1,21 +1,24 @@
 """The list of sessions, and one session as a conversation."""
 
-from typing import Any
+import os
+import shlex
+from itertools import groupby
 
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
 from recall import conversations
-from recall.caller import ALL_PROJECTS, Caller
+from recall.caller import ALL_PROJECTS
 from recall.conversations import PageArguments
-from recall.viewer import dialogue, listings
+from recall.viewer import listings
 from recall.viewer.asking import caller_of, marks_asked, number_asked, or_not_found, project_asked
 from recall.viewer.rendering import render
 
 _LISTED = 40
 _PAGE_TOKENS = 8_000
-_LEAD_IN_TOKENS = 4_000
+# A message of more chunks is too long to be formatted, and so can be divided between pages.
+_MOST_CHUNKS_KEPT_TOGETHER = 80
 
 
 def sessions_page(request: Request) -> Response:
@@ -33,20 +36,16 @@ def sessions_page(request: Request) -> Response:
 
 
 def session_page(request: Request) -> Response:
-    caller, asked, wanted = caller_of(request), request.query_params, marks_asked(request)
+    asked = request.query_params
     arguments = PageArguments(request.path_params["id"], asked.get("around"), asked.get("cursor"), _PAGE_TOKENS)
     with or_not_found():
-        session = conversations.read_page(caller, arguments)
-        turns = _lead_in(caller, session) + session["messages"]
-    return render(request, "session", session=session, runs=dialogue.runs(turns, arguments.around), wanted=wanted)
-
-
-def _lead_in(caller: Caller, page: dict[str, Any]) -> list[dict[str, Any]]:
-    """The start of a message that the page begins in the middle of. Without it, code and prose could swap places."""
-    if not page["previous_cursor"]:
-        return []
-    before = conversations.read_page(caller, PageArguments(cursor=page["previous_cursor"], max_tokens=_LEAD_IN_TOKENS))
-    return [turn for turn in before["messages"] if dialogue.continues(turn, page["messages"][0])]
+        session = conversations.read_messages(caller_of(request), arguments, _MOST_CHUNKS_KEPT_TOGETHER)
+    runs = [list(run) for _, run in groupby(session["messages"], lambda message: (message.kind, message.subagent))]
+    resume, is_folder_gone = session["resume"], bool(session["cwd"]) and not os.path.isdir(session["cwd"])
+    if resume and is_folder_gone:
+        resume = f"mkdir -p {shlex.quote(session['cwd'])} && {resume}"
+    values = {"runs": runs, "resume": resume, "is_folder_gone": is_folder_gone, "hit": arguments.around}
+    return render(request, "session", session=session, wanted=marks_asked(request), **values)
 
 
 ROUTES = [Route("/sessions", sessions_page), Route("/sessions/{id:path}", session_page)]

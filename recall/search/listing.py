@@ -1,0 +1,48 @@
+"""Every match of a search, for a reader who pages on past the best ones."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from sqlite3 import Connection
+
+import numpy as np
+from numpy.typing import NDArray
+
+from indexer.index.analysis import searchable_text
+from indexer.index.inversion import KIND_CODES
+from logs import memory_log
+from logs.memory import Memory
+from recall.search.field import Field
+from recall.search.query import plain_words
+
+
+@dataclass
+class Listing:
+    """It reads from the search's snapshot, and so can be used only while that is open."""
+
+    db: Connection
+    hidden: set[str]
+    uncommitted: dict[int, Memory]
+    field: Field
+    slots: NDArray[np.intp]
+    """The memories that pass the filters and have every word of the query, best first and then newest first."""
+    phrases: list[str]
+
+    def places(self) -> Iterator[int]:
+        """Yields the place of each match. Only the text shows whether the words of a phrase stand together."""
+        for place in self.field.place_of[self.slots].tolist():
+            text = plain_words(searchable_text(memory)) if self.phrases and (memory := self.memory(place)) else ""
+            if all(phrase in text for phrase in self.phrases):
+                yield place
+
+    def by_session(self) -> list[tuple[int, int]]:
+        """Returns the place of each session's first match, with its number of matches. Each note stands alone."""
+        is_note = self.field.kind[self.slots] == KIND_CODES["note"]
+        groups = np.where(is_note, -self.slots, self.field.session[self.slots])
+        _, firsts, counts = np.unique(groups, return_index=True, return_counts=True)
+        order = np.argsort(firsts)
+        places = self.field.place_of[self.slots[firsts[order]]]
+        return list(zip(places.tolist(), counts[order].tolist(), strict=True))
+
+    def memory(self, place: int) -> Memory | None:
+        memory = self.uncommitted.get(place) or memory_log.by_seq(self.db, [place]).get(place)
+        return memory and memory_log.without(self.db, memory, self.hidden)
