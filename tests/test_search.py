@@ -12,7 +12,7 @@ from indexer.index.analysis import terms
 from logs.layout import Store
 from recall.caller import Caller
 from recall.search.arguments import SearchArguments
-from recall.search.passages import passage
+from recall.search.passages import passage, passage_in_bytes
 from recall.search.periods import period_in
 from recall.search.reply import search
 from tests.support.home import wait_until
@@ -150,6 +150,11 @@ def test_time_in_the_query(home, find):
         ("Oct 13, 2023", "2023-10-13", "2023-10-14"),
         ("2023-05-03", "2023-05-03", "2023-05-04"),
         ("in 2022", "2022-01-01", "2023-01-01"),
+        ("in 2022 when we moved", "2022-01-01", "2023-01-01"),
+        ("in the summer of 2022", "2022-01-01", "2023-01-01"),
+        ("in may 2025 builds", "2025-05-01", "2025-06-01"),
+        ("in 2000 steps in 2024", "2024-01-01", "2025-01-01"),
+        ("yesterday, as this may matter", "2026-03-10", "2026-03-11"),
     ],
 )
 def test_periods(text, start, end):
@@ -157,8 +162,35 @@ def test_periods(text, start, end):
     assert [datetime.fromtimestamp(edge).date().isoformat() for edge in span] == [start, end]
 
 
-def test_may_as_a_verb_is_no_period():
-    assert period_in("it may fail on port 2024", datetime.now()) is None
+@pytest.mark.parametrize("text", ["in may", "this May release", "in may we moved", "3rd may deploy", "may 3 deploy"])
+def test_may_as_a_month(text):
+    assert datetime.fromtimestamp(period_in(text, datetime(2026, 6, 11)).spans[0][0]).month == 5
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "it may fail on port 2024",
+        "this may break",
+        "this may or may not work",
+        "this MAY be omitted",
+        "logging in may fail",
+        "step 3 may hang",
+        "a limit of 2000 tokens",
+        "a limit of 2000",
+        "done in 2000 ms",
+        "split in 2048",
+        "in 2000.5 seconds",
+        "round to 2 dec places",
+        "the value of sep is wrong",
+        "python 3.12 march flag",
+        "date.today() is naive",
+        "the last day of the month",
+        "2024-00-10",
+    ],
+)
+def test_words_that_only_look_like_a_time_are_no_period(text):
+    assert period_in(text, datetime(2026, 3, 11)) is None
 
 
 def test_ties_go_to_notes_and_the_recent_but_an_old_exact_match_still_wins(home, find):
@@ -206,6 +238,28 @@ def test_a_reply_keeps_to_its_budget_and_shows_the_matching_passage(home, find):
 @given(st.text("ab 語\n", max_size=300), st.integers(1, 100))
 def test_a_passage_never_exceeds_its_share(text, chars):
     assert len(passage(text, {"ab": 1}, chars)) <= chars
+    assert len(passage_in_bytes(text, {"ab": 1}, chars).encode()) <= chars
+
+
+def test_a_budget_counts_bytes(home):
+    for number in range(5):
+        filler = "".join(chr(0x4E00 + 50 * number + place % 40) for place in range(3000))
+        home.run("add", f"{filler}数据库{filler}", "--subject", "s")
+    for tokens in (30, 2000):
+        reply = home.json("search", "数据库", "--max-tokens", tokens)
+        size = sum(len(hit["content"].encode()) for hit in reply["results"])
+        assert 3 * tokens < size <= 4 * reply["tokens_used"] <= 4 * tokens
+        assert all("数据库" in hit["content"] for hit in reply["results"])
+
+
+def test_the_command_takes_a_filter_without_words(home):
+    home.transcript().edit("src/a.py", "x", "y")
+    home.transcript().prompt("unrelated")
+    home.run("index")
+    assert "Edited src/a.py" in home.run("search", "--file", "src/a.py").stdout
+    assert [hit["content"] for hit in home.json("search", "--kind", "prompt")["results"]] == ["unrelated"]
+    refused = home.run("search", check=False)
+    assert refused.returncode == 2 and "filter" in refused.stderr
 
 
 def test_an_unrelated_query_gets_low_similarity(home, find):

@@ -1,20 +1,21 @@
 """Text to terms, the same for memories and for queries.
 
-An identifier, path, flag or hash gives its whole and its parts. Words are stemmed and lose their accents.
-Chinese, Japanese, Korean and Thai give each character and each adjacent pair, so they need no spaces.
+An identifier, path, flag or hash gives its whole and its parts. Words lose their accents, and are stemmed: as English
+in the Latin script, and else by their script. Chinese, Japanese, Korean and Thai give each character and each
+adjacent pair, so they need no spaces.
 """
 
 import re
-import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import chain, pairwise
 from typing import Any
 
-from Stemmer import Stemmer
 from whoosh.analysis import Token, Tokenizer
 
+from indexer.index.folding import folded
 from indexer.index.irregular import BASE_FORM
+from indexer.index.stemming import stem, stem_by_script
 from logs.memory import Memory
 
 _UNSPACED = (
@@ -26,7 +27,6 @@ _UNSPACED = (
 _WORD = rf"(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])++"
 _RUN = re.compile(rf"([{_UNSPACED}]+)|{_WORD}(?:(?:[_./\\-]{{1,2}}|::){_WORD})*+(?:\+\+|#)?")
 _ASCII_RUN = re.compile(r"()[A-Za-z0-9]++(?:(?:[_./\\-]{1,2}|::)[A-Za-z0-9]++)*+(?:\+\+|#)?")
-_ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u0652]")
 _PLAIN_LETTERS = str.maketrans({"ß": "ss", "ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ": "oe", "ı": "i"})
 _CONTRACTION = re.compile(r"(?<=[A-Za-z])['’](?:s|d|m|t|ll|re|ve)\b")
 _JOINER = re.compile(r"[_./\\:+#-]+")
@@ -36,8 +36,6 @@ _SHORT_HASH = 7
 _LONGEST_TERM = 100
 _SLASH = re.compile(r"[/\\]")
 _PATH_JOINER = re.compile(r"[./\\:]+")
-# Whoosh's own Snowball stemmer is in Python, and took a quarter of a backfill.
-_stem = Stemmer("english", 0).stemWord
 
 
 def terms(text: str) -> list[str]:
@@ -49,13 +47,6 @@ def searchable_text(memory: Memory) -> str:
         return memory.content
     scope = memory.applies_to.partition(":")[2]
     return " ".join((memory.subject, *memory.keywords, memory.topic or "", scope, memory.content))
-
-
-def folded(text: str) -> str:
-    """Without accents, and with one form for full-width and composed letters. Case is kept."""
-    if text.isascii():
-        return text
-    return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text)))
 
 
 def terms_of_word(word: str) -> tuple[str, ...]:
@@ -117,7 +108,11 @@ def _normal(word: str) -> str:
     word = word.casefold()
     if not word.isascii():
         word = word.translate(_PLAIN_LETTERS)
-    return str(_stem(BASE_FORM.get(word, word))) if len(word) > 2 and word.isascii() and word.isalpha() else word
+    if len(word) <= 2:
+        return word
+    if not word.isascii():
+        return stem_by_script(word)
+    return stem(BASE_FORM.get(word, word), "english") if word.isalpha() else word
 
 
 class Analyzer(Tokenizer):

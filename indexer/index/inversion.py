@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from indexer.index.analysis import searchable_text, terms_of_word
+from indexer.index.languages import language_terms
 from logs import clock
 from logs.memory import KINDS, Memory
 
@@ -58,6 +59,9 @@ class _Vocabulary(dict[str, tuple[int, ...]]):
         self[word] = found = tuple([numbers.setdefault(term, len(numbers)) for term in terms_of_word(word)])
         return found
 
+    def numbered(self, terms: Iterable[str]) -> list[int]:
+        return [self.numbers.setdefault(term, len(self.numbers)) for term in terms]
+
 
 class Inversion:
     """Document n is the memory whose `seq` is `first + n`."""
@@ -67,9 +71,11 @@ class Inversion:
         self.columns = np.zeros(last - first + 1, COLUMNS)
         self.chars = 0
         vocabulary, occurrences = _Vocabulary(), array("I")
+        term_counts = np.zeros(len(self.columns), np.uint32)
         for memory in memories:
             text, before = searchable_text(memory), len(occurrences)
-            occurrences.extend(chain.from_iterable(map(vocabulary.__getitem__, text.split())))
+            words = text.split()
+            occurrences.extend(chain.from_iterable(map(vocabulary.__getitem__, words)))
             self.chars += len(text)
             self.columns[memory.seq - first] = (
                 KIND_CODES[memory.kind],
@@ -80,11 +86,14 @@ class Inversion:
                 _thread_code(memory),
                 _hash(memory.project + text),
             )
+            # These repeat the memory's words, so they do not count towards its length.
+            occurrences.extend(vocabulary.numbered(language_terms(text, words)))
+            term_counts[memory.seq - first] = len(occurrences) - before
         self._numbers = vocabulary.numbers
         del vocabulary
         pairs = np.asarray(occurrences, np.uint64)
         pairs <<= 32
-        pairs |= np.repeat(np.arange(len(self.columns), dtype=np.uint32), self.columns["length"])
+        pairs |= np.repeat(np.arange(len(self.columns), dtype=np.uint32), term_counts)
         pairs.sort()
         starts = np.flatnonzero(np.concatenate(([len(pairs) > 0], pairs[1:] != pairs[:-1])))
         self._counts = np.minimum(np.diff(starts, append=len(pairs)), 255).astype(np.uint8)

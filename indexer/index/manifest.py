@@ -7,7 +7,7 @@ from sqlite3 import Connection
 from typing import NamedTuple
 
 # Raise this with any change to analysis, columns or codec: every part is then built again.
-FORMAT = 1
+FORMAT = 2
 
 
 class Entry(NamedTuple):

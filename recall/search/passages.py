@@ -27,7 +27,9 @@ def passage(text: str, wanted: Mapping[str, float], chars: int) -> str:
         return text
     room = max(chars - 2, 0)
     lowered = text.lower()
-    spotted = [(at, at + len(term), term) for term in wanted if len(term) > 2 for at in places(lowered, term)]
+    # One or two letters occur inside many other words, but a Chinese character, at three bytes, is a word itself.
+    telling = [term for term in wanted if len(term) > 2 or len(term[:1].encode()) > 2]
+    spotted = [(at, at + len(term), term) for term in telling for at in places(lowered, term)]
     found = sorted(spotted) if spotted and len(lowered) == len(text) else list(matches(text, wanted))
     inside: Counter[str] = Counter()
     best, span, first = 0.0, (0, 0), 0
@@ -46,11 +48,20 @@ def passage(text: str, wanted: Mapping[str, float], chars: int) -> str:
     end = start + room
     if end < len(text) and (space := text.rfind(" ", max(span[1], end - 30, start), end)) > 0:
         end = space
-    return ("…" * (start > 0) + text[start:end] + "…" * (end < len(text)))[:chars]
+    before, after = "…" if start > 0 else "", "…" if end < len(text) else ""
+    return f"{before}{text[start:end]}{after}"[:chars]
+
+
+def passage_in_bytes(text: str, wanted: Mapping[str, float], size: int) -> str:
+    """Return the matching passage, in at most `size` bytes of UTF-8."""
+    text = passage(text, wanted, size)
+    while (taken := len(text.encode())) > size:
+        text = passage(text, wanted, len(text) * size // taken)
+    return text
 
 
 def shares(lengths: list[int], budget: int) -> list[int]:
-    """Characters for each hit: short ones whole, long ones alike. Hits that would get only a scrap are dropped."""
+    """Divide a budget among hits: short ones whole, long ones alike. Hits that would get only a scrap are dropped."""
     level, left = budget, budget
     for taken, length in enumerate(sorted(lengths)):
         if length * (len(lengths) - taken) > left:

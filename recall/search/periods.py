@@ -15,21 +15,35 @@ _DAY = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th)?\b"
 _YEAR = r"(?P<year>(?:19[7-9]|20\d)\d)\b"
 _COUNT = rf"(?P<count>\d{{1,3}}|{'|'.join(_NUMBERS)})"
 _UNIT = r"(?P<unit>day|week|month|year)"
+_PART_OF_YEAR = r"(?:spring|summer|autumn|fall|winter|start|beginning|middle|end|half|quarter|q[1-4]|months?|weeks?|as)"
+# Not within a version, a path or an identifier, such as `3.12` or `date.today()`.
+_START = r"(?<![\w/\\#$])(?<!\w[.:])"
 _CALENDAR = [
-    re.compile(rf"\b{pattern}", re.IGNORECASE)
+    re.compile(pattern, re.IGNORECASE)
     for pattern in (
-        rf"{_YEAR}-(?P<number>[01]\d)-{_DAY}",
-        rf"{_DAY} (?:of )?{_MONTH}(?:,? ?{_YEAR})?",
-        rf"{_MONTH} {_DAY}(?:,? ?{_YEAR})?",
-        rf"{_MONTH},? (?:of )?{_YEAR}",
-        rf"(?:in|during|last|this|of|from|early|late|mid)[ -]{_MONTH}",
-        rf"(?:in|during|of) {_YEAR}",
+        rf"\b{_YEAR}-(?P<number>0[1-9]|1[0-2])-{_DAY}",
+        rf"{_START}{_DAY} (?:of )?{_MONTH}(?:,? ?{_YEAR})?",
+        rf"{_START}{_MONTH} {_DAY}(?![.:]\d)(?:,? ?{_YEAR})?",
+        rf"{_START}{_MONTH},? (?:of )?{_YEAR}",
+        rf"{_START}(?:in|during|last|this|of|from|early|late|mid)[ -]{_MONTH}",
+        rf"{_START}(?:in|during|{_PART_OF_YEAR} of) {_YEAR}",
     )
 ]
 _RELATIVE = re.compile(
-    rf"\b(?:(?P<near>today|this morning|yesterday|last night)|(?:last|on) (?P<weekday>{'|'.join(_WEEKDAYS)})"
-    rf"|(?P<which>this|last|past) (?:{_COUNT} )?{_UNIT}s?"
-    rf"|{_COUNT.replace('count', 'ago')} {_UNIT.replace('unit', 'ago_unit')}s? ago)\b",
+    rf"{_START}(?:(?P<near>today|this morning|yesterday|last night)"
+    # "The last day of the month" is no particular day.
+    rf"|(?!last (?:\w{{0,6}}day|week|month|year) of\b)"
+    rf"(?:(?:last|on) (?P<weekday>{'|'.join(_WEEKDAYS)})|(?P<which>this|last|past) (?:{_COUNT} )?{_UNIT}s?)"
+    rf"|{_COUNT.replace('count', 'ago')} {_UNIT.replace('unit', 'ago_unit')}s? ago)\b(?!\(|\.\w)",
+    re.IGNORECASE,
+)
+# A verb, and the usual abbreviations of separator, decimal and octal.
+_ALSO_WORDS = ("may", "mar", "sep", "dec", "oct")
+# What follows a date, but neither the verb "may" nor the number of a quantity.
+_END_OF_PHRASE = re.compile(
+    r"\s*(?:$|[.,;:?!)\]](?!\w))|\s+(?:and|or(?! may)|but|about|after|at|before|by|for|from|in|on|to|until|with|"
+    r"regarding|i|we|you|he|she|it|they|the|a|an|my|our|that|there|this|last|what|when|where|which|while|who|why|"
+    r"how|did|was|were|had)\b",
     re.IGNORECASE,
 )
 
@@ -41,10 +55,11 @@ class Period(NamedTuple):
 
 
 def period_in(query: str, now: datetime) -> Period | None:
-    """`now` is local time, without a zone."""
+    """Return the period that a query names, if any. `now` is local time, without a zone."""
     for pattern in _CALENDAR:
-        if (match := pattern.search(query)) and (spans := _calendar(match.groupdict(), now)):
-            return Period([(start.timestamp(), end.timestamp()) for start, end in spans], match[0])
+        for date in pattern.finditer(query):
+            if _is_meant_as_date(date, now) and (spans := _calendar(date.groupdict(), now)):
+                return Period([(start.timestamp(), end.timestamp()) for start, end in spans], date[0])
     if match := _RELATIVE.search(query):
         start, end = _relative({name: text.casefold() for name, text in match.groupdict("").items()}, now)
         return Period(
@@ -52,6 +67,21 @@ def period_in(query: str, now: datetime) -> Period | None:
             match[0],
         )
     return None
+
+
+def _is_meant_as_date(match: re.Match[str], now: datetime) -> bool:
+    """Tell a date from words that only look like one, as in "this may break" and "in 2000 steps"."""
+    month, day, year, number = (match.groupdict().get(name) for name in ("month", "day", "year", "number"))
+    ends_phrase = _END_OF_PHRASE.match(match.string, match.end()) is not None
+    if number or (day and year):
+        return True
+    if year:
+        return int(year) <= now.year and (month is not None or ends_phrase)
+    if month and month.casefold() in _ALSO_WORDS and not month.istitle():
+        is_before_day = day is not None and match.start("month") < match.start("day")
+        is_after_ordinal = day is not None and match.string[match.end("day")].isalpha()
+        return is_before_day or is_after_ordinal or ends_phrase
+    return True
 
 
 def _calendar(named: dict[str, str | None], now: datetime) -> list[tuple[datetime, datetime]]:

@@ -4,12 +4,15 @@ import re
 from datetime import datetime
 from itertools import pairwise
 
-from indexer.index.analysis import folded, terms
+from indexer.index.analysis import terms
+from indexer.index.folding import folded
 from logs import entities, limits
 from recall.search.periods import period_in
 
 _MOST_TERMS = 48
 _QUOTED = re.compile(r'["“]([^"“”]+)["”]')
+# The vowel signs of Indic scripts are parts of words, though they are not letters.
+_PLAIN_WORD = re.compile(r"(?:[^\W_]|[\u0900-\u0963\u0966-\u0dff])++")
 _FILLER = frozenset(
     terms(
         "a about all also am an and any are as at be been being but by can could did do does doing for from had "
@@ -47,4 +50,4 @@ def telling_terms(text: str) -> list[str]:
 def plain_words(text: str) -> str:
     """The form in which phrases are compared: words alone, with a space at each end."""
     spaced = re.sub(r"[^\x00-\u0dff]", r" \g<0> ", folded(text).casefold())
-    return " ".join(["", *re.findall(r"[^\W_]+", spaced), ""])
+    return " ".join(["", *_PLAIN_WORD.findall(spaced), ""])

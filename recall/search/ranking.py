@@ -13,6 +13,7 @@ from recall.search.field import Field, Floats
 from recall.search.query import Query
 from recall.search.scoring import Scores, Term
 from recall.search.selection import Hit
+from recall.search.word_forms import WordForms
 
 _GUESS_WEIGHT = 0.7
 _MOST_GUESSES = 3
@@ -37,6 +38,7 @@ class Ranking:
         """Whether equal texts count as repeats even if they are in different sessions."""
         self.guesses: dict[str, str] = {}
         self._view, self._field, self.query = view, field, query
+        self._forms = WordForms(view, query.text)
         self._scores = scores = Scores(field)
         self._terms = [self._term(text) for text in query.terms]
         scores.add_words(self._terms)
@@ -158,7 +160,7 @@ class Ranking:
 
     def _term(self, text: str) -> Term:
         weight = _TIME_WORD_WEIGHT if text in self.query.time_terms else 1
-        places, counts = self._view.postings(text)
+        places, counts = self._forms.postings(text)
         self.having[text] = int(np.count_nonzero(self._field.slot_of[places]))
         if (
             not len(places)
@@ -171,6 +173,7 @@ class Ranking:
         slots = self._field.slot_of[places]
         inside = slots > 0
         self.worth[text] = weight / (1 + float(np.log1p(inside.sum())))
+        self.worth |= dict.fromkeys(self._forms.stems.get(text, ()), self.worth[text])
         return Term(slots[inside], counts[inside], weight)
 
     def _guess(self, unknown: str) -> str | None:

@@ -7,10 +7,10 @@ from typing import Any
 from logs import session_log
 from logs.memory import KINDS, Kind, Memory, subject_of
 from recall.caller import Caller
-from recall.conversations import CHARS_PER_TOKEN
+from recall.hooks.fence import BYTES_PER_TOKEN
 from recall.reading import as_shown, summary
 from recall.search.arguments import SearchArguments
-from recall.search.passages import passage, shares
+from recall.search.passages import passage_in_bytes, shares
 
 EPISODIC: tuple[Kind, ...] = tuple(kind for kind in KINDS if kind != "thinking")
 THINKING: tuple[Kind, ...] = ("thinking",)
@@ -34,12 +34,12 @@ def search(
             return subject_of(" ".join(turn.content[:400].split()), _GLIMPSE_CHARS) if turn and is_shown else None
 
         texts = [as_shown(found.db, memory, found.hidden) for _, memory in found.hits]
-        given = shares([len(text) for text in texts], arguments.max_tokens * CHARS_PER_TOKEN)
+        given = shares([len(text.encode()) for text in texts], arguments.max_tokens * BYTES_PER_TOKEN)
         results: list[dict[str, Any]] = []
         for (hit, memory), text, share in zip(found.hits, texts, given, strict=False):
             result = summary(memory) | {
                 "subject": subject_of(memory.subject, 200) if len(memory.subject) > 200 else memory.subject,
-                "content": passage(text, found.worth, share),
+                "content": passage_in_bytes(text, found.worth, share),
                 "keywords": [keyword[:60] for keyword in memory.keywords[:20]],
                 "similarity": hit.similarity,
             }
@@ -50,7 +50,7 @@ def search(
             if explain:
                 result["explain"] = {name: round(value, 4) for name, value in hit.parts.items()}
             results.append(result)
-        tokens_used = math.ceil(sum(len(result["content"]) for result in results) / CHARS_PER_TOKEN)
+        tokens_used = math.ceil(sum(len(result["content"].encode()) for result in results) / BYTES_PER_TOKEN)
         return {
             "results": results,
             "total": len(results),

@@ -11,7 +11,8 @@ from dataclasses import dataclass
 from itertools import islice
 from sqlite3 import Connection
 
-from indexer.index.analysis import folded, searchable_text
+from indexer.index.analysis import searchable_text
+from indexer.index.folding import folded
 from logs.memory import Memory
 from logs.memory_log import AMONG
 from recall.search.query import Query

@@ -6,6 +6,7 @@ shares most of its words, are someone saying it again. So only the second kind i
 
 from collections.abc import Iterator, Set
 from difflib import SequenceMatcher
+from functools import partial
 from itertools import accumulate, combinations, groupby
 
 from indexer.features.consolidation.vocabulary import DIRECTIONS, GRAMMAR, LIMITS, NEGATIONS, OPPOSITES, PLACES, TURNS
@@ -15,6 +16,8 @@ _ALIKE = 0.5
 _COUNTERPARTS = 0.4
 _KEPT = 0.7
 _LONGEST_COMPARED = 1000
+# Aligning two sentences that repeat their words takes cubic time.
+_LONGEST_ALIGNED = 150
 _LONG_NOTE = 14
 _NEGATING_PREFIXES = ("un", "non", "dis", "in", "im", "de")
 
@@ -23,12 +26,16 @@ def are_duplicates(one: Wording, other: Wording) -> bool:
     if one.numbers != other.numbers or _titles_disagree(one, other):
         return False
     names_of_one, names_of_other = one.names_missing_from(other), other.names_missing_from(one)
+    is_too_long = max(len(one.words), len(other.words)) > _LONGEST_COMPARED
     if one.words == other.words:
+        # A merge compares each sentence that only one note has with all the others.
+        if is_too_long and [s.words for s in one.sentences] != [s.words for s in other.sentences]:
+            return False
         return bool(one.words) and not (names_of_one or names_of_other)
     if one.negations != other.negations or _overlap(mine := one.substance, theirs := other.substance) < _ALIKE:
         return False
     # In another language, any added word could be the negation.
-    if not (one.is_english or other.is_english) or max(len(one.words), len(other.words)) > _LONGEST_COMPARED:
+    if not (one.is_english or other.is_english) or is_too_long:
         return False
     only_one, only_other = mine - theirs, theirs - mine
     if (names_of_one and names_of_other) or _are_opposed(only_one, only_other) or _is_rearranged(one, other):
@@ -72,10 +79,11 @@ def _titles_disagree(one: Wording, other: Wording) -> bool:
 
 def _are_opposed(one: Set[str], other: Set[str]) -> bool:
     """Whether one side has a word that the other lacks, and the other has its opposite."""
+    only_one, only_other = one - other, other - one
     return any(
-        any(prefix + word in theirs - mine for word in mine - theirs for prefix in _NEGATING_PREFIXES)
-        or any((mine - theirs) & a and theirs & b for pair in OPPOSITES for a, b in (pair, pair[::-1]))
-        for mine, theirs in ((one, other), (other, one))
+        any(prefix + word in only_theirs for word in only_mine for prefix in _NEGATING_PREFIXES)
+        or any(only_mine & a and theirs & b for pair in OPPOSITES for a, b in (pair, pair[::-1]))
+        for only_mine, only_theirs, theirs in ((only_one, only_other, other), (only_other, only_one, one))
     )
 
 
@@ -100,16 +108,18 @@ def _counterparts(one: Wording, other: Wording) -> Iterator[tuple[Sentence, Sent
     """Each sentence that the other note does not repeat, with the closest one that it has instead."""
     repeated = {sentence.words for sentence in other.sentences}
     own = [sentence for sentence in one.sentences if sentence.words not in repeated]
+    substances = [candidate.substance for candidate in other.sentences]
     for sentence in own:
-        closest = max(other.sentences, key=lambda candidate: _overlap(sentence.substance, candidate.substance))
-        closeness = _overlap(sentence.substance, closest.substance)
+        overlaps = list(map(partial(_overlap, sentence.substance), substances))
+        closeness = max(overlaps)
+        closest = other.sentences[overlaps.index(closeness)]
         is_the_only_change = len(own) == 1 and closeness > 0 and closest.words not in {s.words for s in one.sentences}
         if is_the_only_change or closeness >= min(_COUNTERPARTS, len(sentence.substance) / 10):
             yield sentence, closest
 
 
 def _disagree(one: Sentence, other: Sentence, unshared_names: Set[str], *, may_be_reworded: bool) -> bool:
-    if _are_opposed(one.substance, other.substance):
+    if max(len(one.senses), len(other.senses)) > _LONGEST_ALIGNED or _are_opposed(one.substance, other.substance):
         return True
     named = {word for side in (one, other) if unshared_names & set(side.names) for word in side.name_words}
     opcodes = SequenceMatcher(None, one.senses, other.senses, autojunk=False).get_opcodes()

@@ -1,13 +1,13 @@
 """A note's text as sentences, words, and the numbers and names among them."""
 
 import re
-import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
 from indexer.features.consolidation.vocabulary import GRAMMAR, LIMITS, NEGATIONS, NOISE, NUMBER_WORDS, SENSES
 from indexer.index.analysis import terms
+from indexer.index.folding import composed
 
 _FENCE = re.compile(r"(```.*?(?:```|\Z))", re.DOTALL)
 _BULLET = re.compile(r"^\s*(?:[-*+•>]|#+|\d{1,2}[.)])\s+")
@@ -39,7 +39,7 @@ class Sentence:
 
     def __init__(self, text: str, *, is_title: bool = False) -> None:
         self.text = text
-        spelled_out = _NEGATED.sub(_spelled_out, unicodedata.normalize("NFC", text).replace("’", "'"))
+        spelled_out = _NEGATED.sub(_spelled_out, composed(text).replace("’", "'"))
         written = _TOKEN.findall(_CONTRACTED.sub("", spelled_out))
         # Within a sentence, `A` is a name and not an article.
         tokens = [_Token(("A",), "A", True) if place and w == "A" else _token(w) for place, w in enumerate(written)]

@@ -11,10 +11,11 @@ from recall.moments import local
 from recall.search.arguments import SearchArguments
 
 _PASSAGE_CHARS = 320
+_NARROWING = ("scope", "since", "until", "file", "branch", "session_id", "topic")
 
 
 @click.command("search", context_settings={"ignore_unknown_options": True})
-@click.argument("query", nargs=-1, required=True)
+@click.argument("query", nargs=-1)
 @click.option("--project", help="A path, or all. Default: this project.")
 @click.option("--kind", type=click.Choice(KINDS), multiple=True, help="Default: all but thinking.")
 @click.option("--scope", help="global, file:PATH or area:NAME.")
@@ -29,13 +30,16 @@ _PASSAGE_CHARS = 320
 @click.option("--explain", is_flag=True, help="Show each part of a score.")
 @json_option
 def command(query: tuple[str, ...], kind: tuple[Any, ...], explain: bool, as_json: bool, **filters: Any) -> None:
-    """Search past sessions and notes.
+    """Search past sessions and notes. With a filter and no words, the newest come first.
 
     \b
     Examples:
       local-recall search "connection refused" --project all
       local-recall search migration --file src/db.py --since 2w
+      local-recall search --file src/db.py
     """
+    if not (query or kind or any(filters[name] for name in _NARROWING)):
+        raise click.UsageError("Give words to search for, or a filter such as --file or --since.")
     # A lone `--force` is a query, but beside other words it is more likely a mistyped option.
     if len(query) > 1 and (unknown := next((word for word in query if word.startswith("--")), None)):
         raise click.UsageError(f"No such option: {unknown}. To search for it, put the whole query in quotes.")

@@ -1,0 +1,30 @@
+"""Finds a query's words in their other forms, in the languages of `indexer.index.languages`."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from indexer.index.analysis import terms
+from indexer.index.languages import LANGUAGE_PREFIX, latin_words, stem_in, stem_term
+from indexer.index.view import IndexView
+
+
+class WordForms:
+    def __init__(self, view: IndexView, query: str) -> None:
+        self._view = view
+        self._languages = [term.removeprefix(LANGUAGE_PREFIX) for term in view.starting_with(LANGUAGE_PREFIX)]
+        self._word_of = {term: word for word in latin_words(query) for term in terms(word)}
+        self.stems: dict[str, set[str]] = {}
+        """For each term that was looked up, the stems by which it found more memories."""
+
+    def postings(self, term: str) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
+        """Return the places of the memories that have a query term in any form, and how often each has it."""
+        places, counts = self._view.postings(term)
+        if (word := self._word_of.get(term)) is None:
+            return places, counts
+        for language in sorted(self._languages):
+            stem = stem_in(word, language)
+            more_places, more_counts = self._view.postings(stem_term(stem, language))
+            if len(more_places) and (is_new := ~np.isin(more_places, places)).any():
+                places, counts = np.append(places, more_places[is_new]), np.append(counts, more_counts[is_new])
+                self.stems.setdefault(term, set()).add(stem)
+        return places, counts
