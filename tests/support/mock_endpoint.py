@@ -13,6 +13,7 @@ class MockEndpoint(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.answers, self.calls = [], []
+        self.refuses_max_tokens = False
         self.gate = threading.Event()
         """Clear it to hold the answers back."""
         self.gate.set()
@@ -35,12 +36,19 @@ class MockEndpoint(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if "max_tokens" in body and self.server.refuses_max_tokens:
+            self._send(400, {}, {"error": {"message": "Use 'max_completion_tokens' instead.", "param": "max_tokens"}})
+            return
         answer = self.server.answers.pop(0) if self.server.answers else []
         self.server.calls.append(body | {"path": self.path, "authorization": self.headers["Authorization"]})
         self.server.gate.wait()
         status, headers = answer if isinstance(answer, tuple) else (200, {})
         content = answer if isinstance(answer, str) else json.dumps({"notes": answer})
-        reply = json.dumps({"choices": [{"message": {"content": content}}], "usage": {"total_tokens": 700}}).encode()
+        choice = {"message": {"content": content}, "finish_reason": "stop" if content else "length"}
+        self._send(status, headers, {"choices": [choice], "usage": {"total_tokens": 700}})
+
+    def _send(self, status, headers, body):
+        reply = json.dumps(body).encode()
         with suppress(OSError):
             self.send_response(status)
             for name, value in (headers | {"Content-Length": len(reply)}).items():

@@ -6,7 +6,7 @@ Fault = Literal["unsent", "rate limit", "service", "output"]
 """`unsent` cost nothing. Only `output`, which includes a timeout, may be the fault of the stretch."""
 
 _HINTS = {
-    400: "the request was refused: check `model`, and that its context holds 16,000 tokens",
+    400: "the request was refused: check that `model` exists, takes a JSON schema, and has a context of 16,000 tokens",
     401: "the key or login was refused",
     403: "the key or login was refused",
     404: "there is no such model or address: check `model` and `endpoint`",
