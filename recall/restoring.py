@@ -58,12 +58,22 @@ def restore(store: Store, path: str, notes: list[Memory], redactor: Redactor, *,
                 os.fsync(file.fileno())
             if not _identities(redactor.text(entries.read_file(path)), name) >= wanted:
                 raise RecallError(f"something else wrote {path} at the same moment: run this again")
-    lines = after.splitlines()
-    warnings = []
-    if notes and name == entries.INDEX and len(lines) > entries.INDEX_LINES_LOADED:
-        warnings.append(f"{path} has {len(lines):,} lines, and Claude Code loads only {entries.INDEX_LINES_LOADED}")
-    diff = list(difflib.unified_diff(before.splitlines(), lines, path, path, lineterm=""))
+    warnings = _size_warnings(path, raw + addition) if notes and name == entries.INDEX else []
+    diff = list(difflib.unified_diff(before.splitlines(), after.splitlines(), path, path, lineterm=""))
     return Restoration(path, notes, diff, warnings)
+
+
+def _size_warnings(path: str, text: str) -> list[str]:
+    """Return a warning for each of Claude Code's limits on the index file that this text, as on disk, passes."""
+    sizes = (
+        (text.count("\n"), entries.INDEX_LINES_LOADED, "lines"),
+        (len(text.encode()), entries.INDEX_BYTES_LOADED, "bytes"),
+    )
+    return [
+        f"{path} has {size:,} {unit}, and Claude Code loads only {limit:,}"
+        for size, limit, unit in sizes
+        if size > limit
+    ]
 
 
 def _identities(text: str, name: str) -> set[str]:

@@ -77,6 +77,12 @@ def test_restore_warns_of_lines_that_the_client_does_not_load(home):
     assert "loads only 200" in home.run("lost", "--restore").stderr
 
 
+def test_restore_warns_of_bytes_that_the_client_does_not_load(home):
+    lose(home, "- apples\n", "".join(f"- {number} {'語' * 900}\n" for number in range(10)))
+    warned = home.run("lost", "--restore").stderr
+    assert "bytes, and Claude Code loads only 25,000" in warned and "lines" not in warned
+
+
 def test_restores_keep_a_concurrent_writer_s_lines_and_add_each_entry_once(home):
     file, stop = lose(home, "- apples\n"), threading.Event()
 
