@@ -56,6 +56,7 @@ def test_a_query_finds_other_forms_of_its_words(home):
     ("text", "languages"),
     [
         ("the workers die when the café in Las Vegas is full", []),
+        ("en = load(path) " + "x += 1 " * 20, []),
         ("$ ls -la src && git status", []),
         ("Warum ist das nicht grün? It says that the file was not found and this is fatal", ["german"]),
         ("Änderungen übernommen, Größe geprüft und fertig", ["german"]),

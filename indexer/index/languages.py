@@ -60,6 +60,7 @@ _ENGLISH_WORDS = "the and of to is are was that this it with for not you we be h
 _WORD = re.compile(r"[a-zß-öø-ɏ]{3,}")
 _LONGEST_WORD = 60
 _SURE_CLUES = 4
+_SHORT_TEXT_WORDS = 15
 _MOST_LANGUAGES = 4
 
 
@@ -85,6 +86,9 @@ def languages_of(text: str, words: Sequence[str]) -> list[str]:
     clues = Counter({language: len(found & known) for language, known in _WORDS_OF.items()})
     clues.update(language for language, own in _LETTERS.items() if not letters.isdisjoint(own))
     most = max(clues.values())
+    # Code has the odd name such as `de` or `en`, whereas prose of any length has several clues.
+    if most == 1 and len(words) > _SHORT_TEXT_WORDS:
+        return []
     # English that is pasted into a message can outnumber the message's own words.
     if most < _SURE_CLUES and most <= len(found & _ENGLISH):
         return []
