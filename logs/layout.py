@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from logs.errors import BadInput, StoreUnavailable
+from logs.paths import expanded
 
 if TYPE_CHECKING:
     from logs.database import Reader
@@ -30,7 +31,7 @@ class Store:
             import platformdirs
 
             return cls(platformdirs.user_data_path("local-recall", appauthor=False))
-        home = Path(chosen).expanduser().absolute()
+        home = expanded("LOCAL_RECALL_HOME", chosen).absolute()
         if home.exists() and not home.is_dir():
             raise BadInput(f"LOCAL_RECALL_HOME must be a folder, and {home} is a file")
         return cls(home)

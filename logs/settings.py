@@ -11,6 +11,7 @@ from msgspec import Meta, Struct, field
 
 from logs.errors import BadInput
 from logs.layout import Store
+from logs.paths import check_path
 
 PROJECT_FILE = ".local-recall.json"
 
@@ -93,6 +94,7 @@ def load_settings(store: Store, project: str | None = None) -> Settings:
                 raise BadInput(f"{variable}={value!r}: {_without_place(error)}") from error
             settings = msgspec.structs.replace(settings, **{name: getattr(parsed, name)})
     if folder := os.environ.get("LOCAL_RECALL_DIR"):
+        check_path("LOCAL_RECALL_DIR", folder)
         settings = msgspec.structs.replace(settings, memory_dir=folder)
     return settings
 
@@ -124,14 +126,33 @@ def _read_config(path: Path) -> Settings:
         return Settings()
     try:
         settings = msgspec.toml.decode(text, type=Settings)
-        for pattern in settings.redact:
-            if re.compile(pattern).match(""):
-                raise BadInput(f"{path}: the `redact` pattern {pattern!r} matches empty text")
-    except msgspec.DecodeError as error:
+        _check_values(settings)
+    except (ValueError, msgspec.DecodeError, RecursionError) as error:
         raise BadInput(f"{path}: {error}".replace("$.", "")) from error
-    except re.error as error:
-        raise BadInput(f"{path}: the `redact` pattern {error.pattern!r} is invalid: {error}") from error
+    except BadInput as error:
+        raise BadInput(f"{path}: {error}") from error
     return settings
+
+
+def _check_values(section: Settings | Distill) -> None:
+    """Refuse values that have the right type, but would fail wherever they are used."""
+    for name, given in msgspec.structs.asdict(section).items():
+        for value in given if isinstance(given, tuple) else (given,):
+            if name == "redact":
+                _check_pattern(value)
+            elif isinstance(value, str):
+                check_path(f"`{name}`", value)
+            elif isinstance(value, Distill):
+                _check_values(value)
+
+
+def _check_pattern(pattern: str) -> None:
+    try:
+        compiled = re.compile(pattern)
+    except (re.error, OverflowError, RecursionError) as error:
+        raise BadInput(f"the `redact` pattern {pattern!r} is invalid: {error}") from error
+    if compiled.match(""):
+        raise BadInput(f"the `redact` pattern {pattern!r} matches empty text")
 
 
 def _read_project_file(project: str) -> _ProjectFile:
@@ -146,8 +167,11 @@ def _narrowed(settings: Settings, project: str) -> Settings:
     file = _read_project_file(project)
     changes: dict[str, Any] = {name: getattr(file, name) for name in (*_HOOK_SETTINGS, "memory_dir")}
     changes |= {"max_context": file.hooks.max_context_memories, "confine": file.confine or None}
-    if file.memory_dir and not Path(project, file.memory_dir).resolve().is_relative_to(project):
-        raise BadInput(f"{Path(project, PROJECT_FILE)}: memoryDir must be inside the project")
+    if file.memory_dir:
+        setting = f"{Path(project, PROJECT_FILE)}: memoryDir"
+        check_path(setting, file.memory_dir)
+        if not Path(os.path.realpath(Path(project, file.memory_dir))).is_relative_to(project):
+            raise BadInput(f"{setting} must be inside the project")
     return msgspec.structs.replace(settings, **{k: v for k, v in changes.items() if v is not None})
 
 

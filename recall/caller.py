@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from logs.errors import BadInput
 from logs.layout import Store
+from logs.paths import expanded
 from logs.pending import InboxView
 from logs.projects import current_directory, project_of
 from logs.redaction import Redactor
@@ -47,7 +48,7 @@ class Caller:
         if not project:
             return self.project
         base = self.project if self.is_agent else os.getcwd()
-        path = os.path.join(base, given := os.path.expanduser(project))
+        path = os.path.join(base, given := expanded("project", project))
         # A mistyped name must not come to mean the repository around it.
         is_folder = os.path.isabs(given) or os.path.isdir(path)
         named = None if project == ALL_PROJECTS else project_of(path) if is_folder else os.path.normpath(path)

@@ -5,8 +5,9 @@ import json
 import pytest
 
 from logs.redaction import Redactor
+from recall.caller import Caller
+from recall.exchange.sources import sources_at
 from recall.graph import jsonl
-from recall.graph.files import is_graph_file
 from tests.support.home import wait_until
 from tests.support.reference_memory import entity, relation
 
@@ -87,7 +88,7 @@ def test_a_bad_line_is_named_in_replies_until_it_is_mended(home):
 def test_an_edited_file_reads_like_a_clean_one(home, edit):
     clean = save(home.root / "clean", ADA, entity("Cy"), KNOWS)
     (edited := home.root / "edited").write_bytes(edit(clean.read_bytes().decode()).encode())
-    assert is_graph_file(edited)
+    assert form_of(edited) == "graph"
     assert jsonl.read(edited, Redactor()) == (jsonl.read(clean, Redactor())[0], [])
 
 
@@ -109,11 +110,26 @@ def test_a_line_that_cannot_be_used_says_why(home, line, cause):
     assert [found.name for found in read.entities] == ["Bob"]
 
 
+def form_of(path):
+    return sources_at(Caller.here(), str(path))[0].form
+
+
 def test_other_files_are_not_taken_for_a_graph(home):
-    for text in ("", f"# A note\n{lines(ADA)}", '{"action": "add", "id": "1"}', '{"type": ["user"]}'):
+    for text in ("", f'{{"action": "add", "id": "1"}}\n{lines(ADA)}', '{"type": ["user"]}'):
         (file := home.root / "memory.jsonl").write_text(text, encoding="utf-8")
-        assert not is_graph_file(file)
-    assert not is_graph_file(home.root)
+        assert form_of(file) != "graph"
+    (note := home.root / "note.md").write_text(f"# A note\n{lines(ADA)}", encoding="utf-8")
+    assert form_of(note) != "graph"
+
+
+@pytest.mark.parametrize("start", ["// my graph\n", '{"type": "enti\n' * 8, '{"version": 2}\n'])
+def test_bad_first_lines_cost_a_graph_or_an_archive_only_themselves(home, start):
+    (graph := home.root / "memory.jsonl").write_text(start + lines(BOB), encoding="utf-8")
+    note = {"type": "memory", "id": "a", "kind": "note", "subject": "s", "content": "x", "occurred_at": "2026-03-14"}
+    (archive := home.root / "export").write_text(start + json.dumps(note | {"project": ""}), encoding="utf-8")
+    for file, imported in ((graph, 2), (archive, 1)):
+        report = home.json("import", file, check=False)
+        assert (report["imported"], report["failed"]) == (imported, start.count("\n"))
 
 
 def test_import_is_safe_to_repeat_and_export_gives_the_file_back(home):

@@ -35,15 +35,8 @@ def lines(db: Connection, project: str | None, redactor: Redactor) -> Iterator[t
     yield None, _line({"type": _END})
 
 
-def is_archive(path: Path) -> bool:
-    with reading.opened(path) as file:
-        first = next(
-            (line for line in iter(lambda: file.readline(100_000), b"") if line.strip(b"\xef\xbb\xbf \t\r\n")), b""
-        )
-    try:
-        return reading.json_object(first).get("type") in (_HEADER, "tombstone", "memory")
-    except BadInput:
-        return False
+def is_record(line: dict[str, Any]) -> bool:
+    return line.get("type") in (_HEADER, "tombstone", "memory")
 
 
 def read(path: Path, complain: reading.Complain) -> Iterator[tuple[str, Record]]:

@@ -2,12 +2,12 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
 from typing import Any
 
 import msgspec
 import yaml
 
+from indexer.formats import front_matter
 from indexer.formats.fields import UUID, Fields, fields_from
 from logs.errors import BadInput
 from logs.exchange import Entry
@@ -20,9 +20,6 @@ EXPORT_MARK = "local-recall.export"
 
 _OPENING = re.compile(r"\s*---[ \t]*(?:\r\n?|\n)")
 _CLOSING = re.compile(r"(?<=[\r\n])(?:---|\.\.\.)[ \t]*(?:\r\n?|\n|\Z)")
-_HALF_CHARACTER = re.compile(r"\\u[dD][89a-fA-F]")
-_NULLS = ("", "~", "null", "Null", "NULL")
-_DEEPEST = 20
 
 
 def file_name(memory_id: str) -> str:
@@ -36,7 +33,7 @@ def parse(text: str) -> Fields:
     if opening := _OPENING.match(text):
         if not (closing := _CLOSING.search(text, opening.end())):
             raise BadInput("its front matter has no closing --- line")
-        head = _front_matter(text[opening.end() : closing.start()], text.count("\n", 0, opening.end()))
+        head = front_matter.parse(text[opening.end() : closing.start()], text.count("\n", 0, opening.end()))
         body = text if head is None else text[closing.end() :]
     fields = fields_from(head or {})
     fields.content = _content(body, (head or {}).get("content_hash"))
@@ -86,54 +83,3 @@ def _content(body: str, content_hash: object) -> str:
         if _hash(written) == content_hash:
             return written
     return plain.strip()
-
-
-def _events(text: str) -> Iterator[yaml.Event]:
-    if yaml.__with_libyaml__ and not _HALF_CHARACTER.search(text):
-        yield from yaml.parse(text, Loader=yaml.CBaseLoader)
-        return
-    # JavaScript escapes an emoji as two halves, and cuts subjects between them. The quick parser refuses both.
-    for event in yaml.parse(text, Loader=yaml.BaseLoader):
-        if isinstance(event, yaml.ScalarEvent):
-            event.value = event.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-        yield event
-
-
-def _front_matter(text: str, lines_before: int) -> dict[str, Any] | None:
-    """Each key's text or list of texts. None if this is prose between two rules.
-
-    Built from the parser's events, so that `1.10` and `no` stay as typed, and no alias or tag is expanded.
-    """
-    values: dict[str, Any] = {}
-    key: str | None = None
-    depth = 0
-    try:
-        for event in _events(text):
-            if isinstance(event, yaml.AliasEvent):
-                raise BadInput("its front matter has a value that starts with *: put it in quotes")
-            if depth == 0 and isinstance(event, yaml.ScalarEvent | yaml.SequenceStartEvent):
-                return None
-            if isinstance(event, yaml.CollectionStartEvent):
-                if (depth := depth + 1) > _DEEPEST:
-                    raise BadInput(f"its front matter is nested more than {_DEEPEST} deep")
-                if depth > 1:
-                    values[key or ""] = [] if depth == 2 and isinstance(event, yaml.SequenceStartEvent) else {}
-            elif isinstance(event, yaml.CollectionEndEvent):
-                depth -= 1
-                key = key if depth > 1 else None
-            elif not isinstance(event, yaml.ScalarEvent):
-                continue
-            elif depth > 1:
-                if isinstance(items := values[key or ""], list):
-                    items.append(event.value)
-            elif key is None:
-                if (key := event.value) in values:
-                    raise BadInput("its front matter has the same key twice")
-            else:
-                values[key], key = event.value if event.style or event.value not in _NULLS else None, None
-    except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        place = f" at line {mark.line + lines_before + 1}" if mark else ""
-        cause = getattr(error, "problem", None) or "it has a control character"
-        raise BadInput(f"its front matter is not YAML{place}: {cause}") from error
-    return values

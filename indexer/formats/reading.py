@@ -4,7 +4,9 @@ import json
 import os
 import stat
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
+from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -19,6 +21,7 @@ from logs.memory_folders import SUBFOLDERS
 LOG_SUFFIX = ".jsonl"
 
 _BOM = b"\xef\xbb\xbf"
+_SNIFFED_LINES = 1000
 _MARKDOWN_BYTES = 5 * limits.CONTENT_CHARS
 
 Found = Entry | Tombstone | Deletion
@@ -121,6 +124,15 @@ def json_lines(path: Path, complain: Complain) -> Iterator[tuple[str, dict[str, 
                     yield f"{path}:{number}", json_object(line)
             except BadInput as error:
                 complain(f"{path}:{number}", str(error))
+
+
+def first_records(path: Path) -> Iterator[dict[str, Any]]:
+    """Yield the JSON objects near the start of a file, by which its format is told. Other lines are passed over."""
+    with opened(path) as file:
+        for line in islice(iter(lambda: file.readline(limits.LINE_BYTES), b""), _SNIFFED_LINES):
+            # The reader of that format names the lines that it cannot use.
+            with suppress(BadInput):
+                yield json_object(line.decode(errors="replace").encode())
 
 
 def json_object(line: bytes) -> dict[str, Any]:

@@ -7,10 +7,12 @@ from typing import Literal, NamedTuple
 from indexer.formats import archive, markdown, reading
 from logs.errors import BadInput
 from logs.memory_folders import NOTES, SUBFOLDERS
+from logs.paths import expanded
 from logs.projects import project_of
 from recall.caller import Caller
 from recall.folders import memory_folder
 from recall.graph import files as graph_files
+from recall.graph import jsonl
 
 _NOTE_SUFFIXES = (markdown.SUFFIX, markdown.FORGET_SUFFIX, ".markdown", ".txt")
 
@@ -27,7 +29,7 @@ def sources_at(caller: Caller, given: str) -> list[Source]:
     """Raises if there is nothing to import there."""
     if not given:
         raise BadInput("the path is empty")
-    named = Path(os.path.abspath(os.path.expanduser(given)))
+    named = Path(os.path.abspath(expanded("the path", given)))
     if not named.exists():
         raise BadInput(f"{named} does not exist")
     if named.is_file():
@@ -58,7 +60,7 @@ def _own_folder(caller: Caller, named: Path) -> Path | None:
     lexical = named.parent.resolve() / named.name
     checkouts = (str(path) for path in (lexical, *lexical.parents) if (path / ".git").exists())
     checkout = next((path for path in checkouts if project_of(path) == caller.project), caller.project)
-    usual = Path(os.path.normpath(Path(checkout, caller.settings().memory_dir).expanduser()))
+    usual = Path(os.path.normpath(Path(checkout, caller.settings().memory_dir)))
     meant = {Path(checkout), usual, *(usual / name for name in SUBFOLDERS)}
     if lexical not in meant and named.resolve() not in (Path(checkout), usual.resolve()):
         return None
@@ -88,10 +90,13 @@ def _is_in_checkout(folder: Path) -> bool:
 def _file(path: Path) -> Source:
     if path.suffix.lower() in _NOTE_SUFFIXES:
         return Source("files", path, (path,), _is_export(path.parent))
-    if archive.is_archive(path):
-        return Source("archive", path)
-    if graph_files.is_graph_file(path):
-        return Source("graph", path)
+    for record in reading.first_records(path):
+        if archive.is_record(record):
+            return Source("archive", path)
+        if jsonl.is_record(record):
+            return Source("graph", path)
+        if "action" in record:
+            break
     if reading.is_log(path):
         return Source("files", path, (path,))
     raise BadInput(f"{path} is not a Markdown memory, a local-recall export or log, or a knowledge graph")

@@ -5,7 +5,6 @@ Both use the graph that `serve` would: the one that MEMORY_FILE_PATH names, else
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -24,17 +23,6 @@ FILE_NAME = "memory.jsonl"
 
 # Other windows' writes wait behind each request.
 _BATCH = 1000
-_SNIFFED_LINES = 5
-
-
-def is_graph_file(path: Path) -> bool:
-    """Judged by content, whatever its name. False for a folder; raises OSError for a file that cannot be read."""
-    if not path.is_file():
-        return False
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        lines = list(islice(filter(str.strip, file), _SNIFFED_LINES))
-    # A Markdown note may quote such a line, but does not begin with one.
-    return bool(lines) and lines[0].lstrip().startswith("{") and any(map(jsonl.is_record, lines))
 
 
 def import_graph(caller: Caller, errand: Errand, path: Path) -> dict[str, Any]:

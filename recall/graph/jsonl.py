@@ -37,11 +37,8 @@ def read(path: Path, redactor: Redactor) -> tuple[Graph, list[str]]:
     return graph, problems
 
 
-def is_record(line: str) -> bool:
-    try:
-        return _type_of(json.loads(line)) is not None
-    except (ValueError, RecursionError):
-        return False
+def is_record(line: dict[str, Any]) -> bool:
+    return _type_of(line) is not None
 
 
 def written(graph: Graph) -> bytes:

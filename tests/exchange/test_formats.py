@@ -60,6 +60,41 @@ def test_an_edited_file_reads_as_the_clean_one(tmp_path, old, new):
     assert read(tmp_path, CLEAN.replace(old, new)) == ([clean], [])
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Refunds: who approves them",
+        "Steps:",
+        "It's here: don't move it",
+        "Fix #12 first",
+        "#12 is fixed",
+        "[WIP] refunds",
+        "{name} is a placeholder",
+        '"Refunds" explained',
+        "'90s code",
+        "*Never* retry",
+        "`retry` is unsafe",
+        "@ada owns it",
+        "% of refunds",
+        "!important in CSS",
+        "&mut self",
+        "> 50 euros",
+        "- a dash",
+    ],
+)
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_unquoted_text_in_front_matter_reads_as_typed(tmp_path, text, line_end):
+    head = f"title: {text}\ndescription: {text}\ntags:\n\t- {text}\n\t- other\n"
+    (note,), causes = read(tmp_path, f"---\n{head}---\nText.\n".replace("\n", line_end))
+    assert (note.subject, note.keywords, causes) == (text, [text, "other"], [])
+
+
+@pytest.mark.parametrize("line", ["title:A: b", "title: A: b # a comment", "title: A:\n  b", "title: >-\n  A: b"])
+def test_other_ways_to_write_a_title_with_a_colon(tmp_path, line):
+    (note,), _ = read(tmp_path, f"---\n{line}\ntags: x\n---\nText.\n")
+    assert (note.subject, note.keywords) == ("A: b", ["x"])
+
+
 def test_front_matter_is_optional(tmp_path):
     (note,), _ = read(tmp_path, "# Use WAL\n\nReaders never block.\n", f"{an_id(5)}.md")
     assert (note.id, note.subject, note.applies_to) == (an_id(5), "Use WAL", "global")
@@ -70,13 +105,17 @@ def test_front_matter_is_optional(tmp_path):
     [
         (CLEAN.encode("utf-16"), "not UTF-8"),
         (CLEAN.encode("cp1252"), "not UTF-8"),
-        (CLEAN.replace("Use WAL", "Fix: this"), "not YAML at line 3"),
+        (CLEAN.replace("Use WAL", "Use WAL\n]\n"), "not YAML at line"),
+        (CLEAN.replace("\n  - sqlite\n  - 1.10", " [sqlite, 1.10"), "not YAML at line"),
+        (CLEAN.replace("Use WAL", "Use: \0"), "control character"),
         (CLEAN.replace("'2025-12-03T11:46:02.000Z'", "03/12/2025"), "occurred_at must be a date"),
         (CLEAN.replace("2025", "9999"), "before the year 3000"),
         (CLEAN.replace("file:db.py", "db.py"), "applies_to must be"),
         (CLEAN.replace("Use WAL", "{a: b}"), "subject"),
-        (CLEAN.replace("Use WAL", "*alias"), "quotes"),
-        (CLEAN.replace("Use WAL", "[" * 100_000), "nest"),
+        (CLEAN.replace("subject: Use WAL", "mine: &alias x\nsubject: *alias"), "quotes"),
+        (CLEAN.replace("Use WAL", "[" * 50 + "]" * 50), "nest"),
+        (CLEAN.replace("Use WAL", "[" * 100_000), "too long"),
+        (CLEAN.replace("\n  - sqlite\n  - 1.10", " " + "[" * 100_000), "nest"),
         ("---\nid: a\n", "no closing"),
         ("", "no content"),
         ("x" * 1_000_001, "too long"),

@@ -1,0 +1,26 @@
+"""Checks on paths that people and agents give in settings and arguments."""
+
+import os
+from pathlib import Path
+
+from logs.errors import BadInput
+
+_LONGEST_PATH_CHARS, _LONGEST_NAME_CHARS = 4095, 255
+
+
+def check_path(name: str, text: str) -> None:
+    """Refuse a text that no file system takes as a path. `name` is the setting or argument that holds it."""
+    if "\0" in text:
+        raise BadInput(f"{name} has a NUL character in it")
+    try:
+        os.fsencode(text)
+    except UnicodeEncodeError as error:
+        raise BadInput(f"{name} has a character that a path cannot hold") from error
+    if len(text) > _LONGEST_PATH_CHARS or any(len(part) > _LONGEST_NAME_CHARS for part in Path(text).parts):
+        raise BadInput(f"{name} is too long for a path")
+
+
+def expanded(name: str, text: str) -> Path:
+    """Return a checked path with its `~` expanded. As in a shell, `~name` stays as it is if there is no such user."""
+    check_path(name, text)
+    return Path(os.path.expanduser(text))
