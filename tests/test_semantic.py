@@ -1,12 +1,14 @@
 """Search by meaning, with the real model."""
 
 import json
+import os
 import shutil
 from pathlib import Path
 
 import pytest
 
 from tests.support.home import wait_until
+from tests.support.mock_hub import MockHub
 
 PARAPHRASE = "automobile will not start"
 
@@ -72,3 +74,26 @@ def test_without_the_model_keywords_work_and_status_says_why(home, cause, reason
     home.run("index", "--embed")
     assert home.search("battery")[0]["content"] == "my car has a dead battery"
     assert reason in home.run("status").stdout
+
+
+@pytest.mark.external
+def test_embedding_recovers_from_a_failed_download_and_from_a_truncated_model(home, model):
+    home.run("index", "--embed")
+    cached = vector_state(home)
+    files = {"onnx/model_quantized.onnx": cached["network"], "tokenizer.json": cached["tokenizer"]}
+    shutil.rmtree(home.store)
+    with MockHub() as hub:
+        home.env = {name: value for name, value in home.env.items() if not name.startswith("HF_")}
+        home.env |= {"HF_HOME": str(home.root / "models"), "HF_ENDPOINT": hub.url, "NO_PROXY": "127.0.0.1"}
+        window = home.window()
+        wait_until(lambda: window.call("recall_status")["embedding"]["state"] == "unavailable", 60)
+        hub.files = {name: Path(path).read_bytes() for name, path in files.items()}
+        home.run("index", "--embed")
+        window.save("a later note", wait=True)
+        wait_until(lambda: not window.call("recall_status")["backlog"]["unembedded"], 60)
+
+        for name in ("network", "tokenizer"):
+            os.truncate(vector_state(home)[name], 1000)
+            assert "keyword only" in home.run("search", PARAPHRASE).stderr
+            assert home.json("index", "--embed")["problems"] == []
+            assert home.search(PARAPHRASE)[0]["content"] == "my car has a dead battery"

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from logs.errors import RecallError
+from logs.paths import expanded
 
 _NETWORKS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
 _TOKENIZER = "tokenizer.json"
@@ -21,10 +22,18 @@ class ModelUnavailable(RecallError):
     """The embedding model cannot be fetched or loaded. Keyword search does without it."""
 
 
-def locate(model: str) -> tuple[str, str]:
-    """The paths of a model's network and tokenizer. A Hugging Face model is downloaded the first time."""
-    folder = Path(model).expanduser()
-    if folder.is_absolute():
+def folder_of(model: str) -> Path | None:
+    """Return the folder that the `model` setting names, or None if it names a Hugging Face model."""
+    folder = expanded("model", model)
+    return folder if folder.is_absolute() else None
+
+
+def locate(model: str, *, afresh: bool = False) -> tuple[str, str]:
+    """Return the paths of a model's network and tokenizer.
+
+    A Hugging Face model is downloaded if the cache lacks it or, with `afresh`, in place of the cache's copy.
+    """
+    if folder := folder_of(model):
         network = next((folder / name for name in _NETWORKS if (folder / name).is_file()), None)
         if network is None or not (folder / _TOKENIZER).is_file():
             raise ModelUnavailable(f"the model folder {folder} needs {_TOKENIZER} and one of {', '.join(_NETWORKS)}")
@@ -35,11 +44,11 @@ def locate(model: str) -> tuple[str, str]:
     from huggingface_hub.errors import RemoteEntryNotFoundError
 
     def fetch(names: Sequence[str]) -> str:
-        for name in names:
+        for name in () if afresh else names:
             if isinstance(cached := try_to_load_from_cache(model, name), str):
                 return cached
         try:
-            return hf_hub_download(model, names[0])
+            return hf_hub_download(model, names[0], force_download=afresh)
         except RemoteEntryNotFoundError:
             if len(names) == 1:
                 raise

@@ -6,16 +6,18 @@ import os
 import sys
 import threading
 import time
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from indexer.index.analysis import searchable_text
-from indexer.index.embedder import Embedder, ModelUnavailable, locate
+from indexer.index.embedder import Embedder, ModelUnavailable, folder_of, locate
 from indexer.index.vector_state import (
     FILE_PREFIX,
     VectorState,
+    count_unembedded,
     embedded_seqs,
     read_state,
     remove_other_files,
@@ -23,7 +25,7 @@ from indexer.index.vector_state import (
 )
 from indexer.index.vectors import VectorFile
 from indexer.work.feature import Leadership
-from logs import memory_log
+from logs import memory_log, problems
 from logs.database import snapshot
 from logs.memory import Memory
 from logs.problems import Problem
@@ -37,50 +39,91 @@ _CHECK_SECONDS = 3600
 log = logging.getLogger(__name__)
 
 
+class _Model(NamedTuple):
+    name: str
+    files: tuple[str, str]
+    signature: object
+    """Of the files, when they were loaded."""
+    embedder: Embedder
+
+
 class EmbeddingWork:
     def __init__(self, lead: Leadership) -> None:
         self._lead = lead
-        self._loaded: tuple[VectorState, Embedder] | None = None
-        self._failed: tuple[str, float] = ("", 0)
+        self._loaded: _Model | None = None
+        self._failed: tuple[str, float] | None = None
+        """The model that could not be had, and when to try it again."""
+        self._downloaded_again: set[str] = set()
         self._checked: tuple[object, float] = (None, 0)
 
     def step(self) -> bool:
         lead = self._lead
         settings = lead.settings()
         if settings.embedder == "off":
-            lead.report(LANE, None)
+            self._clear_failure()
             return False
         is_awaited = lead.lanes[LANE].is_awaited
         if not is_awaited and (lead.mode == "index" or "transcripts" in lead.pulse.busy):
             return False
-        if not is_awaited and self._failed[0] == settings.model and time.monotonic() < self._failed[1]:
+        if not is_awaited and self._failed and self._failed[0] == settings.model and time.monotonic() < self._failed[1]:
             return False
         with snapshot(lead.store) as db:
             state = read_state(db)
             if not memory_log.last_seq(db):
                 return False
+            is_needed = is_awaited or LANE in problems.reported(db) or count_unembedded(db, settings.model) > 0
+        if state and state.model == settings.model and os.path.exists(state.network) and not is_needed:
+            # An idle leader does not load the model.
+            return self._repaired(state) != state
         try:
-            if state is None or state.model != settings.model or not os.path.exists(state.network):
-                state = self._adopt(settings.model, state)
-            return self._embed_batch(self._repaired(state))
+            model = self._model(settings.model, is_awaited=is_awaited)
         except ModelUnavailable as error:
             log.warning("%s", error)
             self._failed = (settings.model, time.monotonic() + _RETRY_SECONDS)
             repair = "check the network and `model` in config.toml, then run `local-recall index --embed`"
             lead.report(LANE, Problem(f"search is by keyword only: {error}", repair))
             return False
+        self._clear_failure()
+        return self._embed_batch(self._repaired(self._adopt(model, state)), model.embedder)
 
-    def _adopt(self, model: str, before: VectorState | None) -> VectorState:
+    def _clear_failure(self) -> None:
+        self._failed = None
+        self._lead.report(LANE, None)
+
+    def _model(self, name: str, *, is_awaited: bool) -> _Model:
+        """Return the model, which is loaded again if its files have changed, since windows load those same files."""
+        if self._loaded and self._loaded.name == name and self._loaded.signature == _signature(self._loaded.files):
+            return self._loaded
+        _lower_priority()
         with self._lead.pulse.waiting():
-            network, tokenizer = locate(model)
-            dimensions = len(Embedder(network, tokenizer).embed("probe"))
-        state = VectorState(model, network, tokenizer, dimensions, FILE_PREFIX + os.urandom(4).hex())
-        if before and before.model == model:
+            files = locate(name)
+            try:
+                embedder = Embedder(*files)
+            except ModelUnavailable as error:
+                # A model that is whole but unusable must not be downloaded at every retry.
+                if folder_of(name) or (name in self._downloaded_again and not is_awaited):
+                    raise
+                log.warning("%s: downloading it again", error)
+                files = locate(name, afresh=True)
+                self._downloaded_again.add(name)
+                embedder = Embedder(*files)
+        self._downloaded_again.discard(name)
+        self._loaded = _Model(name, files, _signature(files), embedder)
+        return self._loaded
+
+    def _adopt(self, model: _Model, before: VectorState | None) -> VectorState:
+        """Return the record of this model's vectors, after writing it if the model or its place is new."""
+        network, tokenizer = model.files
+        if before and before.model == model.name:
             state = msgspec.structs.replace(before, network=network, tokenizer=tokenizer)
-        with self._lead.db.transaction() as db:
-            write_state(db, state)
-            remove_other_files(db, self._lead.store.index)
-        log.info("embedding with %s", model)
+        else:
+            dimensions = len(model.embedder.embed("probe"))
+            state = VectorState(model.name, network, tokenizer, dimensions, FILE_PREFIX + os.urandom(4).hex())
+        if state != before:
+            with self._lead.db.transaction() as db:
+                write_state(db, state)
+                remove_other_files(db, self._lead.store.index)
+            log.info("embedding with %s", model.name)
         return state
 
     def _repaired(self, state: VectorState) -> VectorState:
@@ -98,17 +141,16 @@ class EmbeddingWork:
                 write_state(db, state)
         return state
 
-    def _embed_batch(self, state: VectorState) -> bool:
+    def _embed_batch(self, state: VectorState, embedder: Embedder) -> bool:
         lead = self._lead
         with snapshot(lead.store) as db:
             marks = db.execute("SELECT id, seq FROM stale_vectors ORDER BY id LIMIT ?", (_BATCH,)).fetchall()
             stale = memory_log.by_seq(db, [seq for _, seq in marks])
             fresh = list(memory_log.select(db, "WHERE seq > ? ORDER BY seq LIMIT ?", state.reached, _BATCH))
         if not marks and not fresh:
-            lead.report(LANE, None)
             return False
         memories = stale | {memory.seq: memory for memory in fresh}
-        vectors = {seq: self._embed(state, memory) for seq, memory in memories.items()}
+        vectors = {seq: self._embed(embedder, memory) for seq, memory in memories.items()}
         file = VectorFile(lead.store.index, state)
         with lead.db.transaction() as db:
             # Written under the database's lock, so that a memory erased meanwhile gets no vector back.
@@ -123,12 +165,16 @@ class EmbeddingWork:
             write_state(db, msgspec.structs.replace(state, reached=fresh[-1].seq) if fresh else state)
         return True
 
-    def _embed(self, state: VectorState, memory: Memory) -> NDArray[np.float32]:
+    def _embed(self, embedder: Embedder, memory: Memory) -> NDArray[np.float32]:
         with self._lead.pulse.waiting():
-            if self._loaded is None or self._loaded[0].network != state.network:
-                _lower_priority()
-                self._loaded = (state, Embedder(state.network, state.tokenizer))
-            return self._loaded[1].embed(searchable_text(memory))
+            return embedder.embed(searchable_text(memory))
+
+
+def _signature(files: tuple[str, str]) -> object:
+    try:
+        return [(found.st_size, found.st_mtime_ns) for found in map(os.stat, files)]
+    except FileNotFoundError:
+        return None
 
 
 def _lower_priority() -> None:
