@@ -15,6 +15,9 @@ from logs.paths import check_path
 
 PROJECT_FILE = ".local-recall.json"
 
+# People write `inf` or a row of nines for "never", which would overflow a system call or the calendar.
+_LONGEST_TIMEOUT_SECONDS, _LONGEST_AGE_SECONDS = 1e6, 1e9
+
 Count = Annotated[int, Meta(ge=0)]
 Share = Annotated[float, Meta(ge=0, le=1)]
 Seconds = Annotated[float, Meta(gt=0)]
@@ -30,6 +33,9 @@ class Distill(Struct, frozen=True, forbid_unknown_fields=True):
     daily_tokens: Count = 200_000
     idle_minutes: Annotated[float, Meta(ge=0)] = 30
     timeout_seconds: Seconds = 120
+
+    def __post_init__(self) -> None:
+        msgspec.structs.force_setattr(self, "timeout_seconds", min(self.timeout_seconds, _LONGEST_TIMEOUT_SECONDS))
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -54,6 +60,9 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     max_context: Count = 3
     distill: Distill = field(default_factory=Distill)
 
+    def __post_init__(self) -> None:
+        msgspec.structs.force_setattr(self, "buffer_seconds", min(self.buffer_seconds, _LONGEST_AGE_SECONDS))
+
 
 class _ProjectHooks(Struct, rename="camel"):
     max_context_memories: Count | None = None
@@ -74,6 +83,7 @@ class _ProjectFile(Struct, rename="camel"):
     hooks: _ProjectHooks = field(default_factory=_ProjectHooks)
 
 
+_PATH_SETTINGS = ("exclude", "include", "memory_dir", "model", "command")
 _HOOK_SETTINGS = [
     f"{kind}_{name}" for kind in ("episodic", "thinking") for name in ("enabled", "max_tokens", "min_similarity")
 ]
@@ -140,8 +150,10 @@ def _check_values(section: Settings | Distill) -> None:
         for value in given if isinstance(given, tuple) else (given,):
             if name == "redact":
                 _check_pattern(value)
-            elif isinstance(value, str):
+            elif name in _PATH_SETTINGS:
                 check_path(f"`{name}`", value)
+            elif isinstance(value, str) and "\0" in value:
+                raise BadInput(f"`{name}` has a NUL character in it")
             elif isinstance(value, Distill):
                 _check_values(value)
 

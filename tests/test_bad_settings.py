@@ -1,9 +1,12 @@
 """A setting or path argument that cannot work is refused by name."""
 
 import json
+import subprocess
+import sys
 
 import pytest
 
+from logs import clock
 from logs.errors import BadInput
 from logs.layout import Store
 from logs.settings import load_settings
@@ -44,3 +47,17 @@ def test_project_file(home, folder):
 def test_project_argument(project):
     with pytest.raises(BadInput, match="project"):
         Caller.here(is_agent=True).scope(project)
+
+
+@pytest.mark.parametrize("variable", ["LOCAL_RECALL_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME"])
+def test_the_home_of_an_unknown_user_is_an_ordinary_name(home, variable):
+    assert str(home.project / "~no-such-user") in home.run("status", "--json", env={variable: "~no-such-user"}).stdout
+
+
+def test_an_endless_wait_fits_the_calendar_and_the_system_calls(home):
+    home.configure("buffer_seconds = inf\ndistill.timeout_seconds = inf")
+    settings = load_settings(Store(home.store))
+    assert clock.shifted(clock.now(), -settings.buffer_seconds) < "2020"
+    subprocess.run(
+        [sys.executable, "-c", ""], capture_output=True, timeout=settings.distill.timeout_seconds, check=True
+    )

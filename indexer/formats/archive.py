@@ -43,8 +43,10 @@ def read(path: Path, complain: reading.Complain) -> Iterator[tuple[str, Record]]
     is_open = False
     for place, line in reading.json_lines(path, complain):
         if (kind := line.get("type")) in (_HEADER, _END):
-            if (is_open := kind == _HEADER) and line.get("format") != FORMAT:
-                raise BadInput(f"it is not in format {FORMAT}, the only one known here: upgrade local-recall")
+            if (is_open := kind == _HEADER) and (stated := line.get("format")) not in (FORMAT, str(FORMAT)):
+                if str(stated)[:1].isdigit():
+                    raise BadInput(f"it is not in format {FORMAT}, the only one known here: upgrade local-recall")
+                complain(place, f'its "format" is not a number, so the file was read as format {FORMAT}')
             continue
         try:
             yield place, _record(line)

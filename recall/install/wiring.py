@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from logs.errors import RecallError
 from logs.layout import Store
+from logs.paths import expanded
 
 NAME = "local-recall"
 _AS_MODULE = ["-P", "-m", "recall"]
@@ -66,7 +67,7 @@ def own_arguments(argv: Sequence[str]) -> list[str]:
 
 def chosen_folders(*variables: str) -> dict[str, str]:
     """The store, if this shell moves it, and these other folders: a client may not inherit the variables."""
-    folders = {name: str(Path(os.environ[name]).expanduser().absolute()) for name in variables if os.environ.get(name)}
+    folders = {name: str(expanded(name, os.environ[name]).absolute()) for name in variables if os.environ.get(name)}
     if os.environ.get("LOCAL_RECALL_HOME") or os.environ.get("XDG_DATA_HOME"):
         folders["LOCAL_RECALL_HOME"] = str(Store.locate().home)
     return folders

@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from indexer.formats import markdown, reading
+from indexer.formats import archive, markdown, reading
 from indexer.formats.fields import entry_from
+from logs.errors import BadInput
 from logs.exchange import Deletion, Entry
 from tests.exchange.stores import an_id, fields
 
@@ -146,6 +147,18 @@ def test_a_log_is_replayed_and_a_bad_line_costs_only_itself(tmp_path):
     found, (complaint,) = read(tmp_path, "\ufeff" + "\r\n".join(lines), "episodic-000001.jsonl")
     assert (found[0], found[1].content) == (Deletion(an_id(1), ""), "again")
     assert ".jsonl:3 it is not JSON" in complaint
+
+
+def test_a_damaged_header_costs_an_archive_nothing_but_a_later_format_is_refused(tmp_path):
+    def read_with(stated):
+        lines = [{"type": "local-recall", "format": stated}, {"type": "tombstone", "id": "a"}, {"type": "end"}]
+        (path := tmp_path / "archive").write_text("\n".join(map(json.dumps, lines)))
+        causes = []
+        return len(list(archive.read(path, lambda _, cause: causes.append(cause)))), len(causes)
+
+    assert (read_with("1"), read_with(None)) == ((1, 0), (1, 1))
+    with pytest.raises(BadInput, match="upgrade"):
+        read_with(2)
 
 
 LABELS = st.sampled_from(["null", "a, b", "1.0", "x\n---\ny", "é: #", "\x85a\u2028b"]) | st.text(min_size=1)

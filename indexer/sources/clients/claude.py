@@ -27,6 +27,7 @@ from indexer.sources.source import (
     without_elements,
 )
 from indexer.sources.wording import trimmed
+from logs.paths import expanded
 
 _TITLES = {"custom-title": "customTitle", "ai-title": "aiTitle", "summary": "summary"}
 _SHELLS = {"Bash", "PowerShell"}
@@ -62,7 +63,7 @@ _REFUSAL = "The user doesn't want to proceed"
 
 
 def config_folder() -> Path:
-    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser().absolute()
+    return expanded("CLAUDE_CONFIG_DIR", os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").absolute()
 
 
 class ClaudeCode:

@@ -25,6 +25,7 @@ from indexer.sources.source import (
     text_of,
 )
 from indexer.sources.wording import trimmed
+from logs.paths import expanded
 
 _SHELLS = {"exec_command", "shell", "shell_command", "container.exec", "local_shell"}
 _INJECTED = re.compile(
@@ -38,7 +39,7 @@ _VERBS = {"Add": "Wrote", "Update": "Edited", "Delete": "Deleted"}
 
 
 def home_folder() -> Path:
-    return Path(os.environ.get("CODEX_HOME") or "~/.codex").expanduser().absolute()
+    return expanded("CODEX_HOME", os.environ.get("CODEX_HOME") or "~/.codex").absolute()
 
 
 class Codex:
