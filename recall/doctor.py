@@ -20,7 +20,7 @@ from logs.errors import BadInput, NewerFormat, StoreDamaged, StoreUnavailable
 from logs.layout import Store
 from logs.problems import Problem
 from recall.caller import Caller
-from recall.install.checks import wiring_problems
+from recall.install.checks import is_installed, wiring_problems
 from recall.status import leader_problems, store_problems
 
 _LOW_DISK_BYTES = 50 << 20
@@ -38,6 +38,16 @@ def examine(caller: Caller) -> dict[str, list[Problem]]:
         "sources": list(_sources(store)),
         "leader": list(_leader(store)),
         "clients": wiring_problems(),
+    }
+
+
+def notices() -> dict[str, str]:
+    """Return, by the name of its check, what is worth saying but is no fault."""
+    if is_installed():
+        return {}
+    return {
+        "clients": "local-recall is not installed in your Claude Code or Codex settings. To give them memory, run "
+        "`local-recall install`; the command line works without that."
     }
 
 

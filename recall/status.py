@@ -1,5 +1,6 @@
 """The state of the store and its leader. Looking never leads, and creates nothing."""
 
+import os
 import shlex
 from contextlib import suppress
 from sqlite3 import Connection
@@ -22,6 +23,7 @@ from logs.pending import Pending
 from logs.problems import Problem
 from logs.settings import Settings, load_settings
 from recall.caller import Caller
+from recall.confinement import is_confined, visible_part
 from recall.folders import folder_notice
 
 _REPAIRS = {
@@ -75,7 +77,23 @@ def status(caller: Caller) -> dict[str, Any]:
     except (StoreDamaged, StoreUnavailable, NewerFormat) as error:
         found.append(Problem(str(error), _REPAIRS[type(error)]))
     distinct = {problem.problem: problem for problem in found}
-    return report | {"problems": msgspec.to_builtins(list(distinct.values()))}
+    report["problems"] = msgspec.to_builtins(list(distinct.values()))
+    if is_confined(caller):
+        _withhold_other_projects(caller, report)
+    return report
+
+
+def _withhold_other_projects(caller: Caller, report: dict[str, Any]) -> None:
+    for window in report["windows"]:
+        if window["project"] != caller.project:
+            window["project"] = ""
+    # Another window may keep its transcripts inside its project.
+    own_folders = {root.folder for root in roots.own_roots()}
+    for source in report["sources"]:
+        if source["folder"] not in own_folders:
+            source["folder"] = ""
+    for problem in report["problems"]:
+        problem.update({name: visible_part(caller, text) for name, text in problem.items()})
 
 
 def leader_problems(store: Store, current: Holder | None) -> list[Problem]:
@@ -108,15 +126,19 @@ def _stall_repair(stamp: Stamp) -> str:
 
 def store_problems(store: Store, db: Connection) -> list[Problem]:
     found = list(problems.reported(db).values())
-    for path, cause in processed_log.set_aside(db).items():
-        if roots.transcript_at(path, next(iter(roots.sources()))):
-            found.append(Problem(f"{path} is set aside: {cause}", "`local-recall index` tries it again"))
+    for path, cause in set_aside_transcripts(db).items():
+        found.append(Problem(f"{path} is set aside: {cause}", "`local-recall index` tries it again"))
     if store.rejected.is_dir() and (rejected := len(list(store.rejected.iterdir()))):
         repair = f"read them, then: rm -r {shlex.quote(str(store.rejected))}"
         found.append(
             Problem(f"{rejected} files from the inbox could not be applied, and are in {store.rejected}", repair)
         )
     return found
+
+
+def set_aside_transcripts(db: Connection) -> dict[str, str]:
+    """Return the cause for each transcript that the leader has stopped trying to read, and that still exists."""
+    return {path: cause for path, cause in processed_log.set_aside(db).items() if os.path.isfile(path)}
 
 
 def _leader(current: Holder) -> dict[str, Any]:

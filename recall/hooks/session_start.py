@@ -8,6 +8,7 @@ from logs.database import snapshot
 from logs.errors import RecallError, describe
 from logs.settings import why_not_recorded
 from recall.caller import Caller
+from recall.confinement import visible_part
 from recall.folders import folder_notice
 from recall.hooks.brief import Brief, Section, fill
 from recall.hooks.fence import clipped, fenced, room_in, size_of
@@ -25,7 +26,7 @@ def session_brief(caller: Caller, session_id: str, source: str) -> str:
         return _brief(caller, session_id, source)
     except RecallError as error:
         log.warning("no brief: %s", error)
-        return fenced([_stall_notice(str(error))])
+        return fenced([_stall_notice(caller, str(error))])
 
 
 def _brief(caller: Caller, session_id: str, source: str) -> str:
@@ -33,7 +34,7 @@ def _brief(caller: Caller, session_id: str, source: str) -> str:
     if why_not_recorded(settings, caller.project):
         return ""
     problems = leader_problems(caller.store, holder(caller.store.home))
-    notices = [_stall_notice(problem.problem) for problem in problems[:1]]
+    notices = [_stall_notice(caller, problem.problem) for problem in problems[:1]]
     ledger = Ledger(caller.store, session_id)
     sections: list[Section] = []
     if settings.episodic_enabled and settings.max_context:
@@ -58,5 +59,6 @@ def _brief(caller: Caller, session_id: str, source: str) -> str:
     return fenced([*notices, *(line for section in sections for line in section.lines())])
 
 
-def _stall_notice(cause: str) -> str:
+def _stall_notice(caller: Caller, cause: str) -> str:
+    cause = visible_part(caller, cause)
     return f"Recording has stalled ({clipped(cause, 300)}). The user can run `local-recall doctor`."

@@ -28,6 +28,15 @@ def wiring_problems() -> list[Problem]:
     return found
 
 
+def is_installed() -> bool:
+    """Return whether any client's user-wide settings run local-recall. An unreadable one counts if it names us."""
+    try:
+        client = claude.ClaudeCode()
+        return bool(client.server or client.handlers or client.plugin or codex.Codex().server)
+    except BadInput:
+        return any(map(_mentions_us, (*claude.files(), codex.config_file())))
+
+
 def _of_claude() -> Iterator[Problem]:
     client = claude.ClaudeCode()
     server, settings = client.server, client.settings.path

@@ -15,6 +15,7 @@ from mcp.server.stdio import stdio_server
 from logs.errors import BadInput, RecallError, describe
 from logs.version import VERSION
 from recall.caller import Caller
+from recall.confinement import visible_part
 from recall.server.resources import Context, Resources
 from recall.server.tool import Call, Reply, Toolset
 
@@ -42,7 +43,9 @@ def serve(caller: Caller, toolsets: Sequence[Toolset]) -> None:
         except Exception as error:  # the agent is told, and the window keeps its tools
             if not isinstance(error, RecallError):
                 log.error("%s failed: %s", params.name, describe(error))
-            return _result(describe(error), is_error=True)
+            # Bad input is the agent's own; any other failure may have been met in another project.
+            message = describe(error) if isinstance(error, BadInput) else visible_part(caller, describe(error))
+            return _result(message, is_error=True)
 
     server: Server[Any] = Server(
         "local-recall",

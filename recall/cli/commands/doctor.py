@@ -11,23 +11,28 @@ from recall.cli.output import json_option, one_line, print_json
 def command(as_json: bool) -> None:
     """Check everything, and print how to repair each finding.
 
-    Changes nothing. Exits 1 if it finds anything.
+    Changes nothing. Exits 1 if it finds a fault.
 
     \b
     Example:
       local-recall doctor
     """
-    from recall.doctor import examine
+    from recall.doctor import examine, notices
 
-    findings = examine(Caller.here())
+    findings, remarks = examine(Caller.here()), notices()
     problems = [
         {"check": check, "problem": p.problem, "repair": p.repair} for check in findings for p in findings[check]
     ]
     if as_json:
-        print_json({"ok": not problems, "checks": list(findings), "problems": problems})
+        print_json(
+            {"ok": not problems, "checks": list(findings), "problems": problems, "notices": list(remarks.values())}
+        )
     else:
         for check, found in findings.items():
-            click.echo(f"{click.style('FAIL', fg='red') if found else click.style('ok  ', fg='green')}  {check}")
+            mark, colour = ("FAIL", "red") if found else ("--", "yellow") if check in remarks else ("ok", "green")
+            click.echo(f"{click.style(mark.ljust(4), fg=colour)}  {check}")
+            if check in remarks:
+                click.echo(f"      {remarks[check]}")
             for problem in found:
                 click.echo(f"      {one_line(problem.problem)}\n      repair: {one_line(problem.repair)}")
     sys.exit(bool(problems))
