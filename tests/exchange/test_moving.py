@@ -34,7 +34,7 @@ def test_a_folder_imports_once_redacted_and_past_a_bad_file(home):
     (notes := home.root / "old" / "episodic-memory").mkdir(parents=True)
     (notes / "a.md").write_text(f"---\nid: {an_id(1)}\noccurred_at: 2024-05-06\n---\nDeploy with {SECRET}\n")
     (notes / "b.md").write_text("Plain words about kumquats")
-    (notes / "bad.md").write_text("---\nsubject: [\n---\ntext")
+    (notes / "bad.md").write_text("---\nkeywords: [\n---\ntext")
     first = home.run("import", notes.parent, check=False)
     assert first.returncode == 1 and "Imported 2 memories" in first.stdout
     assert "bad.md: its front matter is not YAML" in first.stderr
