@@ -98,7 +98,17 @@ def test_ordinary_text_is_left_alone(text):
 
 @pytest.mark.parametrize(
     ("text", "kept"),
-    [("a<private>b</private>c", "ac"), ("a<PRIVATE>b\n<private>c</private>d</private>e", "ae"), ("a<private>b", "a")],
+    [
+        ("a<private>b</private>c", "ac"),
+        ("a<PRIVATE>b\n<private>c</private>d</private>e", "ae"),
+        ("a<private>b", "a"),
+        ("a <Private>b</private>c", "a c"),
+        ("a<private>b</Private>c", "ac"),
+        ("a<private>List<Private> b</private>c", "ac"),
+        ("a<private> <Private>b</Private> c</private>d", "ad"),
+        ("List<Private> a <private>b</private>c", "List<Private> a c"),
+        ("a<private>b</private><private>c</private>d", "ad"),
+    ],
 )
 def test_private_text(text, kept):
     assert redact(text) == kept

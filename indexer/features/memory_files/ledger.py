@@ -11,12 +11,13 @@ from typing import NamedTuple
 
 import msgspec
 
+from indexer.features.memory_files.earlier_forms import earlier_forms
 from indexer.features.memory_files.entries import FILE_ENTRIES, REMEMBERED, Entry, entries_of, identity, marks_of
 from indexer.features.memory_files.timeline import Version
 from logs import clock, limits, memory_log, origins
 from logs.errors import BadInput
 from logs.memory import Memory, derived_id, subject_of
-from logs.redaction import MARK, Redactor, without_blocks
+from logs.redaction import MARK, Redactor
 
 
 class Listed(NamedTuple):
@@ -45,17 +46,17 @@ class Ledger:
         name, clean = os.path.basename(self._path), self._redactor.text(raw)
         if len(entries := entries_of(clean, name)) > FILE_ENTRIES:
             raise BadInput(f"{self._path} has more than the limit of {FILE_ENTRIES:,} entries")
-        # An entry keeps its id, and so its tombstone, when a new rule redacts more of it.
-        less_redacted = [Redactor().text(raw), without_blocks(raw)] if clean != raw else []
-        earlier = [form for text in less_redacted if len(form := entries_of(text, name)) == len(entries)]
         untouched = {entry.text for entry in entries_of(raw, name)} if clean != raw else None
         found: dict[str, Listed] = {}
-        for forms in zip(entries, *earlier, strict=True):
-            ids = [_id_of(self._path, form.text) for form in forms]
-            known = next((note_id for note_id in ids if note_id in self._known), None)
+        # An entry keeps its id, and so its tombstone, when new rules redact more or less of it.
+        for entry, earlier in zip(entries, earlier_forms(raw, clean, name, self._redactor), strict=True):
+            ids = [_id_of(self._path, text) for text in (entry.text, *earlier)]
+            # Entries that earlier rules made alike shared an id. Only the first keeps it.
+            free = [each for each in ids if each not in found or _id_of(self._path, found[each].entry.text) == ids[0]]
+            known = next((note_id for note_id in free if note_id in self._known), None)
             if known or not any(memory_log.is_forgotten(self._db, note_id) for note_id in ids):
-                is_redacted = untouched is not None and forms[0].text not in untouched
-                found.setdefault(known or ids[0], Listed(known or ids[0], forms[0], is_redacted))
+                is_redacted = untouched is not None and entry.text not in untouched
+                found.setdefault(known or ids[0], Listed(known or ids[0], entry, is_redacted))
         return list(found.values())
 
     def keep(self, listed: Sequence[Listed], version: Version) -> list[int]:

@@ -1,0 +1,1 @@
+"""The rules that find secrets and private text. `logs.redaction` applies them."""
