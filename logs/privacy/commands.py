@@ -6,7 +6,7 @@ Flags that name their secret, such as `--password`, need no rule here.
 from logs.privacy.scanning import Rule, Rules, matches
 from logs.privacy.values import is_given, is_location, looks_like_password
 
-_ARGUMENTS = r"(?:[^\s|;]{0,200}+(?:[ \t]|(?<=\\)\r?\n)[ \t]{0,40}+){0,20}?"
+_ARGUMENTS = r"(?:(?!&&)[^\s|;]{0,200}+(?:[ \t]|(?<=\\)\r?\n)[ \t]{0,40}+){0,20}?"
 _WORD = r"[^\s|;]{1,100}+ {1,4}+"
 _FLAGS = r"(?:-\w{1,10} ){0,4}+"
 _USER = r"""["']?[^\s:"']{0,100}+"""
@@ -16,6 +16,10 @@ _SECRET = r"""["']?(?P<secret>(?<=')[^'\n]{1,400}+(?=')|(?<=")[^"\n]{1,400}+(?="
 def _is_password(value: str) -> bool:
     is_port_or_user_id = matches(r"[\d.]{1,15}(?::[\d.]+)*(?:/\w+)?$(?<!\d{6})", value)
     return is_given(value) and value[0] not in "- " and not is_port_or_user_id and not is_location(value)
+
+
+def _is_unusual_password(value: str) -> bool:
+    return _is_password(value) and looks_like_password(value)
 
 
 def _anywhere(programs: str, lead: str) -> Rule:
@@ -52,6 +56,16 @@ RULES = Rules(
     Rule("wpa", f"wpa_passphrase {_WORD}{_SECRET}", _is_password),
     Rule("convertto", f"(?i:ConvertTo-SecureString (?:-String )?){_SECRET}", _is_password),
     Rule("vault", f"vault login {_SECRET}", looks_like_password),
+    _anywhere("keygen", "-[NP] "),
+    _anywhere("useradd usermod", "-p "),
+    _anywhere("nuget", "-k "),
+    _anywhere("snmpwalk snmpget", "-[AX] "),
+    Rule("z", rf"(?<=7)z {_ARGUMENTS}-p{_SECRET}", _is_password),
+    # In any program, `-p` after a user's name is a password, unless it reads as something else.
+    Rule("u", rf"(?<= -)[uU] {_WORD}{_ARGUMENTS}-[pP] {_SECRET}", _is_unusual_password),
+    Rule("xfreerdp", rf"xfreerdp {_ARGUMENTS}/p:{_SECRET}", _is_password),
+    _anywhere("lftp", r"-u [^\s,]{1,100}+,"),
+    _directly("sudo", f"-S {_ARGUMENTS}<<< ?"),
     # A password that is piped into a program.
     Rule(
         "echo printf",

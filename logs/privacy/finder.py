@@ -15,7 +15,8 @@ _FINDERS = [
 _TRIGGERS = frozenset().union(*(triggers for triggers, _ in _FINDERS))
 _WHOLE_WORDS = (commands.RULES.triggers - names.TRIGGERS) | set(names.WHOLE_WORD_TRIGGERS)
 _PARTS_OF_WORDS = [trigger for trigger in _TRIGGERS - _WHOLE_WORDS if trigger.isalpha()]
-# Looking for one character is far faster than looking for several, so each of these has one that it cannot do without.
+# The triggers that are no words. Each has a colon, and is looked for only if the character before it here is in the
+# text too, since finding one character is far faster than finding several.
 _PUNCTUATION = {"@": "://", "|": ": |", ">": ": >", "5": ":5432:"}
 _LETTERS = byte_table({letter + letter.upper(): letter for letter in string.ascii_lowercase})
 

@@ -20,6 +20,9 @@ _ORDINARY_SEQUEL = (
     r"[;./}]|, |\)[^ |?]|\(\)|\n(?! {0,80}value)|$"
     r"| (?!(?:is|was|for|of|on|to|or|has|should|now|set|changed|reset|string) )[a-z]{1,14}[ ,.][ a-z]"
 )
+# Lower-case words, unless they end as adjectives and participles do.
+_PLAIN_PASSWORD = r"(?![a-z]*(?:ed|ing|ly|[ai]ble|ive|ous|al|ure|[ae]nt|ess|ory|ion|where)$)[a-z-]{6,}$"
+_END_OF_VALUE = r"\.?[ \t]{0,40}+(?:$|[\r\n#\\]|(?<= )(?:-|\w{1,20}[:/@]))"
 _REVERSED_NAME_START = r"(?:(?![nt]\\)[\w.-])*+"
 
 
@@ -46,7 +49,7 @@ def spans(text: str, lowered: str, triggers: set[str]) -> Iterator[Span]:
                 rejected_end = value.end
                 if nesting >= _DEEPEST_NESTING:
                     done = value.end
-        if name.is_exact or (name.kind is not Kind.LOGIN and text.startswith("(", end)):
+        if name.is_exact or text.startswith(('("', "('"), end) or "jwt" in name.words:
             yield from neighbours.around(start, end, name)
 
 
@@ -67,13 +70,15 @@ def _has_another_meaning(text: str, start: int, end: int) -> bool:
 def is_secret_entry(key: str, value: str) -> bool:
     """Returns whether a mapping's key clearly names a secret, and its value is one."""
     name = names.parse(key) if len(key) <= _LONGEST_NAME else None
-    return name is not None and name.kind is not Kind.KEY and is_secret(name, value, is_data=True)
+    return name is not None and name.kind in (Kind.PASSWORD, Kind.TOKEN) and is_secret(name, value, is_data=True)
 
 
 def is_secret(name: Name, value: str, *, is_data: bool) -> bool:
-    if len(value) < 4 or name.kind is Kind.LOGIN or value.lower() in values.ORDINARY_WORDS:
+    if len(value) < 4 or value.lower() in values.ORDINARY_WORDS:
         return False
-    if name.kind is Kind.KEY:
+    if value.isdigit() and name.is_exact and (name.kind is Kind.PASSWORD or "pin" in name.words):
+        return is_data or len(value) >= 6
+    if name.kind in (Kind.KEY, Kind.LOGIN):
         return _is_key(name, value)
     if not name.is_exact or not is_data:
         if name.kind is Kind.TOKEN and len(value) < 8:
@@ -88,21 +93,22 @@ def is_secret(name: Name, value: str, *, is_data: bool) -> bool:
         return False
     if name.kind is Kind.PASSWORD:
         return not values.is_sentence(value)
-    return not matches(r"\S*\s|.*\[\S+-\S+\]", value) and len(value) >= (6 if values.has_digit(value) else 16)
+    is_distinct = values.has_digit(value) or (name.is_constant and matches(r"[a-z_-]{8}", value))
+    return not matches(r"\S*\s|.*\[\S+-\S+\]", value) and len(value) >= (6 if is_distinct else 16)
 
 
 def _is_key(name: Name, value: str) -> bool:
     if len(value) < 16 or not matches(r"[\w+/:~%-]++(?:\.[\w+/%-]{6,}+)*+=*$", value):
         return False
     is_id = values.is_uuid(value) or matches(r"(?:\w+:)?(?:[\da-f]{40}|[\da-f]{64})$", value)
-    if is_id and (name.words <= {"key", "keys"} or not name.words.isdisjoint(("session", "signature"))):
+    if is_id and (name.words <= {"key", "keys"} or not name.words.isdisjoint(("session", "seed"))):
         return False
     return values.is_random(value) and values.looks_like_password(value)
 
 
 def _is_another_name(name: Name, value: str) -> bool:
     """Returns whether the value is a field's name or a label, as in `ACCESS_TOKEN = "access_token"`."""
-    if matches(r"[A-Za-z\d]{1,60}(?:Public|Private)Key$", value):
+    if matches(r"[A-Za-z\d]{1,60}(?:(?:Public|Private)Key|(?<=[a-z]\d)(?:Password|Token|Secret))$", value):
         return True
     if not matches(r"[A-Za-z_ :.-]{1,80}\d?$", value):
         return False
@@ -124,7 +130,7 @@ def _name_around(lowered: str, position: int) -> Span:
 
 def _candidate_after(text: str, start: int, end: int, name: Name) -> tuple[Value, bool] | None:
     """Returns the value that is given to the name at `start:end`, and whether it is surely data."""
-    if name.kind is Kind.LOGIN or compiled(_ORDINARY_SEQUEL).match(text, end):
+    if text[start] != "-" and compiled(_ORDINARY_SEQUEL).match(text, end):
         return None
     if not (found := shape_after(text, start, end)):
         return None
@@ -135,9 +141,10 @@ def _candidate_after(text: str, start: int, end: int, name: Name) -> tuple[Value
     if not (value := read_value(text, position, is_data=shape.data is Data.ALWAYS)):
         return None
     candidate = text[value.start : value.end]
-    if shape.data is Data.IF_LAST and not value.is_quoted:
-        is_last = compiled(r"[ \t]{0,40}+(?:$|[\r\n#\\]| -|(?<= )-)").match(text, value.end)
-        is_data = bool(is_last) and len(candidate) >= 6 and matches(r"[a-z-]+$", candidate)
+    if shape.data is Data.IF_NO_WORD and values.has_digit(candidate):
+        is_data = True
+    elif shape.data in (Data.IF_LAST, Data.IF_NO_WORD) and not value.is_quoted:
+        is_data = matches(_PLAIN_PASSWORD, candidate) and compiled(_END_OF_VALUE).match(text, value.end) is not None
     else:
         is_data = shape.data is Data.ALWAYS or (shape.data is not Data.NEVER and value.is_quoted)
     # Backticks after a colon are Markdown's.

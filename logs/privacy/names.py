@@ -18,23 +18,25 @@ class Kind(Enum):
 class Name(NamedTuple):
     kind: Kind
     words: frozenset[str]
+    is_constant: bool
+    """Whether it is written in capitals, as environment variables are."""
     is_exact: bool
     """False if more words follow the telling one, as in `passwordForAlice`, and may change its meaning."""
 
 
-WHOLE_WORD_TRIGGERS = ("pat", "pin", "sid", "sig")
+WHOLE_WORD_TRIGGERS = ("pat", "pin", "seed", "sid", "sig")
 TRIGGERS = frozenset((
     "pass", "pw", "secret", "token", "key", "auth", "cred", "psk", "salt", "cookie", "sess", "signature", "mnemonic",
-    "login", "jwt", "hmac", "licen", *WHOLE_WORD_TRIGGERS,
+    "login", "bcrypt", "senha", "signing", "jwt", "hmac", "licen", *WHOLE_WORD_TRIGGERS,
 ))  # fmt: skip
 """Every name that `parse` knows holds one of these."""
 
 _KINDS = {
-    Kind.PASSWORD: r"\w*(?:password|passwd|passphrase|passcode|passwort|secret|pwd)|secrets|passwords|pw|psk|mnemonic"
-    r"|(?:db|pg|ssh|require|store|key|admin|user|root|smtp|mail|ftp|sql|mysql|redis|bind)?(?:pass|pw)|masterauth",
+    Kind.PASSWORD: r"\w*(?:password|passwd|passphrase|passcode|passwort|secret|pwd)|secrets|passwords|psk|mnemonic"
+    r"|(?:db|pg|ssh|require|store|key|admin|user|root|smtp|mail|ftp|sql|mysql|redis|bind)?(?:pass|pw)|masterauth|senha",
     Kind.TOKEN: r"\w*token|(?:api|access|secret|private|app|auth|license|master)key|creds?|credentials?|auth|jwt",
-    Kind.KEY: r"\w*key|keys|tokens|salt|cookie|sig|signature|hmac|licen[cs]e|session|\w*sess(?:ion)?id|sid|pin|pat",
-    Kind.LOGIN: r"login|authenticate|authentication",
+    Kind.KEY: r"\w*key|keys|tokens|salt|cookie|sig|signature|hmac|licen[cs]e|session|\w*sess(?:ion)?id|sid|pin|pat|seed|signing",
+    Kind.LOGIN: r"login|bcrypt|authenticate|authentication",
 }
 _KIND_OF_WORD = "|".join(f"(?P<{kind.name}>{pattern})" for kind, pattern in _KINDS.items())
 _SECRET_KEYS = "api access account private signing encryption master license auth app client shared subscription"
@@ -71,7 +73,7 @@ def parse(name: str) -> Name | None:
             kind = _in_context(Kind[found.lastgroup or ""], words[number], words[number - 1] if number else "")
             if kind is None or rest & _OTHER_THING_WORDS:
                 return None
-            return Name(kind, frozenset(words), is_exact=not rest)
+            return Name(kind, frozenset(words), is_constant=name.isupper(), is_exact=not rest)
     return None
 
 
@@ -84,6 +86,8 @@ def _in_context(kind: Kind, word: str, previous: str) -> Kind | None:
             return Kind.TOKEN
         return None if previous in _PUBLIC_KEY_WORDS else kind
     if word == "token" and previous in _PUBLIC_TOKEN_WORDS:
+        return None
+    if word == "secret" and previous in ("existing", "pull", "tls"):
         return None
     if word == "pass" and previous in ("first", "second", "third", "last", "single", "render", "compiler"):
         return None

@@ -14,7 +14,9 @@ _REACH_AFTER = 120
 _WORD_CHARACTER = r"""[^\s"'`,;:=|\\()\[\]{}<>\x80-\U0010ffff]"""
 _WORD_WITH_DIGIT = rf"(?<!{_WORD_CHARACTER})(?=(?:(?!\d){_WORD_CHARACTER}){{0,60}}+\d){_WORD_CHARACTER}{{8}}"
 # A line that ends like this announces a value on the next, which may be in a code fence.
-_ANNOUNCEMENT = r"(?<=[:=(,\\|>])\r?\n\s{0,80}+(?:```\w{0,10}\s{1,80}+)?"
+_ANNOUNCEMENT = (
+    r"(?:(?<=[:=(,\[\\|>])|(?i:(?<=api key)|(?<=password)|(?<=token)))\r?\n\s{0,80}+(?:```\w{0,10}\s{1,80}+)?"
+)
 _ID_LABEL = (
     r"(?:sha\d*|md5|h1|hash|digest|checksum|commit|fingerprint|nonce|ssh-\w+|id|user(?:name)?|public\W?key)\W{1,4}"
     r"|\bsession\W{1,4}"
@@ -41,7 +43,7 @@ class Search:
         # Where names stand close together, one search covers several.
         if end + _REACH_AFTER // 2 < self._done:
             return
-        if name.kind is Kind.KEY and name.words.isdisjoint(("key", "keys", "cookie")):
+        if name.kind is Kind.KEY and name.words.isdisjoint(("key", "keys", "tokens", "cookie")):
             return
         first, last = max(start - _REACH_BEFORE, self._done, 0), self._line_end(end)
         if name.kind in (Kind.KEY, Kind.LOGIN):

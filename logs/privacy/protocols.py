@@ -4,7 +4,7 @@ from logs.privacy.scanning import Rule, Rules, matches
 from logs.privacy.values import has_digit, is_expression, is_given, is_random, looks_like_password
 
 _HEADER_LINK = r"""\\?["']?\]?(?:[ \t]{0,4}+(?:=>|[:=,])|[ \t])[ \t]{0,4}+\\?["'`]?(?!authorization)"""
-_HEADER_VALUE = r"(?P<secret>[\w.~+/=:|%-]{8,8000}+)"
+_HEADER_VALUE = r"""(?P<secret>[^\s"'`,;\\)\]]{6,8000}+)"""
 _QUOTED = r"""["'](?P<secret>[^"'\n]{3,200}+)["']"""
 # "Identified by" is also English.
 _IN_SQL = r"""(?:(?=IDENT)|(?<=['"`] )|(?=.{1,200}['"];))"""
@@ -12,6 +12,8 @@ _USER_ARGUMENT = r"""(?:"[^"\n]{0,200}+"|'[^'\n]{0,200}+'|[\w.$]{1,60}+),\s{0,40
 
 
 def _is_header_credential(value: str) -> bool:
+    if is_expression(value) and not has_digit(value):
+        return False
     return is_given(value) and not matches(r"[A-Z_]+$|[a-z]+(?:[A-Z_][a-z]{2,})*\.?$(?<![a-z]{16})", value)
 
 
@@ -53,7 +55,8 @@ RULES = Rules(
     # auth=("user", "x"), BasicAuth("user", "x"), login("user", "x")
     Rule(
         "auth login credential",
-        rf"(?i)(?:auth(?:entication)?|login|credentials?)(?: ?[=:] ?)?[(\[]\s{{0,40}}+(?=[\"']){_USER_ARGUMENT}{_QUOTED}",
+        rf"(?i)(?:auth(?:entication)?|login|credentials?)(?: ?[=:] ?)?[(\[]"
+        rf"\s{{0,40}}+(?=[\"']){_USER_ARGUMENT}{_QUOTED}",
         _is_password_argument,
     ),
     # getConnection(url, "user", "x"), mysqli_connect("host", "user", "x"), new PDO(dsn, "user", "x")

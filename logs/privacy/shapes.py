@@ -14,6 +14,7 @@ class Data(Enum):
     ALWAYS = "always"
     IF_QUOTED = "in quotes"
     IF_LAST = "in quotes, or if it is lower-case words that end their line or stand before a flag"
+    IF_NO_WORD = "as IF_LAST, or if it has a digit"
     NEVER = "never"
 
 
@@ -39,12 +40,15 @@ _SHAPES = [
     # DB_PASSWORD=x   --password=x   ?password=x   ;Password=x   db.password=x
     Shape(r"=(?![=>\s])", Data.ALWAYS, name=rf"{_CAPITALS}|-"),
     Shape(r"=(?![=>\s])", Data.ALWAYS, before=r"[?&;]|(?<![,(])(?<![,(]\s)(?<![\w.-])(?<!  )"),
+    Shape(r"=(?=[a-z-]{6,80}+(?:\s|$))", Data.ALWAYS, before=r"  "),
     # ${DB_PASSWORD:-x}
     Shape(r":[-=]", Data.ALWAYS, before=r"\$\{"),
     # password: str = "x"   var password string = "x"   char password[] = "x"
     Shape(rf"(?::{_GAP}[\w&.<>\[\]?' ]{{1,30}}?| string|\[\d{{0,4}}\]){_GAP}={_GAP}(?=\w?{_QUOTE})", Data.IF_QUOTED),
     # POSTGRES_PASSWORD: x, on a line of YAML
     Shape(r":[ \t]{1,40}+(?=[a-z])", Data.IF_LAST, before=r"(?:^|\n)[ \t-]*"),
+    # password = x, on a line of an INI file
+    Shape(r" {1,40}+= (?=[a-z]++(?:$|[\r\n]))", Data.IF_LAST, name=r"(?i)passw(?:or)?d$", before=r"^|\n"),
     # password = x   "password": "x"   password => 'x'   **Password:** x
     Shape(rf"{_CLOSE}{_GAP}(?:[:?]=|=>|<-|=(?!=)|:(?!:)|：)(?:\*\*)?(?:{_BREAK}(?=[\"'])|{_GAP})", Data.IF_QUOTED),
     # password == "x"   env.SECRET || "x"
@@ -62,10 +66,12 @@ _SHAPES = [
     # setPassword("x")   .password("x")
     Shape(rf"\({_BREAK}(?=\w?{_QUOTE})", Data.IF_QUOTED, name=r"(?i)(?:.*\.)?(?:(?:set|with)_?\w+|password)$"),
     # --password x   ENV DB_PASSWORD x   requirepass x   login me password x
-    Shape(r"[ \t]{1,40}+(?!-)", Data.IF_LAST, name=r"-|requirepass|masterauth"),
-    Shape(r"[ \t]{1,40}+", Data.IF_LAST, before=r"(?:\bENV|\bsetx?|\bsetenv|#define|\bset -\w+|\blogin\s+\S+)\s+"),
+    Shape(r"[ \t]{1,40}+(?!-)", Data.IF_NO_WORD, name=r"-|requirepass|masterauth"),
+    Shape(r"[ \t]{1,40}+", Data.IF_NO_WORD, before=r"(?:\bENV|\bsetx?|\bsetenv|#define|\bset -\w+|\blogin\s+\S+)\s+"),
     # PASSWORD 'x'
     Shape(r"""[ \t]{1,40}+(?=N?["'])""", Data.IF_QUOTED, name=r"(?i).*(?:password|secret|passphrase)$"),
+    # my password is x
+    Shape(r" is (?=[a-z]++\.?(?:$|[\r\n]))", Data.IF_LAST, name=r"(?i)pass(?:word|phrase)$"),
     # the password for staging is x
     Shape(rf"{_CLOSE}(?: (?:for|of|on|to)(?: [\w.@'-]{{1,40}}+){{1,4}}?)?"
           r"(?:(?: (?:is|was|should be|has been|now|still|just|set|changed|reset|to)\b){1,4}+:?|:) ", Data.NEVER),

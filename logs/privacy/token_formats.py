@@ -8,7 +8,7 @@ import string
 from collections.abc import Iterator
 from itertools import groupby
 
-from logs.privacy.scanning import Span, byte_table, compiled
+from logs.privacy.scanning import Span, byte_table, compiled, follows
 from logs.privacy.values import is_random
 
 # Nothing else starts like these, so all that follows is taken, unless it is plain words such as `your-key-here`.
@@ -61,6 +61,13 @@ _TOKEN = (
     rf"|(?:{_any_of(_SHORT_PREFIXES)})(?=[\w.+/-]{{0,20}}?[A-Za-z0-9]{{16}})"
     r"(?P<body>[\w+-]++(?:[./][\w+-]{8,}+){0,40}+={0,2}))"
 )
+# Hexadecimal of a commit's or a SHA-256's length is left out.
+_GENERATED = r"""(?<=[="'])(?!(?:[0-9a-f]{40}|[0-9a-f]{64})\b)[A-Za-z0-9+][A-Za-z0-9+/]{31,200}+={0,2}(?![\w.+/-])"""
+# An environment variable, a query's parameter, and the argument of a client's constructor.
+_PLACES_FOR_KEYS = (
+    r"""(?-i:\b(?!\w*(?:ID|SHA|HASH|SUM|DIGEST|MD5|REV|PUB|PATH|DIR|ADDRESS))[A-Z][A-Z\d_]+)=["']?"""
+    r"""|[?&](?:code|appid)=|(?-i:\b(?!UUID|\w*(?:Id|ID|Hash|Public))[A-Z][A-Za-z]+)\((?:"\w+", )?b?["']"""
+)
 _SHORTEST_BODY = 20
 _LONGEST_SEARCH = 1 << 16
 # `x` for what makes up a token's parts, `.` for what joins them, and a space for the rest.
@@ -85,10 +92,20 @@ def spans(text: str, encoded: bytes) -> list[Span]:
         if text.startswith(("\\n", "\\t"), max(start - 1, 0)):
             start += 1
         if _UNBROKEN in encoded[start:end].translate(_ALPHANUMERIC):
+            if end - start >= 32 and (text[start - 1] in "\"'" or "=" in text[start:end]):
+                found += _given_without_a_name(text, start, min(end, start + _LONGEST_SEARCH))
             # A very long word is searched in pieces that overlap.
             for piece in range(start, end, _LONGEST_SEARCH // 2):
                 found += _tokens_in(text[piece : min(piece + _LONGEST_SEARCH, end)], piece)
     return found
+
+
+def _given_without_a_name(text: str, start: int, end: int) -> list[Span]:
+    """Returns the word's value if it is long and random, and stands where keys are commonly put."""
+    match = compiled(_GENERATED).search(text, start, end)
+    if match and follows(_PLACES_FOR_KEYS, text, match.start(), 60) and is_random(match[0]):
+        return [match.span()]
+    return []
 
 
 def _tokens_in(word: str, offset: int) -> Iterator[Span]:

@@ -14,9 +14,9 @@ _CLOSING_QUOTES = {"“": "”", "‘": "’"}
 _LONGEST_QUOTED = 8000
 _BARE = rf"""[^\s"'`]{{1,{JUDGED_CHARS}}}+"""
 _REST_OF_BARE = r"""[^\s"'`\\;,&<]*+"""
-_END_IN_DATA = r"""[;，。]|\\[nrt]|\\$|</|\]\]>|[,&](?=[\w.-]{1,40}+[=:]|&|$)"""
+_END_IN_DATA = r"""[，。]|;(?=[A-Za-z_]*+(?:[=:;$]|$))|\\[nrt]|\\$|</|\]\]>|[,&](?=[\w.-]{1,40}+[=:]|&|$)"""
 # In code a comma ends a value; in a shell or a .env file it is part of it.
-_END_IN_CODE = rf",|{_END_IN_DATA}"
+_END_IN_CODE = rf"[,;]|{_END_IN_DATA}"
 _OPENERS = {")": "(", "]": "[", "}": "{"}
 
 

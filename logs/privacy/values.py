@@ -11,8 +11,8 @@ _PLACEHOLDER = r"""(?ix)
   | %\w+%$ | @\w+@$ | __\w+__$ | %[sqvd]\b | %\( | :[a-z_]+$      # other ways to fill in a value
   | <.*>$ | <[a-z_ -]+$ | \{.*\}$ | \{[\w.]+$ | \[[a-z_ ]*\]$
   | --[a-z-]+$                                                    # a flag
-  | [\W_]+$ | .{0,12}(?:\*{3}|x{4}|•{3}|\.{3}|…)                  # masked or cut short
-  | (?:your|insert|enter|replace|put)(?:[_ -]|(?-i:[A-Z][a-z])) | .*[_ -]here$
+  | [\W_]+$ | .{0,12}(?:\*{3}|x{4}(?![^x_.-])|•{3}|\.{3}|…)                  # masked or cut short
+  | (?:your|insert|enter|replace|put)(?:[_ -]|(?-i:[A-Z][a-z]))[a-z_ -]*$ | .*[_ -]here$
   | (?:change[_-]?(?:me|it|this)|placeholder|redacted|example|dummy|x+)$
   | (?:true|false|null|none|nil|undefined)\W*$
 """
@@ -25,11 +25,11 @@ _LOCATION = r"""(?x)
 _EXPRESSION = r"""(?x)
     [&*!@$:]*[A-Za-z_][\w.]*(?:!?[(\[{<|]|->|\?\.|::)           # a call, an index, a generic type
   | [&*!@$]*[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+[!?:.]?$             # an attribute
-  | [(\[{<] | /.*/[a-z]*$ | ![A-Z][a-z]
+  | [(\[{<] | /.*/[a-z]*$ | ![A-Z][a-z]+$
 """
 _NO_PASSWORD = r"""(?x)
     [A-Za-z][a-z_-]{0,14}$                                      # a word
-  | v?[\d.:,_/TZ-]+(?:[a-z]{1,2}|bit|char)?s?$ | \d+-[a-z-]+$   # a number, a version, a date, a quantity
+  | v?[\d.:,_/TZ-]+(?:[a-z]{1,2}|bit|char)?s?$ | \d+-[a-z]+$    # a number, a version, a date, a quantity
   | [\w.+-]+@[a-z-]+\.[a-z.]+$ | [a-z]+:\d[\d.]*$  # a mail address, an image's tag
   | \d+:[a-z] | [a-z_]+=\d+$                                    # a line that grep printed, a count
   | .*(?:&&|\|\||=>|==[^=]|\)\)|\]\.|\]\(|>/)                   # operators
@@ -48,13 +48,13 @@ _UNPRONOUNCEABLE = (
 )
 _UUID = r"(?i)[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$"
 _ORDINARY_WORDS = """
-    a an and any are as at be by can cannot do does for from has have in is it must no not of on only or should the
-    this that to too was when will with yes you your please enter confirm forgot reset change show hide
-    again argument auth authentication authorization basic bearer blank bool boolean bytes char credentials
-    default disabled empty enabled encrypted error expired failed false field flag hash hashed header hidden include
-    incorrect input instead integer invalid literal mismatch missing null number object omit option optional options requires parameter
-    plain plaintext prompt required same-origin sensitive stdin str string text true undefined unknown unset valid
-    value varchar weak wrong
+    a again an and any are argument as at auth authentication authorization basic be bearer blank bool boolean by
+    bytes can cannot change char confirm credentials default different disabled do does empty enabled encrypted enter
+    error expired failed false field flag for forgot from has hash hashed have header hidden hide in include incorrect
+    inherit input instead integer invalid is it literal long mismatch missing must no not nothing null number object
+    of omit on only option optional options or parameter plain plaintext please private prompt public required
+    requires reset same-origin sensitive short should show something stdin str string strong text that the there this
+    to too true undefined unknown unset valid value varchar was weak when will with wrong yes you your
 """
 ORDINARY_WORDS = frozenset(_ORDINARY_WORDS.split())
 """Words of messages, help texts and type declarations."""
@@ -128,7 +128,7 @@ def looks_like_password(value: str) -> bool:
     if len(value) < 6 or " " in value or matches(_NO_PASSWORD, value) or is_placeholder(value) or is_location(value):
         return False
     if is_expression(value):
-        return is_random(value, 20) and has_digit(value) and not matches(r"[\W]*[A-Za-z_]{3,}[.(\[<:-]|[(\[{<]", value)
+        return is_random(value, 14) and has_digit(value) and not matches(r"[\W]*[A-Za-z_]{3,}[.(\[<:-]|[(\[{<]", value)
     if matches(_LONG_NAME, value) and not is_random(value):
         return False
     return has_digit(value) or is_random(value) or matches(r"[A-Za-z]+[!@#$%^&*]+[A-Za-z]", value)
