@@ -48,7 +48,7 @@ def cpu_seconds(rules, texts):
 
 def report_corpus(corpus, *, show):
     texts = texts_of(corpus)
-    runs = [(cpu_seconds(redact, texts), cpu_seconds(version_1.redacted, texts)) for _ in range(5)]
+    runs = [(cpu_seconds(redact, texts), cpu_seconds(version_1.redacted, texts)) for _ in range(15)]
     ours, baseline = map(min, zip(*runs, strict=True))
     row(f"CPU time for {len(texts):,} texts, {sum(map(len, texts)) / 1e6:.1f} MB", f"{ours:.2f} s", f"{baseline:.2f} s")
     counts = [

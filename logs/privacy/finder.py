@@ -4,7 +4,7 @@ import string
 from itertools import filterfalse
 
 from logs.privacy import commands, named_secrets, names, protocols, structured, token_formats
-from logs.privacy.scanning import Span, byte_table
+from logs.privacy.scanning import Span, byte_table, compiled
 
 _FINDERS = [
     (names.TRIGGERS, named_secrets.spans),
@@ -18,6 +18,8 @@ _PARTS_OF_WORDS = [trigger for trigger in _TRIGGERS - _WHOLE_WORDS if trigger.is
 # The triggers that are no words. Each has a colon, and is looked for only if the character before it here is in the
 # text too, since finding one character is far faster than finding several.
 _PUNCTUATION = {"@": "://", "|": ": |", ">": ": >", "5": ":5432:"}
+# These hold a trigger, but start no rule. Leaving them out only saves time.
+_UNRELATED_WORDS = r"author(?!ization)|pass(?:es|ed|ing)$|keyring|keyword|tokeniz"
 _LETTERS = byte_table({letter + letter.upper(): letter for letter in string.ascii_lowercase})
 
 # Looking a text's words up is several times faster than searching it for each trigger. The limits bound the memory.
@@ -56,7 +58,7 @@ def _triggers_in(text: str, encoded: bytes) -> set[str]:
 def _learn(word: bytes) -> list[str]:
     """Returns the triggers in a lower-case word, and remembers them."""
     decoded = word.decode()
-    triggers = list(filter(decoded.__contains__, _PARTS_OF_WORDS))
+    triggers = list(filter(compiled(_UNRELATED_WORDS).sub(" ", decoded).__contains__, _PARTS_OF_WORDS))
     if decoded in _WHOLE_WORDS:
         triggers.append(decoded)
     if len(_plain_words) + len(_triggers_by_word) >= _MOST_REMEMBERED:

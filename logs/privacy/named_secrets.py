@@ -22,6 +22,7 @@ _ORDINARY_SEQUEL = (
 )
 # Lower-case words, unless they end as adjectives and participles do.
 _PLAIN_PASSWORD = r"(?![a-z]*(?:ed|ing|ly|[ai]ble|ive|ous|al|ure|[ae]nt|ess|ory|ion|where)$)[a-z-]{6,}$"
+_WORDS_AS_TOKEN = r"[a-z_-]{8}|[A-Za-z]{8,}$"
 _END_OF_VALUE = r"\.?[ \t]{0,40}+(?:$|[\r\n#\\]|(?<= )(?:-|\w{1,20}[:/@]))"
 _REVERSED_NAME_START = r"(?:(?![nt]\\)[\w.-])*+"
 
@@ -93,7 +94,7 @@ def is_secret(name: Name, value: str, *, is_data: bool) -> bool:
         return False
     if name.kind is Kind.PASSWORD:
         return not values.is_sentence(value)
-    is_distinct = values.has_digit(value) or (name.is_constant and matches(r"[a-z_-]{8}", value))
+    is_distinct = values.has_digit(value) or (name.is_constant and matches(_WORDS_AS_TOKEN, value))
     return not matches(r"\S*\s|.*\[\S+-\S+\]", value) and len(value) >= (6 if is_distinct else 16)
 
 

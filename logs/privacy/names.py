@@ -26,8 +26,8 @@ class Name(NamedTuple):
 
 WHOLE_WORD_TRIGGERS = ("pat", "pin", "seed", "sid", "sig")
 TRIGGERS = frozenset((
-    "pass", "pw", "secret", "token", "key", "auth", "cred", "psk", "salt", "cookie", "sess", "signature", "mnemonic",
-    "login", "bcrypt", "senha", "signing", "jwt", "hmac", "licen", *WHOLE_WORD_TRIGGERS,
+    "pass", "pw", "secret", "token", "key", "auth", "cred", "psk", "salt", "cookie", "session", "sessid",
+    "signature", "mnemonic", "login", "bcrypt", "senha", "signing", "jwt", "hmac", "licen", *WHOLE_WORD_TRIGGERS,
 ))  # fmt: skip
 """Every name that `parse` knows holds one of these."""
 
@@ -35,7 +35,8 @@ _KINDS = {
     Kind.PASSWORD: r"\w*(?:password|passwd|passphrase|passcode|passwort|secret|pwd)|secrets|passwords|psk|mnemonic"
     r"|(?:db|pg|ssh|require|store|key|admin|user|root|smtp|mail|ftp|sql|mysql|redis|bind)?(?:pass|pw)|masterauth|senha",
     Kind.TOKEN: r"\w*token|(?:api|access|secret|private|app|auth|license|master)key|creds?|credentials?|auth|jwt",
-    Kind.KEY: r"\w*key|keys|tokens|salt|cookie|sig|signature|hmac|licen[cs]e|session|\w*sess(?:ion)?id|sid|pin|pat|seed|signing",
+    Kind.KEY: r"\w*key|keys|tokens|salt|cookie|sig|signature|hmac|licen[cs]e|session|\w*sess(?:ion)?id"
+    r"|sid|pin|pat|seed|signing",
     Kind.LOGIN: r"login|bcrypt|authenticate|authentication",
 }
 _KIND_OF_WORD = "|".join(f"(?P<{kind.name}>{pattern})" for kind, pattern in _KINDS.items())

@@ -128,7 +128,7 @@ def looks_like_password(value: str) -> bool:
     if len(value) < 6 or " " in value or matches(_NO_PASSWORD, value) or is_placeholder(value) or is_location(value):
         return False
     if is_expression(value):
-        return is_random(value, 14) and has_digit(value) and not matches(r"[\W]*[A-Za-z_]{3,}[.(\[<:-]|[(\[{<]", value)
+        return is_random(value, 14) and has_digit(value) and not matches(r"\W*[A-Za-z_]+[.(\[<:-]|[(\[{<]", value)
     if matches(_LONG_NAME, value) and not is_random(value):
         return False
     return has_digit(value) or is_random(value) or matches(r"[A-Za-z]+[!@#$%^&*]+[A-Za-z]", value)
