@@ -34,9 +34,10 @@ def lead(store: Store, tenure: Tenure, on_leading: Callable[[], None] = lambda: 
                 pass
         finally:
             engine.stop()
-        # Leaving on purpose is no fault of the transcript being read.
+        # Leaving on purpose is no fault of what the lanes were working on.
         if tenure.lock.is_held():
-            store.reading.unlink(missing_ok=True)
+            for marker in store.working.glob("*"):
+                marker.unlink(missing_ok=True)
         if engine.fatal and not isinstance(engine.fatal, Fenced):
             raise engine.fatal
     finally:

@@ -4,6 +4,7 @@ Readers connect read-only, so they never checkpoint. That keeps clear of the SQL
 in which a write that races another connection's checkpoint is lost.
 """
 
+import errno
 import os
 import sqlite3
 import threading
@@ -12,9 +13,10 @@ from contextlib import closing, contextmanager
 from typing import Any
 
 from logs import clock
+from logs.db.unused_space import UnusedSpace
 from logs.errors import Fenced, NewerFormat, StoreDamaged, StoreUnavailable
 from logs.layout import Store
-from logs.migrations import FORMAT, format_of, migrate
+from logs.migrations import FORMAT, add_stand_ins, format_of, migrate
 from logs.version import VERSION
 
 _BUSY_SECONDS = 3
@@ -29,6 +31,31 @@ _PASSING = {
     sqlite3.SQLITE_PROTOCOL,
     sqlite3.SQLITE_PERM,
 }
+_PASSING_ERRNOS = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO, errno.EMFILE, errno.ENOMEM}
+
+
+def is_passing(error: BaseException) -> bool:
+    """Tell whether an error is the fault of the disk or the database, and not of the item that was being worked on."""
+    if isinstance(error, sqlite3.Error):
+        return getattr(error, "sqlite_errorcode", 0) & 0xFF in _PASSING | _DAMAGED
+    if isinstance(error, OSError):
+        return error.errno in _PASSING_ERRNOS
+    return isinstance(error, StoreUnavailable | StoreDamaged)
+
+
+@contextmanager
+def savepoint(db: sqlite3.Connection) -> Iterator[None]:
+    """Undo the block's writes if it raises, and keep the transaction around it."""
+    db.execute("SAVEPOINT attempt")
+    try:
+        yield
+    except BaseException:
+        # Some errors make SQLite roll back the whole transaction.
+        if db.in_transaction:
+            db.execute("ROLLBACK TO attempt")
+            db.execute("RELEASE attempt")
+        raise
+    db.execute("RELEASE attempt")
 
 
 @contextmanager
@@ -56,26 +83,18 @@ class Reader:
     @contextmanager
     def snapshot(self) -> Iterator[sqlite3.Connection]:
         """One consistent view. A store that has no database yet reads as empty, and is not created."""
-        path = self._store.database
         with _explained(self._store):
-            if db := self._connection():
-                db.execute("BEGIN")
-                try:
-                    found = format_of(db)
-                    if found > FORMAT:
-                        raise NewerFormat(path, found, FORMAT)
-                    if found == FORMAT:
-                        yield db
-                        return
-                    if found:
-                        raise StoreUnavailable(f"{path} awaits an upgrade: run `local-recall index`")
-                except BaseException:
-                    # A statement left half read would keep the snapshot, and so hold up every erase.
-                    self.close()
-                    raise
-                finally:
-                    if self._open:
-                        db.rollback()
+            try:
+                if db := self._begin():
+                    yield db
+                    return
+            except BaseException:
+                # A statement left half read would keep the snapshot, and so hold up every erase.
+                self.close()
+                raise
+            finally:
+                if self._open:
+                    self._open[1].rollback()
             with closing(sqlite3.connect(":memory:")) as db:
                 migrate(db)
                 yield db
@@ -84,6 +103,18 @@ class Reader:
         if self._open:
             self._open[1].close()
         self._open = None
+
+    def _begin(self) -> sqlite3.Connection | None:
+        """Open a read transaction. Returns None if no leader has created the tables yet."""
+        if (db := self._connection()) is None:
+            return None
+        db.execute("BEGIN")
+        if (found := format_of(db)) > FORMAT:
+            raise NewerFormat(self._store.database, found, FORMAT)
+        if 0 < found < FORMAT:
+            # They end with this transaction, and so never hide the real tables once those exist.
+            add_stand_ins(db, found)
+        return db if found else None
 
     def _connection(self) -> sqlite3.Connection | None:
         path = self._store.database
@@ -94,6 +125,7 @@ class Reader:
             uri = f"{path.as_uri()}?mode=ro"
             db = sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False)
             self._open = (file, db)
+            db.execute("PRAGMA temp_store = MEMORY")
         return self._open[1] if self._open else None
 
 
@@ -149,41 +181,61 @@ class Writer:
                 tenure = (self.epoch, os.getpid(), mode, VERSION, clock.now())
                 db.execute("INSERT INTO leaders VALUES (?, ?, ?, ?, ?)", tenure)
                 db.execute("DELETE FROM leaders WHERE epoch <= ?", (self.epoch - 1000,))
+            self._unused_space = UnusedSpace(store.database, db.execute("PRAGMA page_size").fetchone()[0])
         self._file = store.database.stat()
+        self._data_version = 0
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
         """Commits on leaving, or rolls back on an error. Not re-entrant."""
         with self._turn, _explained(self._store):
             self._db.execute("BEGIN IMMEDIATE")
+            try:
+                with self._db:
+                    self._check_fence()
+                    yield self._db
+            except BaseException:
+                self._unused_space.assume_all_written()
+                raise
+            self._unused_space.note_commit()
+
+    def clear_remains(self) -> bool:
+        """Remove every byte of deleted rows from the database and its WAL. Returns False if a reader prevents it."""
+        with self._turn, _explained(self._store):
+            if not self._truncate_wal():
+                return False
+            self._db.execute("BEGIN IMMEDIATE")
             with self._db:
                 self._check_fence()
-                yield self._db
-
-    def compact(self) -> None:
-        """Rewrite the file, since a page that was once rearranged can keep a copy of a deleted row."""
-        with self._turn, _explained(self._store):
-            self._check_fence()
-            # The copy is as large as the database, so it goes in an unnamed file.
-            self._db.execute("PRAGMA temp_store = FILE")
-            try:
-                self._db.execute("VACUUM")
-            finally:
-                self._db.execute("PRAGMA temp_store = MEMORY")
+                # This number changes when another connection writes, and the pages that it wrote are unknown.
+                if (version := self._db.execute("PRAGMA data_version").fetchone()[0]) != self._data_version:
+                    self._data_version = version
+                    self._unused_space.assume_all_written()
+                if os.path.getsize(f"{self._store.database}-wal"):
+                    return False
+                self._unused_space.clear()
+            # A cached page still has the remains, and would be written back with them.
+            self._db.execute("PRAGMA shrink_memory")
+            return True
 
     def empty_wal(self, *, wait: bool = True) -> bool:
-        """False if a reader still needs what is in it or, without `wait`, if a transaction is open."""
+        """Returns False if a reader still needs what is in it or, without `wait`, if a transaction is open."""
         if not self._turn.acquire(blocking=wait):
             return False
         try:
             with _explained(self._store):
-                self._check_fence()
-                # Saves queue behind this, so it must not wait long for a reader.
-                self._db.execute("PRAGMA busy_timeout = 100")
-                return not self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+                return self._truncate_wal()
+        finally:
+            self._turn.release()
+
+    def _truncate_wal(self) -> bool:
+        self._check_fence()
+        # Saves queue behind this, so it must not wait long for a reader.
+        self._db.execute("PRAGMA busy_timeout = 100")
+        try:
+            return not self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
         finally:
             self._db.execute(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
-            self._turn.release()
 
     def _check_fence(self) -> None:
         if (found := format_of(self._db)) > FORMAT:

@@ -44,10 +44,6 @@ def unlink(db: Connection, seqs: Iterable[int]) -> None:
 
 
 def notes_naming(db: Connection, name: str, most: int = 1000) -> list[int]:
-    """The newest notes that have an entity. For an earlier version of a topic, its current one stands in."""
-    query = (
-        "SELECT iif(m.topic IS NULL, m.seq, (SELECT seq FROM memories h WHERE h.project = m.project "
-        "AND h.topic = m.topic AND h.base = m.base AND +h.state = 'current' ORDER BY h.version DESC)) "
-        "FROM entities e CROSS JOIN memories m ON m.seq = e.seq WHERE e.name = ? ORDER BY e.seq DESC LIMIT ?"
-    )
-    return list(dict.fromkeys(seq for (seq,) in db.execute(query, (name, most)) if seq))
+    """Return the `seq` of the newest notes that have an entity, current or not."""
+    query = "SELECT seq FROM entities WHERE name = ? ORDER BY seq DESC LIMIT ?"
+    return [seq for (seq,) in db.execute(query, (name, most))]

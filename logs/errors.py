@@ -12,6 +12,10 @@ class BadInput(RecallError):
     """An argument, a setting or a file is wrong. Nothing was changed."""
 
 
+class Conflict(RecallError):
+    """A topic is not at the version that a write expected. Nothing was saved."""
+
+
 class StoreUnavailable(RecallError):
     """The store is busy, full or read-only. Trying again later can succeed."""
 

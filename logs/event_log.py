@@ -4,10 +4,12 @@ import logging
 import os
 import re
 import sys
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from logs import clock
+from logs.durable import write_durably
 from logs.layout import Store
 from logs.redaction import Redactor
 from logs.settings import Settings
@@ -60,6 +62,27 @@ def parsed(line: str) -> dict[str, object]:
     if fields := _LINE.fullmatch(line):
         return fields.groupdict() | {"pid": int(fields["pid"])}
     return {"message": line}
+
+
+def scrub(store: Store, redactor: Redactor) -> None:
+    """Redact the log again, under new rules."""
+    _edit_lines(store, redactor.text)
+
+
+def drop_lines_naming(store: Store, folders: Sequence[str]) -> None:
+    """Remove the lines that name one of these folders, also as Claude Code spells it in a transcript's path."""
+    if names := [name for folder in folders for name in (folder, re.sub(r"[^A-Za-z0-9]", "-", folder))]:
+        naming = re.compile(rf"(?:{'|'.join(map(re.escape, names))})(?!\w)")
+        _edit_lines(store, lambda line: "" if naming.search(line) else line)
+
+
+def _edit_lines(store: Store, edit: Callable[[str], str]) -> None:
+    """A line that another process appends at the same moment may be lost, which is the lesser harm."""
+    for path in (store.log, _previous(store.log)):
+        with suppress(FileNotFoundError):
+            lines = path.read_text(encoding="utf-8", errors="replace").splitlines(keepends=True)
+            if (edited := list(map(edit, lines))) != lines:
+                write_durably(path, "".join(edited).encode())
 
 
 def _rotate(path: Path) -> None:

@@ -7,10 +7,13 @@ from collections.abc import Callable, Iterable
 from sqlite3 import Connection
 from typing import Any, NamedTuple
 
+import msgspec
+
 from logs import graph
 from logs.database import get_meta, set_meta
 from logs.graph import Address, Edit, Graph, Piece, facts_of, pieces_of
 from logs.graph_rows import GraphRows
+from logs.redaction import Redactor
 from logs.requests import Verdict
 
 _IMPORTED = "file of graph {}"
@@ -79,6 +82,18 @@ def _merge(rows: GraphRows, request: graph.Merge) -> Outcome:
     if request.completes:
         set_meta(rows.db, _IMPORTED.format(request.address.graph), request.completes)
     return Outcome({"new": added})
+
+
+def redacted_edit(request: Edit, redactor: Redactor) -> Edit:
+    """Return the request with every name and observation redacted."""
+    fields = msgspec.to_builtins(request)
+    kept = {name: fields[name] for name in ("type", "address", "completes") if name in fields}
+    if isinstance(request, graph.Merge):
+        # A piece is a list that starts with its type.
+        kept["pieces"] = [[kind, *redactor.deep(values)] for kind, *values in fields["pieces"]]
+    return msgspec.convert(
+        {name: kept[name] if name in kept else redactor.deep(fields[name]) for name in fields}, type(request)
+    )
 
 
 def last_imported(db: Connection, address: Address) -> str | None:

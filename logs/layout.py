@@ -21,7 +21,8 @@ class Store:
         self.log = home / "recall.log"
         self.config = home / "config.toml"
         self.roots = home / "roots"
-        self.reading = home / "reading"
+        self.working = home / "working"
+        self.opt_outs = home / "opt-outs"
         self.spare_readers: list[Reader] = []
         """Kept between snapshots, since each new connection parses the schema."""
 

@@ -9,6 +9,9 @@ LABEL_CHARS = 1_000
 KEYWORDS = 100
 RESULTS = 1_000
 
+BYTES_PER_TOKEN = 4
+"""Budgets count UTF-8 bytes, since a character of most other scripts costs more tokens than a Latin one."""
+
 
 def check_length(name: str, text: str | None, limit: int) -> None:
     if text is not None and len(text) > limit:

@@ -1,7 +1,7 @@
 """The memory: one type for every kind."""
 
 import hashlib
-from typing import Any, Literal, get_args
+from typing import Any, Literal, TypeVar, get_args
 
 from msgspec import Struct
 
@@ -11,6 +11,8 @@ from logs.errors import BadInput
 Kind = Literal["prompt", "reply", "action", "summary", "thinking", "note"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 State = Literal["current", "superseded", "buffered"]
+TEXT_FIELDS = ("subject", "content", "applies_to", "topic", "branch", "client", "keywords", "files", "details")
+"""The fields of a memory that can hold someone's words."""
 
 _ID_SPACE = bytes.fromhex("6c6f63616c2d426583616c6c2d696473")
 _SUBJECT_CHARS = 80
@@ -49,6 +51,9 @@ class Memory(Struct, kw_only=True, omit_defaults=True):
     sources: list[str] = []
     """The memories whose text this one was made from. Forgetting one of them forgets this one."""
     details: dict[str, Any] = {}
+
+
+M = TypeVar("M", bound=Memory)
 
 
 def derived_id(*parts: object) -> str:

@@ -1,15 +1,15 @@
 """The memory log: reading memories, and the leader's few ways of changing them."""
 
 import json
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from operator import attrgetter
 from sqlite3 import Connection
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 
 from logs import entities
-from logs.memory import Memory
+from logs.memory import KINDS, TEXT_FIELDS, Memory, State
 
 _JSON_FIELDS = ("keywords", "files", "parents", "sources", "details")
 _PLAIN_FIELDS = tuple(name for name in Memory.__struct_fields__ if name not in _JSON_FIELDS)
@@ -18,9 +18,6 @@ _SELECT = f"SELECT {', '.join(f'memories.{name}' for name in _FIELDS)} FROM memo
 _INSERT = f"INSERT INTO memories ({', '.join(_FIELDS)}) VALUES ({', '.join('?' * len(_FIELDS))})"
 _plain_values = attrgetter(*_PLAIN_FIELDS)
 _SEQ = _FIELDS.index("seq")
-
-CORRECTS = "corrects"
-"""In a topic's version, the key in `details` of earlier additions that it takes back."""
 
 AMONG = "IN (SELECT value FROM json_each(?))"
 """Tests a column against a list of any length, bound as `json.dumps(values)`."""
@@ -37,33 +34,32 @@ def stored(db: Connection, clause: str, *parameters: Any) -> Iterator[Memory]:
         yield memory
 
 
-def select(db: Connection, clause: str, *parameters: Any) -> Iterator[Memory]:
-    """Memories as people see them: a topic's current version holds everything that was added to it."""
-    for memory in stored(db, clause, *parameters):
-        yield _added_up(db, memory) if memory.topic and memory.state == "current" else memory
-
-
-def get(db: Connection, memory_id: str) -> Memory | None:
-    return next(select(db, "WHERE id = ?", memory_id), None)
+def get(db: Connection, memory_id: str | None) -> Memory | None:
+    return next(stored(db, "WHERE id = ?", memory_id), None)
 
 
 def by_seq(db: Connection, seqs: Iterable[int]) -> dict[int, Memory]:
-    return {memory.seq: memory for memory in select(db, f"WHERE seq {AMONG}", json.dumps(list(seqs)))}
+    return {memory.seq: memory for memory in stored(db, f"WHERE seq {AMONG}", json.dumps(list(seqs)))}
+
+
+def by_ids(db: Connection, ids: Iterable[str]) -> list[Memory]:
+    """Return those of these memories that are stored, in arrival order."""
+    return list(stored(db, f"WHERE id {AMONG} ORDER BY seq", json.dumps(list(ids))))
+
+
+def starting_at(db: Connection, seq: int) -> Iterator[Memory]:
+    """Yield the memories from `seq` on, in arrival order."""
+    return stored(db, "WHERE seq >= ? ORDER BY seq", seq)
+
+
+def has_project(db: Connection, project: str) -> bool:
+    # With the leading columns of `memories_by_kind` listed, this is a few look-ups and no scan.
+    query = f"SELECT 1 FROM memories WHERE kind IN {KINDS} AND state IN {get_args(State)} AND project = ? LIMIT 1"
+    return db.execute(query, (project,)).fetchone() is not None
 
 
 def seqs_of(db: Connection, ids: Iterable[str]) -> set[int]:
     return {seq for (seq,) in db.execute(f"SELECT seq FROM memories WHERE id {AMONG}", (json.dumps(list(ids)),))}
-
-
-def versions(db: Connection, project: str, topic: str) -> list[Memory]:
-    """Every write to a topic, newest first, each with its own text."""
-    clause = "WHERE project = ? AND topic = ? AND version IS NOT NULL ORDER BY occurred_at DESC, id DESC"
-    return list(stored(db, clause, project, topic))
-
-
-def next_version(db: Connection, project: str, topic: str) -> int:
-    query = "SELECT coalesce(max(version), 0) + 1 FROM memories WHERE project = ? AND topic = ?"
-    return int(db.execute(query, (project, topic)).fetchone()[0])
 
 
 def last_seq(db: Connection) -> int:
@@ -82,20 +78,31 @@ def is_known(db: Connection, memory_id: str) -> bool:
 
 
 def with_derived(db: Connection, ids: Iterable[str]) -> set[str]:
-    """These ids, and those of every memory that was made from them."""
-    reached = set(ids)
-    if not reached:
-        return reached
-    made_from: dict[str, list[str]] = {}
-    for made, sources in db.execute("SELECT id, sources FROM memories WHERE sources IS NOT NULL"):
-        for source in json.loads(sources):
-            made_from.setdefault(source, []).append(made)
-    waiting = list(reached)
-    while waiting:
-        fresh = [made for made in made_from.get(waiting.pop(), ()) if made not in reached]
-        reached.update(fresh)
-        waiting += fresh
+    """Return these ids, and those of every memory that was made from them."""
+    reached = fresh = set(ids)
+    while fresh:
+        rows = db.execute(f"SELECT id FROM derivations WHERE source {AMONG}", (json.dumps(list(fresh)),))
+        fresh = {key for (key,) in rows} - reached
+        reached |= fresh
     return reached
+
+
+def ids_queued_for_erasure(db: Connection) -> set[str]:
+    return {key for (key,) in db.execute("SELECT id FROM erasure_queue CROSS JOIN memories USING (seq)")}
+
+
+def revision(db: Connection) -> int:
+    """Return a value that changes whenever a memory is superseded, reinstated, erased or added to a topic."""
+    return int(db.execute("SELECT value FROM revision").fetchone()[0])
+
+
+def unsearchable_seqs(db: Connection) -> list[int]:
+    """Return the memories that the index may hold, but that are not current or no longer stored."""
+    query = (
+        "SELECT seq FROM memories INDEXED BY memories_retired WHERE state != 'current' UNION ALL "
+        "SELECT seq FROM stale_postings s WHERE NOT EXISTS (SELECT 1 FROM memories m WHERE m.seq = s.seq)"
+    )
+    return [seq for (seq,) in db.execute(query)]
 
 
 def append(db: Connection, memory: Memory) -> bool:
@@ -122,12 +129,9 @@ def reinstate(db: Connection, ids: Sequence[str]) -> None:
 
 def rewrite(db: Connection, memory: Memory) -> None:
     """Replace a memory's text in place. Only for taking out what must not be kept."""
-    values = [_json_column(getattr(memory, name)) for name in ("keywords", "files", "details")]
-    db.execute(
-        "UPDATE memories SET keywords = ?, files = ?, details = ?, subject = ?, content = ?, applies_to = ?, "
-        "topic = ?, branch = ? WHERE seq = ?",
-        (*values, memory.subject, memory.content, memory.applies_to, memory.topic, memory.branch, memory.seq),
-    )
+    columns = ", ".join(f"{name} = ?" for name in TEXT_FIELDS)
+    values = [_json_column(getattr(memory, n)) if n in _JSON_FIELDS else getattr(memory, n) for n in TEXT_FIELDS]
+    db.execute(f"UPDATE memories SET {columns} WHERE seq = ?", (*values, memory.seq))
     entities.unlink(db, [memory.seq])
     entities.link(db, memory)
     mark_stale(db, [memory.seq])
@@ -141,24 +145,3 @@ def mark_stale(db: Connection, seqs: Sequence[int]) -> None:
 
 def _json_column(value: object) -> str | None:
     return msgspec.json.encode(value).decode() if value else None
-
-
-def without(db: Connection, memory: Memory, hidden: Container[str]) -> Memory:
-    """The memory less any addition to its topic that is about to be erased."""
-    if hidden and memory.seq and memory.topic and memory.state == "current":
-        return _added_up(db, next(stored(db, "WHERE seq = ?", memory.seq)), hidden)
-    return memory
-
-
-def _added_up(db: Connection, head: Memory, hidden: Container[str] = ()) -> Memory:
-    # Each version stores its own text alone, so a topic grows linearly and one fact can be forgotten.
-    clause = "WHERE project = ? AND topic = ? AND base = ? ORDER BY occurred_at DESC, id DESC"
-    writes = [w for w in stored(db, clause, head.project, head.topic, head.base) if w.id not in hidden]
-    corrected = {key for write in writes for key in str(write.details.get(CORRECTS, "")).split()}
-    writes = [write for write in writes if write.id not in corrected]
-    if len(writes) > 1:
-        head.content = "\n\n".join(
-            f"[{write.occurred_at[:10]} {write.occurred_at[11:16]}] {write.content}" for write in writes
-        )
-        head.keywords = list(dict.fromkeys(word for write in writes for word in write.keywords))
-    return head

@@ -3,7 +3,7 @@
 import sqlite3
 from pathlib import Path
 
-FORMAT = 1
+FORMAT = 2
 _SCRIPTS = Path(__file__).with_name("schema")
 
 
@@ -15,11 +15,24 @@ def migrate(db: sqlite3.Connection) -> None:
     """Bring the database up to FORMAT, within the caller's transaction."""
     for step in range(format_of(db) + 1, FORMAT + 1):
         for script in sorted((_SCRIPTS / str(step)).glob("*.sql")):
-            # `executescript` would commit first, and a crash could then leave half a format.
-            statement = ""
-            for line in script.read_text(encoding="utf-8").splitlines(keepends=True):
-                statement += line
-                if sqlite3.complete_statement(statement):
-                    db.execute(statement)
-                    statement = ""
+            _run(db, script)
         db.execute(f"PRAGMA user_version = {step}")
+
+
+def add_stand_ins(db: sqlite3.Connection, found: int) -> None:
+    """Give a read-only connection to a database of format `found` temporary stand-ins for what it lacks.
+
+    Only a leader migrates, and a search just after an upgrade must not depend on there being one.
+    """
+    for step in range(found + 1, FORMAT + 1):
+        _run(db, _SCRIPTS / "stand-ins" / f"{step}.sql")
+
+
+def _run(db: sqlite3.Connection, script: Path) -> None:
+    # `executescript` would commit first, and a crash could then leave half a format.
+    statement = ""
+    for line in script.read_text(encoding="utf-8").splitlines(keepends=True):
+        statement += line
+        if sqlite3.complete_statement(statement):
+            db.execute(statement)
+            statement = ""

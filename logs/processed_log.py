@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from pathlib import PurePath
 from sqlite3 import Connection
 from typing import Any, NamedTuple
 
@@ -9,9 +10,12 @@ import msgspec
 from msgspec import Struct
 
 from logs import clock
+from logs.memory import derived_id
 
 TRIES = 3
-"""A transcript that fails this often in one place is set aside."""
+"""A transcript, or a line of one, that fails this often is set aside."""
+
+_CONCEALED = "(forgotten) "
 
 
 class Progress(Struct, omit_defaults=True):
@@ -20,7 +24,7 @@ class Progress(Struct, omit_defaults=True):
     rewound: int = 0
     """Bytes read before the file was rewritten, so that later turns still sort after earlier ones."""
     state: dict[str, Any] = {}
-    """The extractor's own: ids, and the offsets of tool calls that await their result."""
+    """The extractor's own: ids, and the offsets of lines that it will need again."""
     memories: int = 0
     skipped: dict[str, int] = {}
     left_out: list[str] = []
@@ -39,15 +43,42 @@ class Seen(NamedTuple):
 UNFINISHED = Seen(-1, -1, 0)
 
 
-def all_seen(db: Connection) -> dict[str, Seen]:
+class SeenFiles(dict[str, Seen]):
+    """By path. Use `state_of`, which also finds a transcript whose path was concealed."""
+
+    def state_of(self, path: str) -> Seen | None:
+        return self.get(path) or self.get(_concealed(path))
+
+
+def all_seen(db: Connection) -> SeenFiles:
     rows = db.execute("SELECT path, size, mtime_ns, extractor FROM transcripts")
-    return {os.fsdecode(path): Seen(*seen) for path, *seen in rows}
+    return SeenFiles((os.fsdecode(path), Seen(*seen)) for path, *seen in rows)
+
+
+def conceal_paths(db: Connection, session_id: str) -> None:
+    """Replace the paths of a session's transcripts with digests, since a path names the folder that it ran in."""
+    query = "SELECT path FROM transcripts WHERE instr(path, ?)"
+    for (path,) in db.execute(query, (os.fsencode(session_id),)).fetchall():
+        name = os.fsdecode(path)
+        # A subagent's transcript is in a folder that is named after the session.
+        if PurePath(name).stem.endswith(session_id) or session_id in PurePath(name).parts:
+            db.execute("UPDATE OR REPLACE transcripts SET path = ? WHERE path = ?", (_concealed(name).encode(), path))
+
+
+def _concealed(path: str) -> str:
+    return _CONCEALED + derived_id(path)
+
+
+def _key(db: Connection, path: str) -> bytes:
+    concealed = _concealed(path).encode()
+    is_concealed = db.execute("SELECT 1 FROM transcripts WHERE path = ?", (concealed,)).fetchone()
+    return concealed if is_concealed else os.fsencode(path)
 
 
 def progress_of(db: Connection, path: str) -> tuple[Progress, int]:
     """The progress, and the version of the extractor that made it."""
     query = "SELECT progress, extractor FROM transcripts WHERE path = ?"
-    row = db.execute(query, (os.fsencode(path),)).fetchone()
+    row = db.execute(query, (_key(db, path),)).fetchone()
     return (msgspec.json.decode(row[0], type=Progress), row[1]) if row else (Progress(), 0)
 
 
@@ -59,13 +90,13 @@ def entries(db: Connection, *, left_out_only: bool = False) -> Iterator[tuple[st
 
 def record(db: Connection, path: str, client: str, seen: Seen, progress: Progress) -> None:
     progress.at = clock.now()
-    row = (os.fsencode(path), client, *seen, bool(progress.left_out), msgspec.json.encode(progress).decode())
+    row = (_key(db, path), client, *seen, bool(progress.left_out), msgspec.json.encode(progress).decode())
     db.execute("INSERT OR REPLACE INTO transcripts VALUES (?, ?, ?, ?, ?, ?, ?)", row)
     clear_failures(db, path)
 
 
 def read_again(db: Connection, path: str) -> None:
-    db.execute("UPDATE transcripts SET extractor = 0 WHERE path = ?", (os.fsencode(path),))
+    db.execute("UPDATE transcripts SET extractor = 0 WHERE path = ?", (_key(db, path),))
 
 
 def count_failure(db: Connection, path: str, cause: str) -> None:
@@ -87,4 +118,23 @@ def set_aside(db: Connection, since: str = "") -> dict[str, str]:
 
 
 def allow_one_more_try(db: Connection) -> None:
-    db.execute("UPDATE failing_transcripts SET tries = min(tries, ?)", (TRIES - 1,))
+    for (path,) in db.execute("SELECT DISTINCT path FROM failing_lines WHERE tries >= ?", (TRIES,)).fetchall():
+        read_again(db, os.fsdecode(path))
+    for table in ("failing_transcripts", "failing_lines"):
+        db.execute(f"UPDATE {table} SET tries = min(tries, ?)", (TRIES - 1,))
+
+
+def count_line_failure(db: Connection, path: str, position: int) -> None:
+    query = "INSERT INTO failing_lines VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET tries = tries + 1"
+    db.execute(query, (os.fsencode(path), position))
+
+
+def clear_line_failures(db: Connection, path: str, start: int, end: int) -> None:
+    """Forget the failures of the lines that were read after all, from `start` up to `end`."""
+    query = "DELETE FROM failing_lines WHERE path = ? AND position >= ? AND position < ? AND tries < ?"
+    db.execute(query, (os.fsencode(path), start, end, TRIES))
+
+
+def lines_set_aside(db: Connection, path: str) -> set[int]:
+    query = "SELECT position FROM failing_lines WHERE path = ? AND tries >= ?"
+    return {position for (position,) in db.execute(query, (os.fsencode(path), TRIES))}

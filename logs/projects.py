@@ -18,6 +18,11 @@ def project_of(directory: str) -> str:
     return _printable(start)
 
 
+def real_path(directory: str) -> str:
+    """Return a directory without links, spelled as a project is."""
+    return _printable(Path(os.path.realpath(directory.replace("\0", ""))))
+
+
 def current_directory() -> str:
     return os.environ.get("CLAUDE_PROJECT_DIR") or os.getcwd()
 

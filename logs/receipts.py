@@ -33,4 +33,4 @@ def unfinished_tasks(db: Connection) -> list[Envelope]:
 
 def expire(db: Connection) -> None:
     """Call only while the inbox is empty: a receipt is what keeps a leftover file from being done twice."""
-    db.execute("DELETE FROM receipts WHERE at < ?", (clock.shifted(clock.now(), -_KEPT_SECONDS),))
+    db.execute("DELETE FROM receipts WHERE at < ? AND task IS NULL", (clock.shifted(clock.now(), -_KEPT_SECONDS),))

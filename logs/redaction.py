@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from logs.memory import Memory, subject_of
+from logs.memory import TEXT_FIELDS, M, subject_of
 from logs.privacy import blocks, finder, named_secrets
 from logs.privacy.scanning import MARK as MARK
 from logs.privacy.scanning import replaced
@@ -82,10 +82,9 @@ def is_private_to_the_end(text: str) -> bool:
     return not without_blocks(text + "\0").endswith("\0")
 
 
-def redacted_memory(memory: Memory, redactor: Redactor) -> Memory:
+def redacted_memory(memory: M, redactor: Redactor) -> M:
     """The memory with every field that holds someone's words redacted."""
-    fields = ("subject", "content", "applies_to", "topic", "branch", "keywords", "files", "details")
-    clean = msgspec.structs.replace(memory, **{name: redactor.deep(getattr(memory, name)) for name in fields})
+    clean = msgspec.structs.replace(memory, **{name: redactor.deep(getattr(memory, name)) for name in TEXT_FIELDS})
     # A subject cut from the content may end in half a secret, which no rule would know.
     if memory.subject == subject_of(memory.content):
         clean.subject = subject_of(clean.content)

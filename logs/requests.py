@@ -21,16 +21,13 @@ class Create(Request, tag="create"):
     buffer: str | None = None
     parts: int | None = None
 
-    @property
-    def is_unconditional(self) -> bool:
-        """Whether a reader can tell, without the leader, what this will look like once committed."""
-        return not (self.note.topic or self.supersedes or self.buffer)
-
 
 class Forget(Request, tag="forget"):
     ids: list[str]
     labels_of: list[str] = []
     """Sessions whose title and list of files read are to go."""
+    folders_of: list[str] = []
+    """Sessions whose working folder is to go. The project's folder takes its place."""
 
 
 class Opened(Request, tag="opened"):
@@ -38,7 +35,10 @@ class Opened(Request, tag="opened"):
 
 
 class CatchUp(Request, tag="catch_up"):
-    """Answered once everything that was on disk when it arrived is stored, indexed and erased."""
+    """Answered once everything that was on disk when it arrived is stored, indexed and erased.
+
+    The answer's `failures` has the cause for each lane that could not finish.
+    """
 
     rebuild: bool = False
     embed: bool = False

@@ -1,10 +1,11 @@
 """Sessions: their titles, the order of their turns, and the files that they touched."""
 
+from collections.abc import Callable
 from sqlite3 import Connection
 
 from msgspec import Struct
 
-from logs import memory_log, origins
+from logs import memory_log, origins, processed_log
 from logs.memory import Memory, subject_of
 
 GENERATED_TITLE, CHOSEN_TITLE, WITHHELD_TITLE = 1, 2, 3
@@ -52,6 +53,32 @@ def turn_order(db: Connection, session_id: str) -> list[int]:
     """The `seq` of every turn: the main conversation, then each subagent's."""
     query = "SELECT seq FROM turns WHERE session_id = ? ORDER BY thread, position, seq"
     return [seq for (seq,) in db.execute(query, (session_id,))]
+
+
+def has_turns(db: Connection, session_id: str) -> bool:
+    return db.execute("SELECT 1 FROM turns WHERE session_id = ? LIMIT 1", (session_id,)).fetchone() is not None
+
+
+def is_same_message(earlier: Memory, later: Memory) -> bool:
+    """Tell whether two memories that arrived one after the other are chunks of one long message."""
+    if earlier.kind in ("action", "note") or later.details.get("chunk") == 0:
+        return False
+    return all(
+        getattr(earlier, name) == getattr(later, name) for name in ("kind", "session_id", "thread", "occurred_at")
+    )
+
+
+def message_ids(db: Connection, memory: Memory) -> list[str]:
+    """Return the ids of all chunks of the message that a memory is part of."""
+    if memory.kind in ("action", "note"):
+        return [memory.id]
+    rows = db.execute(
+        "SELECT m.id FROM turns here CROSS JOIN turns t CROSS JOIN memories m "
+        "WHERE here.session_id = ? AND here.seq = ? AND m.seq = t.seq AND m.kind = ? AND m.occurred_at = ? "
+        "AND (t.session_id, t.thread, t.position) = (here.session_id, here.thread, here.position)",
+        (memory.session_id, memory.seq, memory.kind, memory.occurred_at),
+    )
+    return [key for (key,) in rows] or [memory.id]
 
 
 def edge_turn(db: Connection, session_id: str, kind: str, *, last: bool = False) -> Memory | None:
@@ -128,6 +155,35 @@ def set_title(db: Connection, session_id: str, client: str, title: str | None, r
 def withhold_title(db: Connection, session_id: str) -> None:
     """For good. The session goes by its first prompt instead."""
     set_title(db, session_id, "", None, WITHHELD_TITLE)
+
+
+def withhold_labels(db: Connection, session_id: str) -> None:
+    """Erase a session's title and its list of files read, and keep both from being recorded again."""
+    withhold_title(db, session_id)
+    db.execute("DELETE FROM session_files WHERE session_id = ? AND NOT changed", (session_id,))
+
+
+def is_withheld(db: Connection, session_id: str) -> bool:
+    query = "SELECT 1 FROM sessions WHERE id = ? AND title_rank = ?"
+    return db.execute(query, (session_id, WITHHELD_TITLE)).fetchone() is not None
+
+
+def withhold_folder(db: Connection, session_id: str) -> None:
+    """Replace a session's working folder with its project's."""
+    db.execute("UPDATE sessions SET cwd = project WHERE id = ?", (session_id,))
+    processed_log.conceal_paths(db, session_id)
+
+
+def redact_labels(db: Connection, redact: Callable[[str], str]) -> None:
+    """Redact every session's title, branch, working folder and file names."""
+    db.create_function("redacted", 1, lambda text: text and redact(text))
+    for table, column in (
+        ("sessions", "title"),
+        ("sessions", "branch"),
+        ("sessions", "cwd"),
+        ("session_files", "path"),
+    ):
+        db.execute(f"UPDATE OR REPLACE {table} SET {column} = redacted({column}) WHERE {column} != redacted({column})")
 
 
 def add_file(db: Connection, session_id: str, path: str, *, changed: bool) -> None:

@@ -71,7 +71,7 @@ class _ProjectHooks(Struct, rename="camel"):
 class _ProjectFile(Struct, rename="camel"):
     """All that a repository may set. Other keys belong to the TypeScript local-recall, and are ignored."""
 
-    record: bool = True
+    record: bool | None = None
     confine: bool = False
     memory_dir: str | None = None
     episodic_enabled: bool | None = None
@@ -109,15 +109,18 @@ def load_settings(store: Store, project: str | None = None) -> Settings:
     return settings
 
 
-def why_not_recorded(settings: Settings, project: str) -> str | None:
-    """The setting that leaves a project out, if any. Raises if the project's file cannot be read."""
+def why_excluded(settings: Settings, project: str) -> str | None:
+    """Return the setting in `config.toml` that leaves a project out, if any."""
     if pattern := _first_match(settings.exclude, project):
         return f"it matches {pattern!r} under `exclude` in config.toml"
     if settings.include and not _first_match(settings.include, project):
         return "it is not listed under `include` in config.toml"
-    if not _read_project_file(project).record:
-        return f'its {PROJECT_FILE} says "record": false'
     return None
+
+
+def record_setting(project: str) -> bool | None:
+    """Return `record` in the project's own file, or None if it is not set. Raises if the file cannot be read."""
+    return _read_project_file(project).record
 
 
 def _first_match(patterns: tuple[str, ...], project: str) -> str | None:

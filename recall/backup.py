@@ -4,12 +4,10 @@ import os
 import tempfile
 from pathlib import Path
 
-from logs import inbox
 from logs.database import snapshot
 from logs.durable import sync_folder
 from logs.errors import BadInput
 from logs.layout import Store
-from logs.requests import Opened
 from recall import leading
 
 
@@ -21,10 +19,7 @@ def back_up(store: Store, target: Path, *, overwrite: bool) -> int:
         raise BadInput(f"{target} must be a file outside the store")
     if target.exists() and not overwrite:
         raise BadInput(f"{target} exists: pass --force to replace it")
-    if inbox.waiting(store):
-        # Requests commit in order, so once this empty one has, every acknowledged write is in the database.
-        with leading.leader_present(store) as errand:
-            errand.ask(Opened({}))
+    leading.commit_acknowledged(store)
     if not store.database.exists():
         raise BadInput(f"there is nothing to back up in {store.home}")
     with tempfile.TemporaryDirectory(dir=target.parent) as folder, snapshot(store) as db:

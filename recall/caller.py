@@ -7,9 +7,10 @@ from logs.errors import BadInput
 from logs.layout import Store
 from logs.paths import expanded
 from logs.pending import InboxView
+from logs.privacy import opt_outs
 from logs.projects import current_directory, project_of
 from logs.redaction import Redactor
-from logs.settings import Settings, load_settings, why_not_recorded
+from logs.settings import Settings, load_settings
 
 if TYPE_CHECKING:
     from recall.search.searcher import Searcher
@@ -55,9 +56,12 @@ class Caller:
         self.check_reach(named)
         return named
 
+    def why_not_recorded(self) -> str | None:
+        return opt_outs.why_not_recorded(self.store, load_settings(self.store), self.project)
+
     def check_recorded(self, what: str) -> None:
         """`what` begins the refusal, as in "nothing was saved"."""
-        if reason := why_not_recorded(load_settings(self.store), self.project):
+        if reason := self.why_not_recorded():
             raise BadInput(f"{what}: {self.project} is not recorded, because {reason}")
 
     def may_reach(self, project: str | None) -> bool:

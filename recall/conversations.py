@@ -12,6 +12,7 @@ from msgspec import Meta, Struct
 from logs import memory_log, session_log
 from logs.database import snapshot
 from logs.errors import BadInput
+from logs.limits import BYTES_PER_TOKEN
 from logs.session_log import Session
 from recall import messages
 from recall.caller import Caller
@@ -19,7 +20,6 @@ from recall.reading import find_in
 from recall.turns import Cursor, Turns, cut
 
 CHARS_PER_TOKEN = 4
-_BYTES_PER_TOKEN = 4
 _LISTED_FILES = 20
 _RESUME = {"claude-code": "claude --resume", "codex": "codex resume"}
 
@@ -49,7 +49,7 @@ def sessions(caller: Caller, project: str | None, limit: int, offset: int = 0) -
 def read_page(caller: Caller, arguments: PageArguments) -> dict[str, Any]:
     """Returns a page of turns within the budget. A turn that is too long by itself goes on in the next page."""
     with _open_page(caller, arguments) as (session, turns, places, offset):
-        budget = arguments.max_tokens * _BYTES_PER_TOKEN
+        budget = arguments.max_tokens * BYTES_PER_TOKEN
         shown = [
             cut(turns.turn(at), offset if at == places.start else 0, budget)
             for at in places
@@ -108,7 +108,7 @@ def _open_page(caller: Caller, arguments: PageArguments) -> Iterator[_Page]:
             place, direction, offset = turns.place_of(anchor), "around", 0
         else:
             place, direction, offset = 0, "after", 0
-        places = turns.fitting(place, direction, arguments.max_tokens * _BYTES_PER_TOKEN)
+        places = turns.fitting(place, direction, arguments.max_tokens * BYTES_PER_TOKEN)
         yield _Page(_described(db, session, hidden), turns, places, offset)
 
 

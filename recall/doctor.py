@@ -12,12 +12,13 @@ from indexer.index.part import Part
 from indexer.index.vector_state import embedded_seqs, read_state
 from indexer.index.vectors import VectorFile
 from indexer.sources import roots
-from indexer.work.erasure import UNSWEPT
 from leader.stamp import holder
 from logs import inbox
-from logs.database import get_meta, snapshot
+from logs.database import snapshot
+from logs.db import erase
 from logs.errors import BadInput, NewerFormat, StoreDamaged, StoreUnavailable
 from logs.layout import Store
+from logs.privacy.leftovers import REPAIR_COPY_PREFIX
 from logs.problems import Problem
 from recall.caller import Caller
 from recall.install.checks import is_installed, wiring_problems
@@ -69,8 +70,9 @@ def _damaged(store: Store, cause: str) -> Problem:
     home = shlex.quote(str(store.home))
     return Problem(
         f"{store.database} is damaged ({cause}). Close all windows, then set it aside and read the transcripts "
-        "again; if you have a backup, copy it to recall.db before the last step",
-        f'cd {home} && mv recall.db* "$(mktemp -d damaged.XXXX)" && {_INDEX}',
+        "again; if you have a backup, copy it to recall.db before the last step. Forgetting text that the copy "
+        "holds deletes the copy",
+        f'cd {home} && mv recall.db* "$(mktemp -d {REPAIR_COPY_PREFIX}XXXX)" && {_INDEX}',
     )
 
 
@@ -98,7 +100,7 @@ def _database(store: Store, db: Connection) -> Iterator[Problem]:
         yield _damaged(store, " ".join(verdict.split()))
         return
     yield from store_problems(store, db)
-    if get_meta(db, UNSWEPT) and holder(store.home) is None:
+    if (erase.unswept(db) or erase.next_queued(db)) and holder(store.home) is None:
         yield Problem("forgotten text is not yet erased from the store's files", _INDEX)
 
 
@@ -106,7 +108,7 @@ def _index(store: Store, db: Connection) -> Iterator[Problem]:
     rebuild = f"{_INDEX} --rebuild"
     for entry in manifest.entries(db):
         span = f"memories {entry.first} to {entry.last}"
-        if not manifest.is_sound(store.index, entry):
+        if not manifest.is_readable(store.index, entry):
             with snapshot(store) as later:
                 if entry in manifest.entries(later):
                     yield Problem(f"the index of {span} is missing or damaged", rebuild)

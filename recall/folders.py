@@ -10,7 +10,7 @@ from logs import memory_folders
 from logs.errors import BadInput
 from logs.layout import Store
 from logs.memory import Memory
-from logs.settings import load_settings, why_not_recorded
+from logs.settings import load_settings
 from recall.caller import Caller
 
 _FATES = {
@@ -41,7 +41,7 @@ def folder_notice(caller: Caller, db: Connection) -> str | None:
     """One line if the project has a memory folder that is not yet trusted. It quotes nothing from the repository."""
     try:
         folder = memory_folder(caller)
-        if why_not_recorded(load_settings(caller.store), caller.project):
+        if caller.why_not_recorded():
             return None
     except BadInput:
         # There is nothing to offer, and `import` and `share` name the cause.

@@ -10,10 +10,13 @@ from leader import members
 from leader.stamp import Mode, holder
 from logs import doorbell, inbox, receipts
 from logs.database import snapshot
+from logs.db import erase
 from logs.errors import RecallError, StoreUnavailable
 from logs.event_log import start_logging
+from logs.exchange import Absorb
 from logs.layout import Store
-from logs.requests import Request, Verdict
+from logs.privacy import opt_outs
+from logs.requests import CatchUp, Opened, Request, Verdict
 from logs.settings import load_settings
 from logs.version import VERSION
 
@@ -31,8 +34,10 @@ def enrol(store: Store, mode: Mode, project: str = "") -> None:
     store.create()
     try:
         roots.register(store)
-        if mode != "index":
-            members.join(store.home, mode, VERSION, project)
+        # A command joins too, so that the leader of an earlier release hands over to the one that it starts.
+        members.join(store.home, mode, VERSION, project)
+        if project:
+            opt_outs.remember(store, project, project)
     except OSError as error:
         raise StoreUnavailable(f"cannot write to the store at {store.home}: {error.strerror}") from error
 
@@ -66,8 +71,25 @@ def await_verdict(
 def leader_present(store: Store) -> Iterator["Errand"]:
     """For a command that needs the leader: lead for its duration if nobody does."""
     enrol(store, "index")
-    with candidate(store, "index") as standing:
-        yield Errand(store, standing)
+    try:
+        with candidate(store, "index") as standing:
+            yield Errand(store, standing)
+    finally:
+        with suppress(OSError):
+            members.leave(store.home)
+
+
+def commit_acknowledged(store: Store) -> None:
+    """Return once every save and forget that was acknowledged has reached the tables, so that they can be copied."""
+    if inbox.waiting(store):
+        # Requests commit in order, so the others have once this empty one has.
+        with leader_present(store) as errand:
+            errand.ask(Opened({}))
+    with snapshot(store) as db:
+        is_erasing = bool(erase.next_queued(db))
+    if is_erasing:
+        with leader_present(store) as errand:
+            errand.ask(Absorb())
 
 
 class Errand:
@@ -90,6 +112,12 @@ class Errand:
             raise RecallError(verdict["error"])
         return verdict
 
+    def read_sources(self, *, patient: bool = True) -> None:
+        """Return once the transcripts and memory files on disk are stored. Other lanes' failures do not count."""
+        failures = self.ask(CatchUp(), patient=patient).get("failures", {})
+        if cause := failures.get("transcripts") or failures.get("memory files"):
+            raise RecallError(cause)
+
     def _check_leader(self, patience: float) -> None:
         if self._standing.refusal:
             raise RecallError(self._standing.refusal)
@@ -97,8 +125,9 @@ class Errand:
         if current and current.state == "stalled":
             if troubled_for > patience:
                 raise RecallError(f"leader {current.stamp.pid} is stalled ({current.stall}): resume or end it")
-        elif current and current.failures:
+        # Every request passes the inbox lane. A request that needs another lane is told of its failure.
+        elif current and (failure := current.failures.get("inbox")):
             if troubled_for > _FAILURE_PATIENCE_SECONDS:
-                raise RecallError(next(iter(current.failures.values())))
+                raise RecallError(failure)
         else:
             self._well_at = time.monotonic()

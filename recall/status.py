@@ -157,9 +157,9 @@ def _counts(db: Connection, pending: Pending) -> dict[str, Any]:
     }
 
 
-def _source(root: roots.Root, seen: dict[str, processed_log.Seen], set_aside: dict[str, str]) -> dict[str, Any]:
+def _source(root: roots.Root, seen: processed_log.SeenFiles, set_aside: dict[str, str]) -> dict[str, Any]:
     transcripts = list(roots.transcripts(root))
-    unread = sum(seen.get(found.path) != found.seen and found.path not in set_aside for found in transcripts)
+    unread = sum(seen.state_of(found.path) != found.seen and found.path not in set_aside for found in transcripts)
     return {"client": root.client, "folder": root.folder, "transcripts": len(transcripts), "unread": unread}
 
 

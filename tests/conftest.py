@@ -8,6 +8,7 @@ import pytest
 from hypothesis import settings
 
 from tests.support.home import INHERITED_PREFIXES, Home
+from tests.support.local import Local
 
 SHARED = Path(os.environ.get("RECALL_TEST_DATA") or Path(__file__).parents[2] / "shared" / "data")
 
@@ -55,3 +56,9 @@ def corpora(tmp_path_factory):
     with tarfile.open(archive) as tar:
         tar.extractall(folder, filter="data")
     return folder
+
+
+@pytest.fixture
+def local(home):
+    """The service layer and a leader that runs only when asked, in the test's own process."""
+    return Local(home)

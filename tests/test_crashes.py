@@ -27,8 +27,9 @@ POINTS = {
     "inside an index commit": ("indexer.index.manifest:replace", "after", 1),
     "inside the migration": ("logs.database:current_epoch", "before", 1),
     "inside an erase": ("indexer.work.erasure:erase", "after", 1),
-    "before the rewrite": ("logs.database:Writer.compact", "before", 1),
-    "after the rewrite": ("logs.database:Writer.compact", "after", 1),
+    "before the sweep": ("logs.database:Writer.clear_remains", "before", 1),
+    "inside the sweep": ("logs.db.unused_space:UnusedSpace._clear_pages", "after", 1),
+    "after the sweep": ("logs.database:Writer.clear_remains", "after", 1),
 }
 
 
@@ -121,9 +122,9 @@ def test_a_backfill_resumes_where_it_stopped(home):
 
 
 @pytest.mark.parametrize(("action", "seconds"), [("abort", 60), ("raise", 60), ("hang", 150)])
-def test_a_transcript_that_keeps_failing_is_set_aside_and_named(home, action, seconds):
+def test_a_line_that_keeps_failing_is_set_aside_and_named_and_the_rest_is_read(home, action, seconds):
     home.transcript().prompt("the healthy session")
-    poison = home.transcript().prompt("poisonous line")
+    poison = home.transcript().prompt("said earlier").prompt("poisonous line").reply("said later")
     window = home.window(
         env=home.fault("indexer.sources.harvest:Harvest._take", action, times=99, containing="poisonous")
     )
@@ -132,7 +133,7 @@ def test_a_transcript_that_keeps_failing_is_set_aside_and_named(home, action, se
     )
     assert str(poison.path) in problem["problem"]
     wait_until(lambda: window.search("healthy"))
-    assert home.faults_fired() == 3
+    assert home.faults_fired() == 3 and {"said earlier", "said later"} <= set(home.contents())
     window.close()
     home.run("index")
     assert "poisonous line" in home.contents()

@@ -1,10 +1,11 @@
 """A damaged index or database, a full or busy disk, and the commands for them: `doctor` and `backup`."""
 
+import os
 import shutil
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
 
 import psutil
 import pytest
@@ -20,6 +21,30 @@ def doctor(home):
 def repair(home, command):
     env = home.env | {"PATH": f"{sys.exec_prefix}/bin:{home.env['PATH']}"}
     subprocess.run(command, shell=True, env=env, check=True, capture_output=True)
+
+
+class SmallDisk:
+    def __init__(self, folder):
+        self._ballast = folder / "ballast"
+
+    def leave_free(self, size):
+        self._ballast.unlink(missing_ok=True)
+        with self._ballast.open("wb", buffering=0) as file, suppress(OSError):
+            while (excess := shutil.disk_usage(self._ballast).free - size) > 0:
+                file.write(bytes(min(excess, 1 << 20)))
+
+
+@pytest.fixture
+def small_disk(home):
+    """The store is on a file system of 48 MB."""
+    (disk := home.root / "disk").mkdir()
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=48m", "tmpfs", disk], check=False).returncode:
+        pytest.skip("a tmpfs cannot be mounted here")
+    home.store = disk / "store"
+    home.env["LOCAL_RECALL_HOME"] = str(home.store)
+    yield SmallDisk(disk)
+    home.close()
+    subprocess.run(["umount", "--lazy", disk], check=True)
 
 
 def spoil(home, how):
@@ -115,11 +140,49 @@ def test_garbage_in_the_inbox_is_set_aside_and_holds_nothing_up(home):
 
 
 def test_a_request_that_trips_the_leader_is_kept_and_its_sender_told(home):
-    failed = home.run(
-        "add", "a fact", "--wait", check=False, env=home.fault("logs.memory_log:append", "raise", "after")
-    )
+    fault = home.fault("logs.memory_log:append", "raise", "after", times=2)
+    failed = home.run("add", "a fact", "--wait", check=False, env=fault)
     assert failed.returncode and "rejected" in failed.stderr
     assert home.contents() == [] and len(home.files_holding("a fact")) == 1
+
+
+def test_a_request_that_keeps_ending_leaders_is_stored_plainly_and_holds_nothing_up(home):
+    fault = home.fault("indexer.features.notes.commit:_make_next_version", "abort", times=99)
+    window = home.window(env=fault)
+    key = window.save("a fact", topic="deadly")["id"]
+    window.save("behind it")
+    wait_until(lambda: home.contents() == ["a fact", "behind it"], 60)
+    assert home.faults_fired() == 3
+    assert any(key in found["problem"] and "died" in found["problem"] for found in home.json("status")["problems"])
+
+
+@pytest.mark.skipif(sys.platform != "linux" or os.geteuid() != 0, reason="mounts a small tmpfs")
+def test_on_a_small_disk_erasing_needs_little_room_and_a_full_one_loses_nothing(home, small_disk):
+    transcript = home.transcript().prompt("the zanzibar account")
+    for turn in range(5000):
+        transcript.reply(f"turn {turn} " + "padding " * 200)
+    window = home.window()
+    home.run("index")
+    key = window.save("a quokka secret", wait=True)["id"]
+    home.run("index")
+    assert (home.store / "recall.db").stat().st_size > 8 << 20
+    small_disk.leave_free(3 << 20)
+    assert home.json("forget", key)["erased"] and home.files_holding("quokka") == []
+
+    small_disk.leave_free(0)
+    acknowledged = []
+    with pytest.raises(ToolFailed, match=r"nothing was saved.*No space left"):
+        for number in range(1000):
+            acknowledged.append(window.save(f"note {number} " + "filler " * 1000)["id"])
+    home.transcript().prompt("said meanwhile")
+    assert window.search("zanzibar")
+
+    small_disk.leave_free(3 << 20)
+    wait_until(lambda: "said meanwhile" in home.contents())
+    assert home.json("forget", "--session", transcript.session_id, "--yes")["erased"]
+    assert home.files_holding("zanzibar") == [] and home.files_holding("padding") == []
+    assert [key for (key,) in home.rows("SELECT id FROM memories WHERE kind = 'note' ORDER BY seq")] == acknowledged
+    wait_until(lambda: window.call("recall_status")["problems"] == [])
 
 
 @pytest.mark.parametrize("is_led", [True, False])

@@ -11,6 +11,7 @@ import msgspec
 from indexer.formats import reading
 from indexer.formats.fields import checked, moment, redacted, redacted_session
 from logs import clock, lineage, memory_log, origins
+from logs.db.buffers import part_details
 from logs.errors import BadInput
 from logs.exchange import Conversation, Entry, Record, Tombstone
 from logs.graph_rows import entities_about
@@ -72,8 +73,8 @@ def _record(line: dict[str, Any]) -> Record:
     elif isinstance(record, Entry):
         if not 0 <= (record.version or 0) < 2**53:
             raise BadInput("its version is out of range")
-        if record.state == "buffered" and not {"buffer", "parts", "topic", "supersedes"} <= record.details.keys():
-            raise BadInput("it is part of a buffer, but its details do not say of which")
+        if record.state == "buffered":
+            part_details(record.details)
         record.base = (record.base or "") if record.topic else None
         checked(record)
     return record

@@ -17,7 +17,7 @@ from logs.layout import Store
 def build_part(store: Store, first: int, last: int) -> Entry:
     """The part is inert until the leader names it."""
     with snapshot(store) as db:
-        memories = memory_log.select(db, "WHERE seq BETWEEN ? AND ? ORDER BY seq", first, last)
+        memories = memory_log.stored(db, "WHERE seq BETWEEN ? AND ? ORDER BY seq", first, last)
         inversion = Inversion(memories, first, last)
     return write_part(store.index, inversion)
 

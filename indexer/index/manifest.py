@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 # Raise this with any change to analysis, columns or codec: every part is then built again.
 FORMAT = 2
+# Raise this to FORMAT with any change to columns or codec.
+_OLDEST_READABLE = 1
 
 
 class Entry(NamedTuple):
@@ -50,8 +52,13 @@ def checksum(folder: Path) -> int:
     return total
 
 
-def is_sound(index: Path, entry: Entry) -> bool:
+def is_readable(index: Path, entry: Entry) -> bool:
+    """Tell whether a part can be searched. One of an earlier format can, a little less well, until it is rebuilt."""
     try:
-        return entry.format == FORMAT and checksum(index / entry.name) == entry.checksum
+        return _OLDEST_READABLE <= entry.format <= FORMAT and checksum(index / entry.name) == entry.checksum
     except OSError:
         return False
+
+
+def is_sound(index: Path, entry: Entry) -> bool:
+    return entry.format == FORMAT and is_readable(index, entry)

@@ -44,6 +44,12 @@ def embedded_seqs(db: Connection, state: VectorState) -> list[int]:
     return [seq for (seq,) in db.execute(query, (state.reached,))]
 
 
+def stale_versions(db: Connection, project: str, topic: str) -> list[int]:
+    """Return the versions of a topic that wait to be embedded again."""
+    query = "SELECT seq FROM memories WHERE project = ? AND topic = ? AND seq IN (SELECT seq FROM stale_vectors)"
+    return [seq for (seq,) in db.execute(query, (project, topic))]
+
+
 def remove_other_files(db: Connection, index: Path) -> None:
     """An earlier model's vectors, or an earlier database's, would be out of reach of erasure."""
     state = read_state(db)

@@ -90,7 +90,7 @@ class IndexView:
             key = (entry, manifest.signature(self._index / entry.name))
             if key in before:
                 self._open[key] = before.pop(key)
-            elif manifest.is_sound(self._index, entry):
+            elif manifest.is_readable(self._index, entry):
                 # The leader may have merged it away since the snapshot began.
                 with suppress(OSError, EmptyIndexError):
                     self._open[key] = Part(self._index, entry)
@@ -109,6 +109,6 @@ class IndexView:
             self.unsearched += first - start
             allowed -= end - first + 1
             if first <= end:
-                memories = memory_log.select(db, "WHERE seq BETWEEN ? AND ? ORDER BY seq", first, end)
+                memories = memory_log.stored(db, "WHERE seq BETWEEN ? AND ? ORDER BY seq", first, end)
                 direct[first, end] = self._direct.get((first, end)) or Inversion(memories, first, end)
         return direct

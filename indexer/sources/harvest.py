@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from datetime import datetime
 from sqlite3 import Connection
 from typing import NamedTuple
@@ -46,16 +46,24 @@ class _Entry(NamedTuple):
 
 
 class Harvest:
-    def __init__(self, transcript: Transcript, progress: Progress, policy: Policy) -> None:
+    def __init__(
+        self, transcript: Transcript, progress: Progress, policy: Policy, at_line: Callable[[int], None]
+    ) -> None:
+        """`at_line` is told the position of each line before any work on it, so that a failure can be traced to it."""
         self.transcript = transcript
+        self._at_line = at_line
+        self._labels: dict[str, str] = {}
         self.bytes_read = 0
         self.at_end = False
         self._progress, self._policy, self._clean = progress, policy, policy.redactor.text
         self._entries: list[_Entry] = []
-        self._others: list[tuple[Looked | Titled | Saved | FileCall, str]] = []
+        self._others: list[tuple[int, Looked | Titled | Saved | FileCall, str]] = []
 
-    def read(self, before: Seen | None, extractor: int) -> None:
-        """`before` is the file as last read to its end, and `extractor` the version that read it."""
+    def read(self, before: Seen | None, extractor: int, set_aside: Container[int]) -> None:
+        """Read one slice, without the lines at the positions `set_aside`.
+
+        `before` is the file as last read to its end, and `extractor` the version that read it.
+        """
         path, source, progress = self.transcript.path, sources()[self.transcript.client], self._progress
         with open(path, "rb", buffering=1 << 17) as file:
             reader = TranscriptReader(file, path, source, progress)
@@ -66,8 +74,13 @@ class Harvest:
                 self._start_over()
             elif extractor != source.version or changed_in_place:
                 self._start_over()
-            start = progress.offset
-            for offset, event in reader.events(SLICE_BYTES):
+            start, self._labels = progress.offset, reader.context.labels
+
+            def begin_line(offset: int) -> bool:
+                self._at_line(progress.rewound + offset)
+                return progress.rewound + offset not in set_aside
+
+            for offset, event in reader.events(SLICE_BYTES, begin_line):
                 try:
                     self._take(event, progress.rewound + offset)
                 except (TypeError, AttributeError, ValueError, OverflowError):
@@ -97,10 +110,12 @@ class Harvest:
             )
         for span in spans.values():
             session_log.extend(db, *span)
-        for event, project in self._others:
+        for position, event, project in self._others:
+            self._at_line(position)
             self._commit_other(db, event, project, observers)
         self._progress.memories += added
-        self._progress.state = self._policy.redactor.deep(self._progress.state)
+        end = self._progress.rewound + self._progress.offset
+        processed_log.clear_line_failures(db, self.transcript.path, end - self.bytes_read, end)
         seen = self.transcript.seen
         seen = seen if self.at_end else UNFINISHED._replace(extractor=seen.extractor)
         processed_log.record(db, self.transcript.path, self.transcript.client, seen, self._progress)
@@ -108,6 +123,7 @@ class Harvest:
 
     def _turns(self, db: Connection) -> Iterator[tuple[int, Memory, str]]:
         for position, cwd, memories, chunk_id in self._entries:
+            self._at_line(position)
             for memory in chunks.reconcile(db, memories, chunk_id) if chunk_id else memories:
                 yield position, memory, cwd
 
@@ -124,12 +140,12 @@ class Harvest:
         elif isinstance(event, FileCall):
             for observer in observers:
                 observer(db, event, project)
-        elif not db.execute("SELECT 1 FROM turns WHERE session_id = ?", (session_id,)).fetchone():
+        elif not session_log.has_turns(db, session_id):
             self._count(Skipped("of a session that is not kept"))
         elif isinstance(event, Titled):
             rank = session_log.CHOSEN_TITLE if event.chosen_by_user else session_log.GENERATED_TITLE
             session_log.set_title(db, session_id, client, event.title, rank)
-        else:
+        elif not session_log.is_withheld(db, session_id):
             session_log.add_file(db, session_id, event.path, changed=False)
 
     def _start_over(self) -> None:
@@ -153,19 +169,19 @@ class Harvest:
             text, files = wording.of_edit(event, self._policy.redactor), [self._label(event.path)]
             self._add_action(event, project, position, text).files = files
         elif isinstance(event, Titled):
-            self._others.append((event._replace(title=subject_of(self._clean(event.title), 200)), project))
+            self._others.append((position, event._replace(title=subject_of(self._clean(event.title), 200)), project))
         elif isinstance(event, Looked):
-            self._others.append((event._replace(path=self._label(event.path)), project))
+            self._others.append((position, event._replace(path=self._label(event.path)), project))
         elif isinstance(event, Saved):
-            self._others.append((event._replace(key=self._label(event.key)), project))
+            self._others.append((position, event._replace(key=self._label(event.key)), project))
         else:
-            self._others.append((event, project))
+            self._others.append((position, event, project))
 
     def _project(self, where: Where) -> str | None:
         """None if it is not to be recorded."""
         if not where.cwd:
             return os.path.dirname(self.transcript.path) if not self._policy.settings.include else None
-        launched_in = self._progress.state.setdefault("launched_in", where.cwd)
+        launched_in = self._labels.get("launched_in", where.cwd)
         project, left_out = self._policy.place(where.cwd, launched_in)
         if left_out and left_out not in self._progress.left_out:
             self._progress.left_out.append(left_out)

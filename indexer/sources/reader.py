@@ -3,7 +3,9 @@
 import json
 import os
 import zlib
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO
 
@@ -17,6 +19,7 @@ BAD_JSON = Skipped("not JSON")
 BAD_SHAPE = Skipped("of an unknown shape")
 TOO_DEEP = Skipped("nested too deeply")
 TOO_LONG = Skipped(f"longer than the {limits.LINE_BYTES >> 20} MB line limit")
+SET_ASIDE = Skipped("set aside, because reading it kept failing")
 
 _FINGERPRINT_BYTES = 512
 _HEAD_BYTES = 256 * 1024
@@ -35,10 +38,11 @@ class TranscriptReader:
         size = os.fstat(self._file.fileno()).st_size
         return size < self._progress.offset or self._fingerprint() != self._progress.fingerprint
 
-    def events(self, budget_bytes: int) -> Iterator[tuple[int, Event]]:
-        """Each event, with the offset of its line."""
+    def events(self, budget_bytes: int, begin_line: Callable[[int], bool]) -> Iterator[tuple[int, Event]]:
+        """Yield each event, with the offset of its line. `begin_line` is told each offset, and can have it skipped."""
         progress = self._progress
-        context = Context(self._path, progress.state, self._records_at)
+        context = self.context
+        self._restore_labels()
         stop = progress.offset + budget_bytes
         self._file.seek(progress.offset)
         while progress.offset < stop:
@@ -50,13 +54,26 @@ class TranscriptReader:
                 self.at_end = True
                 break
             context.offset = progress.offset
-            records = [TOO_LONG] if is_too_long else _decode(line)
+            records = [TOO_LONG] if is_too_long else _decode(line) if begin_line(context.offset) else [SET_ASIDE]
             del line
             for record in records:
                 for event in [record] if isinstance(record, Skipped) else self._understand(record, context):
                     yield context.offset, event
             progress.offset += length
         progress.fingerprint = self._fingerprint()
+
+    @cached_property
+    def context(self) -> Context:
+        return Context(self._path, self._progress.state, self._records_at)
+
+    def _restore_labels(self) -> None:
+        """Read again the lines that gave the folder and the branch, which the processed-log does not keep."""
+        for name, offset in self.context.label_offsets.items():
+            scratch = Context(self._path, {}, self._records_at)
+            for record in self._records_at(offset):
+                deque(self._understand(record, scratch), maxlen=0)
+            if name in scratch.labels:
+                self.context.labels[name] = scratch.labels[name]
 
     def _understand(self, record: Record, context: Context) -> Iterator[Event]:
         try:

@@ -107,8 +107,23 @@ class Context:
         self.path = path
         self.state = state
         self.offset = 0
+        self.labels: dict[str, str] = {}
+        """Text that holds for later lines too: `cwd`, `launched_in` and `branch`. Set it with `set_label`."""
         self._records_at = records_at
         self._in_memory: dict[str, Record] = {}
+
+    @property
+    def label_offsets(self) -> dict[str, int]:
+        """For each label, the line that set it."""
+        offsets: dict[str, int] = self.state.setdefault("labels", {})
+        return offsets
+
+    def set_label(self, name: str, value: str) -> None:
+        """Set a label from the current line. That line alone must give the same value when it is read again."""
+        if self.labels.get(name) != value:
+            self.labels[name], self.label_offsets[name] = value, self.offset
+            if name == "cwd" and "launched_in" not in self.labels:
+                self.set_label("launched_in", value)
 
     def await_result(self, call_id: str, record: Record, offset: int | None = None) -> None:
         calls = self.state.setdefault("calls", {})

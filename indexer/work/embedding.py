@@ -146,7 +146,7 @@ class EmbeddingWork:
         with snapshot(lead.store) as db:
             marks = db.execute("SELECT id, seq FROM stale_vectors ORDER BY id LIMIT ?", (_BATCH,)).fetchall()
             stale = memory_log.by_seq(db, [seq for _, seq in marks])
-            fresh = list(memory_log.select(db, "WHERE seq > ? ORDER BY seq LIMIT ?", state.reached, _BATCH))
+            fresh = list(memory_log.stored(db, "WHERE seq > ? ORDER BY seq LIMIT ?", state.reached, _BATCH))
         if not marks and not fresh:
             return False
         memories = stale | {memory.seq: memory for memory in fresh}

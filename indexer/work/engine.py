@@ -14,9 +14,9 @@ from apscheduler.schedulers.background import BackgroundScheduler
 
 from indexer.discovery import offered
 from indexer.sources import roots
-from indexer.work import embedding, erasure, keywords, transcripts
+from indexer.work import embedding, erasure, keywords, requests, transcripts
 from indexer.work.feature import Feature, Leadership
-from indexer.work.lane import Lane
+from indexer.work.lane import Lane, LaneFailed
 from indexer.work.requests import InboxWork
 from indexer.work.watcher import Watcher
 from leader.tenure import Tenure
@@ -25,8 +25,6 @@ from logs.database import Writer
 from logs.errors import RecallError
 from logs.layout import Store
 from logs.requests import CatchUp, Verdict
-
-INBOX_LANE = "inbox"
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +52,7 @@ class Engine:
         sys.setswitchinterval(0.001)
         index = keywords.KeywordWork(self._lead)
         self._tenure.pulse.busy.add(transcripts.LANE)
-        self._add_lane(INBOX_LANE, self._inbox.step, 2)
+        self._add_lane(requests.LANE, self._inbox.step, 2)
         self._add_lane(transcripts.LANE, self._read_transcripts, 0.7)
         self._add_lane(keywords.LANE, index.step, 3)
         self._add_lane("merge", index.merge_step, 5)
@@ -64,7 +62,7 @@ class Engine:
         self._inbox.resume_tasks()
         self._scheduler.start()
         try:
-            doorbell.listen(self._lead.store, self._lead.lanes[INBOX_LANE].wake)
+            doorbell.listen(self._lead.store, self._lead.lanes[requests.LANE].wake)
         except OSError as error:
             log.warning("writes will commit a little later than usual: no doorbell: %s", error)
         # What is loaded by now lives as long as the process, and a backfill makes no cycles to collect.
@@ -99,7 +97,7 @@ class Engine:
 
     def _on_change(self, paths: set[str]) -> None:
         if any(path.endswith(inbox.SUFFIX) and path.startswith(self._inbox_folder) for path in paths):
-            self._lead.lanes[INBOX_LANE].wake()
+            self._lead.lanes[requests.LANE].wake()
         changed = [path for path in paths if path.endswith(roots.SUFFIX)]
         # Files can appear in a new folder before the folder is watched.
         for folder in filter(os.path.isdir, paths):
@@ -112,11 +110,19 @@ class Engine:
     def _catch_up(self, lead: Leadership, request: CatchUp) -> Verdict:
         self._transcripts.notice(None)
         chores = [chore.name for chore in self._chores if chore.catches_up]
-        for name in (transcripts.LANE, *chores, keywords.LANE, erasure.LANE):
-            lead.lanes[name].run_through()
-        if request.embed:
-            lead.lanes[embedding.LANE].run_through()
-        return {}
+        failures = {}
+        for name in (
+            transcripts.LANE,
+            *chores,
+            keywords.LANE,
+            erasure.LANE,
+            *([embedding.LANE] if request.embed else []),
+        ):
+            try:
+                lead.lanes[name].run_through()
+            except LaneFailed as error:
+                failures[name] = str(error)
+        return {"failures": failures}
 
 
 def _begin_catch_up(lead: Leadership, db: Connection, request: CatchUp) -> Verdict:

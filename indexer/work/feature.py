@@ -1,19 +1,23 @@
 """What a feature gives the leader, and what the leader gives it."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from sqlite3 import Connection
 from typing import Any
 
+from indexer.sources.policy import Policy
 from indexer.sources.source import FileCall
 from indexer.work.lane import Lane
 from leader.pulse import Pulse
 from leader.stamp import Mode
 from logs import problems
 from logs.database import Writer, snapshot
+from logs.errors import BadInput
 from logs.layout import Store
 from logs.memory import Memory
 from logs.problems import Problem
+from logs.redaction import Redactor
 from logs.requests import Request, Verdict
 from logs.settings import Settings, load_settings
 
@@ -31,6 +35,16 @@ class Leadership:
         if self._settings is None or self._settings[0] != signature:
             self._settings = (signature, load_settings(self.store))
         return self._settings[1]
+
+    def redactor(self) -> Redactor:
+        """Return the redaction rules in force: while `config.toml` cannot be read, the last that could."""
+        # The lanes that need the settings report that file, and saves must not wait for its repair.
+        with suppress(BadInput):
+            self.settings()
+        return Redactor(self._settings[1].redact if self._settings else ())
+
+    def policy(self) -> Policy:
+        return Policy(self.store, self.settings())
 
     def report(self, key: str, problem: Problem | None) -> None:
         """Set or clear a problem, writing only if that changes anything. Not within a transaction."""
@@ -59,6 +73,10 @@ class Feature:
 
     Raising `BadInput` refuses the request and undoes the handler's writes.
     """
+    fallbacks: Mapping[type[Request], Callable[[Leadership, Connection, Any, str], Verdict]] = field(
+        default_factory=dict
+    )
+    """Run in place of a handler that failed, to keep what was acknowledged. The last argument is the cause."""
     tasks: Mapping[type[Request], Callable[[Leadership, Any], Verdict]] = field(default_factory=dict)
     """Longer work, run after that transaction and outside any. The next leader starts an unfinished one again."""
     chores: Sequence[Chore] = ()

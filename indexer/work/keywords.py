@@ -26,6 +26,8 @@ _PART_CHARS = 6_000_000
 _SMALL_PART_CHARS = 50_000
 _MERGE_RUN = 5
 _LARGE_BUILD = 1000
+# Whoosh writes a part's files, and then copies them into one.
+_BUILD_ROOM = 2.5
 
 log = logging.getLogger(__name__)
 
@@ -51,6 +53,8 @@ class KeywordWork:
             # In a backfill, large parts cost far less than many small ones and their merging.
             if is_backfill and not outdated and last - first < _LARGE_BUILD:
                 return False
+            if outdated:
+                self._make_room(outdated)
             if first <= last:
                 self._build(first, last)
             elif not self._has_tidied:
@@ -69,6 +73,13 @@ class KeywordWork:
             self._build(run[0].first, run[-1].last)
             log.debug("merged %d index parts", len(run))
             return True
+
+    def _make_room(self, outdated: Entry) -> None:
+        """On a disk too full for two copies of a part, remove the old one first: it may hold forgotten text."""
+        folder = self._lead.store.index / outdated.name
+        size = sum(file_size for _, file_size, _ in manifest.signature(folder))
+        if size and shutil.disk_usage(folder).free < _BUILD_ROOM * size:
+            shutil.rmtree(folder)
 
     def _is_outdated(self, db: Connection, entry: Entry) -> bool:
         if db.execute("SELECT 1 FROM stale_postings WHERE seq BETWEEN ? AND ?", entry[:2]).fetchone():

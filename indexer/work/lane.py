@@ -15,6 +15,10 @@ log = logging.getLogger(__name__)
 FATAL = (Fenced, NewerFormat, StoreDamaged)
 
 
+class LaneFailed(RecallError):
+    """A run that someone waited for ended in an error. The lane tries again by itself."""
+
+
 class Lane:
     """`step` does a bounded piece of work and says whether more is waiting. It never runs twice at once."""
 
@@ -69,7 +73,7 @@ class Lane:
         if self._tenure.over.is_set():
             raise Fenced(self._tenure.reason)
         if failure := self._tenure.pulse.failures.get(self._name):
-            raise RecallError(failure)
+            raise LaneFailed(failure)
 
     def _run(self) -> None:
         while True:

@@ -1,99 +1,145 @@
-"""Commits the inbox, in arrival order and exactly once."""
+"""Commits the inbox, in arrival order and exactly once. No request holds up those behind it."""
 
 import logging
 import os
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
-from sqlite3 import Connection, Error
+from pathlib import Path
+from sqlite3 import Connection
 
-import msgspec
-
+from indexer.work.crash_marker import CrashMarker
 from indexer.work.feature import Leadership
 from indexer.work.lane import FATAL
-from logs import inbox, receipts
-from logs.database import snapshot
+from logs import inbox, problems, receipts
+from logs.database import is_passing, savepoint, snapshot
 from logs.durable import TEMPORARY_SUFFIX, sync_folder
-from logs.errors import BadInput, NewerFormat, RecallError, StoreUnavailable, describe
+from logs.errors import BadInput, NewerFormat, StoreUnavailable, describe
 from logs.inbox import Envelope
+from logs.problems import Problem
 from logs.requests import Request, Verdict
 
+LANE = "inbox"
+
 _BATCH = 200
+_BATCH_SECONDS = 1
 _ABANDONED_SECONDS = 3600
+_MOST_CRASHES = 3
 
 log = logging.getLogger(__name__)
+
+
+class _Rejected(Exception):
+    """A request cannot be applied. The message gives the cause, and quotes nothing of the request."""
 
 
 class InboxWork:
     def __init__(self, lead: Leadership) -> None:
         self._lead = lead
         self._handlers = {kind: run for feature in lead.features for kind, run in feature.handlers.items()}
+        self._fallbacks = {kind: run for feature in lead.features for kind, run in feature.fallbacks.items()}
         self._tasks = {kind: run for feature in lead.features for kind, run in feature.tasks.items()}
         self._kinds = {inbox.tag_of(kind): kind for kind in (*self._handlers, *self._tasks)}
+        self._marker = CrashMarker(lead.store.working / LANE)
+        self._last_crash = self._marker.left_behind()
+        self._too_new: dict[str, str] = {}
+        """The requests that only a later release understands, each with the message that says so."""
         self._last_tidied = float("-inf")
 
     def resume_tasks(self) -> None:
         with snapshot(self._lead.store) as db:
             unfinished = receipts.unfinished_tasks(db)
         for envelope in unfinished:
-            self._start_task(envelope, self._request(envelope))
+            # The task of a later release waits for a leader of that release.
+            with suppress(NewerFormat):
+                self._start_task(envelope, self._request(envelope))
 
     def step(self) -> bool:
         store = self._lead.store
-        if not (listed := inbox.waiting(store)):
+        if not (listed := self._waiting()):
             return self._idle()
         # A listing can miss a file that arrives during it and show a later one. A second cannot miss it too.
-        names = [name for name in inbox.waiting(store) if name <= listed[-1]][:_BATCH]
-        started, rejected = [], []
+        names = [name for name in self._waiting() if name <= listed[-1]][:_BATCH]
+        done: list[str] = []
+        rejected: dict[str, str] = {}
+        tasks: list[Envelope] = []
+        deadline = time.monotonic() + _BATCH_SECONDS
         with self._lead.db.transaction() as db:
             for name in names:
-                envelope = None
                 try:
-                    envelope = inbox.read(store.inbox / name)
-                    request = self._request(envelope)
-                    if not receipts.exists(db, envelope.id) and self._commit(db, envelope, request):
-                        started.append((envelope, request))
-                except (RecallError, Error, OSError):
-                    raise
-                except Exception as error:  # one bad request must not hold up those behind it
-                    cause = "it is not a request" if isinstance(error, msgspec.DecodeError) else describe(error)
-                    rejected.append((name, cause))
-                    if envelope:
-                        receipts.issue(db, envelope.id, {"error": f"the request is in {store.rejected}: {cause}"})
+                    tasks += self._commit_file(db, store.inbox / name)
+                    done.append(name)
+                except NewerFormat as error:
+                    self._too_new[name] = str(error)
+                    self._report_too_new(db)
+                except _Rejected as error:
+                    rejected[name] = str(error)
                 self._lead.pulse.advance()
-        for name, cause in rejected:
+                if time.monotonic() > deadline:
+                    break
+        for envelope in tasks:
+            self._start_task(envelope, self._request(envelope))
+        for name in done:
+            (store.inbox / name).unlink(missing_ok=True)
+        for name, cause in rejected.items():
             store.rejected.mkdir(exist_ok=True)
             os.replace(store.inbox / name, store.rejected / name)
             log.error("moved %s to %s: %s", name, store.rejected, cause)
-        for name in names:
-            (store.inbox / name).unlink(missing_ok=True)
-        for envelope, request in started:
-            self._start_task(envelope, request)
-        log.debug("committed %d requests", len(names))
+        log.debug("committed %d requests", len(done))
         return True
+
+    def _waiting(self) -> list[str]:
+        return [name for name in inbox.waiting(self._lead.store) if name not in self._too_new]
+
+    def _report_too_new(self, db: Connection) -> None:
+        cause = next(iter(self._too_new.values()), None)
+        problems.report(db, "newer requests", Problem(cause, "upgrade local-recall") if cause else None)
 
     def _request(self, envelope: Envelope) -> Request:
         if envelope.tag not in self._kinds:
-            raise NewerFormat(f"the request {envelope.tag[:40]!r}", inbox.FORMAT + 1, inbox.FORMAT)
+            raise NewerFormat(f"the request {envelope.id[:40]}", inbox.FORMAT + 1, inbox.FORMAT)
         return envelope.request(self._kinds[envelope.tag])
 
-    def _commit(self, db: Connection, envelope: Envelope, request: Request) -> bool:
-        """Returns whether a task remains to be run."""
-        verdict: Verdict = {}
-        if handler := self._handlers.get(type(request)):
-            db.execute("SAVEPOINT request")
-            try:
-                verdict = handler(self._lead, db, request)
-            except Exception as error:
-                if db.in_transaction:
-                    db.execute("ROLLBACK TO request")
-                if not isinstance(error, BadInput):
-                    raise
-                verdict = {"error": str(error)}
-            db.execute("RELEASE request")
-        has_task = type(request) in self._tasks and "error" not in verdict
+    def _commit_file(self, db: Connection, path: Path) -> list[Envelope]:
+        """Apply one request and issue its receipt. Returns its envelope if a task remains to be run."""
+        try:
+            envelope = inbox.read(path)
+            kind = type(self._request(envelope))
+        except FileNotFoundError:
+            return []
+        except (OSError, ValueError, RecursionError) as error:
+            if is_passing(error):
+                raise
+            raise _Rejected("it is not a request that can be read") from error
+        if receipts.exists(db, envelope.id):
+            return []
+        try:
+            verdict = self._apply(db, envelope) if kind in self._handlers else {}
+        except _Rejected as error:
+            receipts.issue(db, envelope.id, {"error": f"the request is in {self._lead.store.rejected}: {error}"})
+            raise
+        has_task = kind in self._tasks and "error" not in verdict
         receipts.issue(db, envelope.id, verdict, envelope if has_task else None)
-        return has_task
+        return [envelope] if has_task else []
+
+    def _apply(self, db: Connection, envelope: Envelope) -> Verdict:
+        """Run the request's handler or, if that fails or has ended several leaders, its fallback."""
+        item, request = envelope.id.encode(), self._request(envelope)
+        crashes = self._last_crash.position if self._last_crash and self._last_crash.item == item else 0
+        cause = f"{crashes} leaders died while applying it"
+        with self._marker.working_on(item):
+            self._marker.move_to(crashes + 1)
+            if crashes < _MOST_CRASHES:
+                try:
+                    return _attempt(db, lambda: self._handlers[type(request)](self._lead, db, request))
+                except _Rejected as error:
+                    cause = str(error)
+            if crashes >= 2 * _MOST_CRASHES or (fallback := self._fallbacks.get(type(request))) is None:
+                raise _Rejected(cause)
+            log.error("request %s could not be applied in full: %s", envelope.id, cause)
+            # Decoded again, since the handler may have changed it.
+            return _attempt(db, lambda: fallback(self._lead, db, self._request(envelope), cause))
 
     def _start_task(self, envelope: Envelope, request: Request) -> None:
         threading.Thread(target=self._run_task, args=(envelope, request), name=envelope.tag, daemon=True).start()
@@ -130,5 +176,20 @@ class InboxWork:
                 if time.time() - path.stat().st_mtime > _ABANDONED_SECONDS:
                     path.unlink()
         sync_folder(store.inbox)
+        self._too_new = {name: cause for name, cause in self._too_new.items() if (store.inbox / name).exists()}
         with self._lead.db.transaction() as db:
             receipts.expire(db)
+            self._report_too_new(db)
+
+
+def _attempt(db: Connection, handle: Callable[[], Verdict]) -> Verdict:
+    """Run a handler, and undo its writes if it fails. A failure that may pass, such as a full disk, is raised."""
+    try:
+        with savepoint(db):
+            return handle()
+    except BadInput as error:
+        return {"error": str(error)}
+    except Exception as error:
+        if isinstance(error, FATAL) or is_passing(error):
+            raise
+        raise _Rejected(describe(error)) from error

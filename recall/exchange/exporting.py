@@ -7,11 +7,11 @@ from typing import Any
 
 from indexer.formats import archive, markdown
 from indexer.formats.fields import redacted
-from logs import inbox, lineage, memory_folders, memory_log
+from logs import lineage, memory_folders, memory_log
 from logs.database import snapshot
 from logs.durable import TEMPORARY_SUFFIX, sync_folder
 from logs.errors import BadInput
-from logs.exchange import Conversation, Entry, Merge, Tombstone
+from logs.exchange import Conversation, Entry, Tombstone
 from logs.memory_folders import NOTES
 from logs.origins import GRAPH
 from recall import leading
@@ -29,9 +29,7 @@ def prepare(caller: Caller, given: str) -> Path:
         raise BadInput(f"{folder} is a file, and export needs a folder")
     if folder.is_relative_to(os.path.realpath(caller.store.home)):
         raise BadInput(f"{folder} is inside the store: export to another folder")
-    if inbox.waiting(caller.store):
-        with leading.leader_present(caller.store) as errand:
-            errand.ask(Merge([]))
+    leading.commit_acknowledged(caller.store)
     with snapshot(caller.store) as db:
         if trusted := next((known for known in memory_folders.trusted(db) if folder.is_relative_to(known.path)), None):
             raise BadInput(

@@ -32,7 +32,7 @@ class Import:
         """
         self._caller, self._into_project = caller, into_project
         self._moves = sorted(moves, key=lambda move: -len(move[0]))
-        self._policy = Policy(load_settings(caller.store))
+        self._policy = Policy(caller.store, load_settings(caller.store))
         self._records = cache(self._policy.records)
         self._counts: Counter[str] = Counter()
         self._projects: set[str] = set()

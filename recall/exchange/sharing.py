@@ -8,7 +8,6 @@ from logs.database import snapshot
 from logs.exchange import LeaveFolders, UseFolder
 from logs.origins import REPOSITORY
 from logs.requests import Verdict
-from logs.settings import load_settings, why_not_recorded
 from recall.caller import Caller
 from recall.leading import Errand
 
@@ -49,6 +48,6 @@ def state(caller: Caller) -> dict[str, Any]:
         "folder": folder and folder.path,
         "trusted": bool(folder),
         "sharing": bool(folder and folder.shares),
-        "paused": folder and why_not_recorded(load_settings(caller.store), caller.project),
+        "paused": folder and caller.why_not_recorded(),
         "shared": count,
     }

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from indexer.sources.wording import READING_COMMAND
 from logs import clock, memory_log, origins, session_log
+from logs.db import topics
 from logs.memory import Memory
 from logs.pending import Pending
 from logs.session_log import Session
@@ -77,10 +78,11 @@ class Brief:
             f"AND content IN (SELECT content FROM memories WHERE {current_here} AND {FOLLOWED})) "
             "ORDER BY occurred_at DESC"
         )
-        stored = memory_log.select(self._db, clause, self._project, clock.now())
+        stored = memory_log.stored(self._db, clause, self._project, clock.now())
         queued = [note for note in self._pending.notes(self._db) if note.project == self._project]
-        current = islice((note for note in stored if note.id not in self._hidden), _NOTES)
-        notes = [memory_log.without(self._db, note, self._hidden) for note in (*queued[::-1][:_NOTES], *current)]
+        unlisted = self._pending.unlisted(self._db)
+        current = islice((note for note in stored if note.id not in unlisted), _NOTES)
+        notes = [topics.as_shown(self._db, n, self._hidden, _NOTE_BYTES) for n in (*queued[::-1][:_NOTES], *current)]
         distinct = {note.content: note for note in reversed(notes)}
         entries = [_of_note(note) for note in notes if distinct[note.content] is note]
         return Section("Notes on this project, newest first (episodic_search finds more):", entries)

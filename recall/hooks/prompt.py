@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from logs import session_log
 from logs.memory import KINDS, Memory
 from logs.memory_log import AMONG
-from logs.settings import Settings, why_not_recorded
+from logs.settings import Settings
 from recall.caller import Caller
 from recall.hooks.fence import attribution, clipped, fenced, inert, room_in, size_of, text_of
 from recall.hooks.ledger import Ledger
@@ -57,7 +57,7 @@ def recall_for(caller: Caller, prompt: str, session_id: str) -> Recalled:
     settings, ledger, query = caller.settings(), Ledger(caller.store, session_id), gist(prompt)
     kinds = [kind for kind in KINDS if _limits(settings, kind == "thinking").has_room]
     # A routine prompt ends here, before the index is opened.
-    if not (kinds and settings.max_context and subject_terms(query)) or why_not_recorded(settings, caller.project):
+    if not (kinds and settings.max_context and subject_terms(query)) or caller.why_not_recorded():
         return Recalled(ledger, {})
     given = ledger.keys()
     live: set[int] = set()

@@ -6,7 +6,6 @@ from leader.stamp import holder
 from logs import clock
 from logs.database import snapshot
 from logs.errors import RecallError, describe
-from logs.settings import why_not_recorded
 from recall.caller import Caller
 from recall.confinement import visible_part
 from recall.folders import folder_notice
@@ -31,7 +30,7 @@ def session_brief(caller: Caller, session_id: str, source: str) -> str:
 
 def _brief(caller: Caller, session_id: str, source: str) -> str:
     settings = caller.settings()
-    if why_not_recorded(settings, caller.project):
+    if caller.why_not_recorded():
         return ""
     problems = leader_problems(caller.store, holder(caller.store.home))
     notices = [_stall_notice(caller, problem.problem) for problem in problems[:1]]

@@ -9,7 +9,7 @@ from typing import Any
 from indexer.sources import roots
 from indexer.sources.policy import Policy
 from logs.layout import Store
-from logs.settings import load_settings, why_not_recorded
+from logs.settings import load_settings
 
 _CWD = re.compile(rb'"cwd": ?("(?:[^"\\]|\\.){1,4096}")')
 _HEAD_LINES, _LINE_BYTES = 50, 1 << 20
@@ -17,14 +17,14 @@ _HEAD_LINES, _LINE_BYTES = 50, 1 << 20
 
 def projects(store: Store) -> list[dict[str, Any]]:
     """Those with the most transcripts first. `left_out` is the reason, or None."""
-    policy = Policy(load_settings(store))
+    policy = Policy(store, load_settings(store))
     folders = (_launch_folder(found.path) for root in roots.own_roots() for found in roots.transcripts(root))
     counts = Counter(policy.place(folder, folder) for folder in folders if folder)
     return [
         {
             "project": project,
             "transcripts": count,
-            "left_out": barred and (policy.unreadable.get(barred) or why_not_recorded(policy.settings, barred)),
+            "left_out": barred and policy.why_not_recorded(barred),
         }
         for (project, barred), count in counts.most_common()
     ]

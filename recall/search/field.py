@@ -15,10 +15,17 @@ REACH = 3
 class Field:
     """Arrays here have one entry per slot. Empty slots between threads keep their turns apart."""
 
-    def __init__(self, columns: NDArray[np.void], is_live: NDArray[np.bool_]) -> None:
+    def __init__(self, columns: NDArray[np.void], is_live: NDArray[np.bool_], additions: NDArray[np.intp]) -> None:
+        """Each row of `additions` is the place of a topic's earlier addition, and that of its current version.
+
+        An addition is ranked by its own words, with the topic's other additions as its neighbours.
+        """
+        additions = additions[is_live[additions].all(axis=1)]
         self.places = np.flatnonzero(is_live)
         self.count = len(self.places)
-        threads = columns["thread"][self.places]
+        stands_for = np.arange(len(columns))
+        stands_for[additions[:, 0]] = additions[:, 1]
+        threads = columns["thread"][stands_for[self.places]]
         order = np.argsort(threads, kind="stable")
         threads = threads[order]
         slots = np.arange(self.count) + REACH * np.cumsum(_changes(threads))
@@ -29,9 +36,12 @@ class Field:
         self.place_of = np.zeros(self.size, np.intp)
         self.place_of[slots] = self.places[order]
         self.is_filled = self.place_of > 0
+        self.shown_as = stands_for[self.place_of]
+        """The place of the memory that a hit in each slot is shown as."""
+        self.topic_slots = self.slot_of[np.unique(additions)]
         self.kind = columns["kind"][self.place_of]
         self.notes = np.flatnonzero(self.kind == KIND_CODES["note"])
-        self.time = columns["time"][self.place_of]
+        self.time = columns["time"][self.shown_as]
         self.newness = self.time * 1e-12
         """Tells milliseconds apart, yet years count for less than any real difference in score."""
         self.failed = columns["failed"][self.place_of]
@@ -46,6 +56,18 @@ class Field:
         self.session = np.cumsum(marks)
         self.session_count = len(self.session_starts)
         self.session_length = np.bincount(self.session, self.length).astype(np.float32)
+
+    def best_of_each_topic(self, allowed: NDArray[np.bool_], scores: Floats) -> NDArray[np.bool_]:
+        """Return `allowed` with only the best addition of each topic, so that a topic takes one place in a list."""
+        slots = self.topic_slots[allowed[self.topic_slots]]
+        slots = slots[np.lexsort((-slots, -scores[slots], self.shown_as[slots]))]
+        allowed = allowed.copy()
+        allowed[slots] = _changes(self.shown_as[slots])
+        return allowed
+
+    def extend_to_additions(self, allowed: NDArray[np.bool_]) -> None:
+        """Allow a topic's additions exactly where its current version is allowed."""
+        allowed[self.topic_slots] = allowed[self.slot_of[self.shown_as[self.topic_slots]]]
 
 
 def _changes(values: NDArray[np.int64]) -> NDArray[np.bool_]:

@@ -10,9 +10,12 @@ from numpy.typing import NDArray
 from indexer.index.analysis import searchable_text
 from indexer.index.inversion import KIND_CODES
 from logs import memory_log
+from logs.db import topics
 from logs.memory import Memory
 from recall.search.field import Field
 from recall.search.query import plain_words
+
+_TOPIC_BYTES = 8000
 
 
 @dataclass
@@ -44,5 +47,9 @@ class Listing:
         return list(zip(places.tolist(), counts[order].tolist(), strict=True))
 
     def memory(self, place: int) -> Memory | None:
-        memory = self.uncommitted.get(place) or memory_log.by_seq(self.db, [place]).get(place)
-        return memory and memory_log.without(self.db, memory, self.hidden)
+        """Return the memory at a place or, for an addition to a topic, the topic with that addition."""
+        shown = int(self.field.shown_as[self.field.slot_of[place]])
+        memory = self.uncommitted.get(shown) or memory_log.by_seq(self.db, [shown]).get(shown)
+        if memory and memory.version:
+            return topics.with_additions(self.db, memory, self.hidden, max_bytes=_TOPIC_BYTES, including=place)
+        return memory

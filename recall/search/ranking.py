@@ -93,7 +93,7 @@ class Ranking:
             matching &= self.having_phrases()
         elif self.query.terms:
             matching &= self._scores.coverage >= _FULL_COVERAGE
-        slots = np.flatnonzero(matching)
+        slots = np.flatnonzero(self._field.best_of_each_topic(matching, self._scores.total()))
         return slots[np.lexsort((-self._field.time[slots], -self._scores.total()[slots]))]
 
     def best(self, allowed: NDArray[np.bool_], count: int) -> list[Hit]:
@@ -102,7 +102,7 @@ class Ranking:
         scores.parts.pop("aftermath", None)
         total = scores.total()
         self._add_aftermath(total, allowed)
-        in_play = self._eligible & allowed & field.is_filled
+        in_play = field.best_of_each_topic(self._eligible & allowed & field.is_filled, total)
         # Among equals, the newest.
         merit = (total + 1 + field.newness) * in_play
         surplus = min(_SURPLUS * count, field.size - 1)
@@ -120,6 +120,7 @@ class Ranking:
         slots = _first_of_each(np.append(distinct[:count], np.array(leaders, np.intp)), digests)
         parts = {name: values[slots].tolist() for name, values in scores.parts.items()}
         columns = (
+            field.shown_as,
             field.place_of,
             field.session,
             field.kind,
@@ -131,6 +132,7 @@ class Ranking:
         return [
             Hit(
                 place,
+                matched,
                 session,
                 kind == KIND_CODES["note"],
                 time,
@@ -139,7 +141,7 @@ class Ranking:
                 near_coverage,
                 None if cosine != cosine else cosine,
             )
-            for number, (place, session, kind, time, coverage, near_coverage, cosine) in enumerate(
+            for number, (place, matched, session, kind, time, coverage, near_coverage, cosine) in enumerate(
                 zip(*(column[slots].tolist() for column in columns), strict=True)
             )
         ]

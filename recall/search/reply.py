@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from logs import session_log
+from logs.limits import BYTES_PER_TOKEN
 from logs.memory import KINDS, Kind, Memory, subject_of
 from recall.caller import Caller
-from recall.hooks.fence import BYTES_PER_TOKEN
 from recall.reading import as_shown, summary
 from recall.search.arguments import SearchArguments
 from recall.search.passages import passage_in_bytes, shares

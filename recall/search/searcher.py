@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
 from sqlite3 import Connection
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +20,8 @@ from indexer.index.view import IndexView
 from leader.stamp import holder
 from logs import doorbell, memory_log
 from logs.database import snapshot
+from logs.db import topics
+from logs.limits import BYTES_PER_TOKEN
 from logs.memory import Kind, Memory
 from logs.pending import Pending
 from recall.caller import Caller
@@ -50,6 +53,15 @@ class Found:
     listing: Listing | None = None
 
 
+class _Retired(NamedTuple):
+    """What the index holds that is not current, as of one revision of the database."""
+
+    revision: int
+    seqs: NDArray[np.intp]
+    additions: NDArray[np.intp]
+    """Each row is an earlier addition that its topic still shows, and the topic's current version."""
+
+
 class Searcher:
     def __init__(self, caller: Caller) -> None:
         self._caller = caller
@@ -58,6 +70,7 @@ class Searcher:
         self._meaning = Meaning(caller.store.index)
         self._warnings = StoreWarnings(caller)
         self._field: tuple[object, Field] | None = None
+        self._retired: _Retired | None = None
 
     @contextmanager
     def search(
@@ -79,17 +92,18 @@ class Searcher:
         filters = Filters(arguments, usual_kinds, project or self._caller.project)
         with self._turn, self._snapshot() as (db, pending):
             found = Found(db, pending.hidden(db), warnings=self._warnings.current(db, pending, self._view.unsearched))
-            field = self._field_of(db, project, found.hidden)
+            field = self._field_of(db, project, pending.unlisted(db))
             if field.count:
                 allowed = filters.allowed(db, field, self._view.uncommitted)
                 allowed[field.slot_of[list(skipping(db))]] = False
+                field.extend_to_additions(allowed)
                 cosines = self._meaning.begin(db, settings, query.text, field.places) if query.terms else None
                 ranking = self._ranking(found, field, query, filters, cosines)
                 if exhaustive:
                     ranking.folds_across_sessions = False
                     slots, queued = ranking.every_match(allowed), self._view.uncommitted
                     found.listing = Listing(db, found.hidden, queued, field, slots, query.phrases)
-                self._find(found, ranking, allowed, arguments.limit)
+                self._find(found, ranking, allowed, arguments)
                 found.worth, found.having, found.among = ranking.worth, ranking.having, field.count
             yield found
 
@@ -111,25 +125,28 @@ class Searcher:
             time.sleep(0.003)
 
     def _awaits_leader(self, db: Connection, pending: Pending) -> bool:
-        if all(create.is_unconditional for create in pending.uncommitted(db)):
+        if not pending.saves(db).needing_leader:
             return False
         current = holder(self._caller.store.home)
         return current is not None and current.state != "stalled"
 
-    def _field_of(self, db: Connection, project: str | None, hidden: set[str]) -> Field:
-        query = (
-            "SELECT seq FROM memories INDEXED BY memories_retired WHERE state != 'current' UNION ALL "
-            "SELECT seq FROM stale_postings s WHERE NOT EXISTS (SELECT 1 FROM memories m WHERE m.seq = s.seq)"
-        )
-        retired = [seq for (seq,) in db.execute(query)] + sorted(memory_log.seqs_of(db, hidden))
-        key = (self._view.generation, project, retired)
+    def _field_of(self, db: Connection, project: str | None, unlisted: set[str]) -> Field:
+        revision, unlisted_seqs = memory_log.revision(db), sorted(memory_log.seqs_of(db, unlisted))
+        if self._retired is None or self._retired.revision != revision:
+            additions = np.array(list(topics.earlier_additions(db).items()), np.intp).reshape(-1, 2)
+            self._retired = _Retired(revision, np.array(memory_log.unsearchable_seqs(db), np.intp), additions)
+        key = (self._view.generation, project, revision, unlisted_seqs)
         if self._field is None or self._field[0] != key:
-            columns = self._view.columns
+            columns, additions = self._view.columns, self._retired.additions
             is_live = columns["kind"] > 0
-            is_live[retired] = False
+            is_indexed = is_live[additions[:, 0]]
+            is_live[self._retired.seqs] = False
+            is_live[unlisted_seqs] = False
+            is_live[additions[:, 0]] = is_indexed & is_live[additions[:, 1]]
+            is_live[unlisted_seqs] = False
             if project is not None:
                 is_live &= columns["project"] == code_of(project)
-            self._field = (key, Field(columns, is_live))
+            self._field = (key, Field(columns, is_live, additions))
         return self._field[1]
 
     def _ranking(
@@ -147,38 +164,42 @@ class Searcher:
                 found.warnings.append(f"Searched by keyword only: {error}")
         return ranking
 
-    def _find(self, found: Found, ranking: Ranking, allowed: NDArray[np.bool_], limit: int) -> None:
+    def _find(self, found: Found, ranking: Ranking, allowed: NDArray[np.bool_], arguments: SearchArguments) -> None:
         query = ranking.query
         if query.phrases:
-            found.hits = self._choose(found, ranking, allowed & ranking.having_phrases(), query.phrases, limit)
+            found.hits = self._choose(found, ranking, allowed & ranking.having_phrases(), query.phrases, arguments)
         if not found.hits and not query.is_only_phrases:
-            found.hits = self._choose(found, ranking, allowed, [], limit)
+            found.hits = self._choose(found, ranking, allowed, [], arguments)
             if found.hits and query.phrases:
                 found.warnings.append("Nothing has the quoted text exactly, so these match its words.")
         _set_similarity([hit for hit, _ in found.hits])
 
     def _choose(
-        self, found: Found, ranking: Ranking, allowed: NDArray[np.bool_], phrases: list[str], limit: int
+        self, found: Found, ranking: Ranking, allowed: NDArray[np.bool_], phrases: list[str], arguments: SearchArguments
     ) -> list[tuple[Hit, Memory]]:
+        limit, topic_bytes = arguments.limit, arguments.max_tokens * BYTES_PER_TOKEN
         loaded: dict[int, Memory | None] = {}
 
-        def fetch(places: list[int]) -> None:
-            stored = memory_log.by_seq(found.db, places)
-            for place in places:
-                memory = self._view.uncommitted.get(place) or stored.get(place)
-                memory = memory and memory_log.without(found.db, memory, found.hidden)
+        def fetch(hits: list[Hit]) -> None:
+            stored = memory_log.by_seq(found.db, [hit.place for hit in hits])
+            for hit in hits:
+                memory = self._view.uncommitted.get(hit.place) or stored.get(hit.place)
+                if memory and memory.version:
+                    memory = topics.with_additions(
+                        found.db, memory, found.hidden, max_bytes=topic_bytes, including=hit.matched
+                    )
                 text = plain_words(searchable_text(memory)) if memory and phrases else ""
-                loaded[place] = memory if all(phrase in text for phrase in phrases) else None
+                loaded[hit.place] = memory if all(phrase in text for phrase in phrases) else None
 
         def load(hit: Hit) -> Memory | None:
             if hit.place not in loaded:
-                fetch([hit.place])
+                fetch([hit])
             return loaded[hit.place]
 
         # More are needed when many are repeats, or have a phrase's words in another order.
         for count in (limit + 20, 5 * limit + 300, _MOST_CANDIDATES + limit):
             hits = ranking.best(allowed, count)
-            fetch([hit.place for hit in hits[: max(limit, REREAD)]])
+            fetch(hits[: max(limit, REREAD)])
             if not ranking.query.terms:
                 return [(hit, memory) for hit in hits[:limit] if (memory := load(hit))]
             reward_word_order(hits, ranking.query, load)

@@ -35,6 +35,8 @@ _NO_PUNCTUATION = bytes.maketrans(string.punctuation.encode(), b" " * len(string
 @dataclass
 class Hit:
     place: int
+    matched: int
+    """The place whose words matched: `place` itself or, for a topic, one of its additions."""
     session: int
     is_note: bool
     time: float

@@ -28,10 +28,8 @@ class StoreWarnings:
         if unsearched:
             advice = "It is being built." if leader else _RUN_INDEX
             warnings.append(f"{unsearched} older memories were not searched, because the index lacks them. {advice}")
-        if queued := sum(not (create.is_unconditional or create.buffer) for create in pending.uncommitted(db)):
-            warnings.append(
-                f"{queued} writes to topics or corrections are queued, and show once a leader commits them."
-            )
+        if queued := sum(not create.buffer for create in pending.saves(db).needing_leader):
+            warnings.append(f"{queued} writes to topics are queued, and show once a leader commits them.")
         return [visible_part(self._caller, warning) for warning in warnings]
 
     def _of_leader(self, leader: Holder, db: Connection) -> Iterator[str]:
@@ -51,7 +49,7 @@ class StoreWarnings:
         seen, set_aside = processed_log.all_seen(db), processed_log.set_aside(db)
         unreadable: list[OSError] = []
         unread = sum(
-            seen.get(transcript.path) != transcript.seen and transcript.path not in set_aside
+            seen.state_of(transcript.path) != transcript.seen and transcript.path not in set_aside
             for root in {*roots.own_roots(), *roots.registered(self._caller.store)}
             for transcript in roots.transcripts(root, unreadable)
         )

@@ -5,8 +5,11 @@ from sqlite3 import Connection
 
 from logs import memory_log
 from logs.database import snapshot
+from logs.db import topics
 from logs.memory import Memory
 from recall.caller import Caller
+
+_PREVIEW_BYTES = 1000
 
 
 def projects_in(db: Connection) -> set[str]:
@@ -28,7 +31,7 @@ def notes(caller: Caller, project: str | None, limit: int, offset: int = 0) -> l
     """The current notes, newest first."""
     pending = caller.inbox.look()
     with snapshot(caller.store) as db:
-        hidden = pending.hidden(db)
+        hidden = pending.unlisted(db)
         queued = [note for note in reversed(pending.notes(db)) if project in (None, note.project)]
         shown = queued[offset : offset + limit]
         query = (
@@ -39,4 +42,4 @@ def notes(caller: Caller, project: str | None, limit: int, offset: int = 0) -> l
         rows = db.execute(query, (project, left_out, limit - len(shown), max(offset - len(queued), 0)))
         seqs = [seq for (seq,) in rows]
         stored = memory_log.by_seq(db, seqs)
-        return shown + [memory_log.without(db, stored[seq], hidden) for seq in seqs]
+        return shown + [topics.as_shown(db, stored[seq], hidden, _PREVIEW_BYTES) for seq in seqs]

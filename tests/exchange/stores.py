@@ -9,13 +9,15 @@ import msgspec
 from indexer.features.exchange import FEATURE, importing
 from indexer.features.exchange.merging import Merger
 from indexer.features.exchange.repository import Repository
-from indexer.features.notes.topics import commit_note
+from indexer.features.notes.commit import commit_note
 from indexer.formats import archive
 from indexer.work import erasure
 from indexer.work.feature import Leadership
 from leader.pulse import Pulse
 from logs import clock, memory_log
+from logs.db import topics
 from logs.exchange import Entry, Merge, Tombstone
+from logs.layout import Store
 from logs.memory import Memory
 from logs.migrations import migrate
 from logs.redaction import Redactor
@@ -44,7 +46,7 @@ class BareStore:
     def __init__(self):
         self.db = sqlite3.connect(":memory:")
         _empty().backup(self.db)
-        self.lead = Leadership(None, None, Pulse(), "index", [FEATURE])
+        self.lead = Leadership(Store.locate(), None, Pulse(), "index", [FEATURE])
 
     def save(self, number, *, replacing=False, supersedes=(), **others):
         note = Memory(**fields(number, origin="saved", **others))
@@ -76,7 +78,10 @@ class BareStore:
         return self
 
     def current(self):
-        return list(memory_log.select(self.db, "WHERE state = 'current' ORDER BY occurred_at, id"))
+        return [
+            topics.as_shown(self.db, m)
+            for m in memory_log.stored(self.db, "WHERE state = 'current' ORDER BY occurred_at, id")
+        ]
 
     def texts(self, project=PROJECT):
         return [memory.content for memory in self.current() if memory.project == project]

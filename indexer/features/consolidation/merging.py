@@ -64,8 +64,7 @@ def undo(lead: Leadership, db: Connection, merge_id: str) -> list[str]:
     earlier_merges = [part.id for part in parts if part.origin == merge.origin == origins.MERGED]
     restored = [part.id for part in parts if part.id not in earlier_merges]
     db.executemany("INSERT OR IGNORE INTO kept_apart VALUES (?, ?)", ((key, merge_id) for key in restored))
-    # The originals keep all of the text, so there is nothing to sweep.
-    erasure.erase(lead, db, [merge_id, *earlier_merges], sweep=False, derived_too=False)
+    erasure.erase(lead, db, [merge_id, *earlier_merges], derived_too=False)
     corrected = [key for key in merge.parents if key not in merge.sources and memory_log.get(db, key)]
     memory_log.reinstate(db, corrected)
     log.info("undid merge %s", merge_id)

@@ -9,7 +9,7 @@ from typing import Any
 from indexer.features.distillation import answer, budget, prompt, stretches
 from indexer.features.distillation.failure import CallFailed
 from indexer.features.distillation.stretches import MOST_FAILURES, Stretch
-from indexer.features.notes.topics import commit_note
+from indexer.features.notes.commit import commit_note
 from indexer.work.feature import Leadership
 from logs import clock, memory_log, problems
 from logs.database import snapshot
@@ -35,7 +35,7 @@ def distill_next(lead: Leadership, project: str | None, session: str | None, *, 
         # Someone who asks has probably repaired the cause, but cannot have repaired a rate limit.
         if not pause.is_over and (pause.is_rate_limit or not is_asked):
             return {"outcome": "paused", "until": clock.written(datetime.fromtimestamp(pause.until, UTC))}
-        stretch = next(stretches.waiting(db, settings, pending.hidden(db), project, session), None)
+        stretch = next(stretches.waiting(db, lead.policy(), pending.hidden(db), project, session), None)
     if stretch is None:
         return {"outcome": "finished"}
     day, set_aside = budget.today(), stretch.tokens + prompt.ANSWER_TOKENS

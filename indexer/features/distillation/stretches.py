@@ -12,7 +12,6 @@ from indexer.index.analysis import terms
 from indexer.sources.policy import Policy
 from logs import clock, memory_log
 from logs.memory import Memory
-from logs.settings import Settings
 
 MOST_FAILURES = 3
 
@@ -52,11 +51,10 @@ class Stretch:
 
 
 def waiting(
-    db: Connection, settings: Settings, hidden: Container[str], project: str | None, session: str | None
+    db: Connection, policy: Policy, hidden: Container[str], project: str | None, session: str | None
 ) -> Iterator[Stretch]:
     """The newest sessions first. A session that is named need not be finished."""
-    policy = Policy(settings)
-    quiet_since = clock.shifted(clock.now(), -60 * min(settings.distill.idle_minutes, 1e8))
+    quiet_since = clock.shifted(clock.now(), -60 * min(policy.settings.distill.idle_minutes, 1e8))
     shelf_of = cache(lambda name: _shelf(db, name, hidden))
     clause = f"WHERE seq {memory_log.AMONG}"
     in_order = f"SELECT t.seq FROM {_WAITING_TURNS.format(session='?')} ORDER BY t.position, t.seq"

@@ -124,6 +124,6 @@ def leave(lead: Leadership, db: Connection, request: LeaveFolders) -> Verdict:
 
 
 def absorb(lead: Leadership, request: Absorb) -> Verdict:
-    for name in (keywords.LANE, erasure.LANE):
+    for name in (erasure.LANE, keywords.LANE):
         lead.lanes[name].run_through()
     return {}

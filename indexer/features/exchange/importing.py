@@ -4,6 +4,7 @@ from sqlite3 import Connection
 
 from indexer.features.exchange.merging import Merger
 from indexer.features.exchange.repository import Repository
+from indexer.formats.fields import redacted_session
 from indexer.work.feature import Leadership
 from logs import lineage, memory_log, origins, session_log
 from logs.exchange import Conversation, Deletion, Entry, Merge, Tombstone
@@ -25,7 +26,7 @@ def merge(lead: Leadership, db: Connection, request: Merge) -> Verdict:
             case Deletion():
                 _delete(merger, db, record)
             case Conversation():
-                _add_conversation(db, record)
+                _add_conversation(db, redacted_session(record, lead.redactor()))
         lead.pulse.advance()
     with lead.pulse.computing():
         merger.finish()

@@ -9,24 +9,27 @@ from indexer.features.exchange import sparing
 from indexer.work import erasure
 from indexer.work.feature import Leadership
 from logs import lineage, memory_folders, memory_log
+from logs.db import topics
 from logs.exchange import Entry
 from logs.memory import Memory
 from logs.memory_log import AMONG
 from logs.origins import GRAPH, REPOSITORY
+from logs.redaction import redacted_memory
 
 
 class Merger:
     """For one transaction. Call `finish` before it commits."""
 
     def __init__(self, lead: Leadership, db: Connection) -> None:
-        self._lead, self._db = lead, db
+        self._lead, self._db, self._redactor = lead, db, lead.redactor()
         self._topics: set[tuple[str, str]] = set()
         self._doomed: set[str] = set()
         self.counts: Counter[str] = Counter()
 
     def add(self, entry: Entry) -> str:
         """Returns, and counts, what became of it."""
-        outcome = self._add(entry)
+        # A rule may have been added since the entry was read.
+        outcome = self._add(redacted_memory(entry, self._redactor))
         self.counts[outcome] += 1
         return outcome
 
@@ -47,7 +50,7 @@ class Merger:
 
     def finish(self) -> None:
         for project, topic in self._topics:
-            settle(self._db, project, topic)
+            topics.settle(self._db, project, topic)
         self.counts["erased"] += len(erasure.erase(self._lead, self._db, sparing.to_erase(self._db, self._doomed)))
 
     def _add(self, entry: Entry) -> str:
@@ -77,7 +80,7 @@ class Merger:
         elif entry.state != "buffered":
             entry.state, entry.superseded_by = "current", None
         if entry.topic:
-            entry.version = max(memory_log.next_version(db, entry.project, entry.topic), entry.version or 0)
+            entry.version = max(topics.next_version(db, entry.project, entry.topic), entry.version or 0)
         if entry.superseded_by == entry.id or self._leads_back(entry):
             entry.sources, entry.superseded_by = [], None
         memory_log.append(db, entry)
@@ -115,24 +118,6 @@ class Merger:
             memory_log.supersede(db, [parent.id], child_id)
 
 
-def settle(db: Connection, project: str, topic: str) -> None:
-    """Leave only a topic's latest version current, and number the versions in time order.
-
-    The latest thus has the highest number, and a write that expected the number from before is refused.
-    """
-    if not (versions := memory_log.versions(db, project, topic)):
-        return
-    head = versions[0]
-    next_in_line: dict[str | None, str] = {}
-    for version, number in zip(versions, sorted((v.version or 0 for v in versions), reverse=True), strict=True):
-        if version.version != number:
-            db.execute("UPDATE memories SET version = ? WHERE seq = ?", (number, version.seq))
-        if version is not head and version.state == "current":
-            memory_log.supersede(db, [version.id], next_in_line.get(version.base, head.id))
-        next_in_line[version.base] = version.id
-    memory_log.mark_stale(db, [head.seq] * (len(versions) > 1))
-
-
 def after_erasure(db: Connection, gone: Sequence[Memory]) -> None:
     """Leave things as they would be had the erased memories never arrived, save for what they corrected."""
     for memory in gone:
@@ -144,11 +129,11 @@ def after_erasure(db: Connection, gone: Sequence[Memory]) -> None:
     for project, topic in {(memory.project, memory.topic or "") for memory in erased.values()}:
         losers = [
             version.id
-            for version in memory_log.versions(db, project, topic)
+            for version in topics.versions(db, project, topic)
             if (winner := erased.get(version.superseded_by or ""))
             and winner.base != version.base
             and not lineage.retires(winner, version)
         ]
         if losers:
             memory_log.reinstate(db, losers)
-            settle(db, project, topic)
+            topics.settle(db, project, topic)

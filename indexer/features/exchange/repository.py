@@ -10,11 +10,12 @@ from sqlite3 import Connection
 
 import msgspec
 
-from indexer.features.exchange.merging import Merger, settle
+from indexer.features.exchange.merging import Merger
 from indexer.formats.fields import is_random_id
 from indexer.work import erasure
 from indexer.work.feature import Leadership
 from logs import lineage, memory_folders, memory_log
+from logs.db import topics
 from logs.exchange import Entry, Tombstone
 from logs.memory import Memory, derived_id
 from logs.memory_log import AMONG
@@ -84,7 +85,7 @@ class Repository:
     def join_topics(self) -> None:
         """Once a project shares, its topics have no private versions to be kept apart from."""
         held = "WHERE kind = 'note' AND project = ? AND origin = ? AND json_extract(details, '$.topic') IS NOT NULL"
-        topics = set()
+        joined = set()
         for note in list(memory_log.stored(self._db, held, self._project, REPOSITORY)):
             if not self._is_private(topic := note.details["topic"]):
                 self._db.execute(
@@ -92,14 +93,15 @@ class Repository:
                     (
                         topic,
                         note.details["base"],
-                        memory_log.next_version(self._db, self._project, topic),
+                        topics.next_version(self._db, self._project, topic),
                         json.dumps(note.details["parents"]),
                         note.seq,
                     ),
                 )
-                topics.add(topic)
-        for topic in topics:
-            settle(self._db, self._project, topic)
+                memory_log.mark_stale(self._db, [note.seq])
+                joined.add(topic)
+        for topic in joined:
+            topics.settle(self._db, self._project, topic)
 
     def _shared(self, name: str) -> tuple[str, bool] | None:
         query = "SELECT id, forgotten FROM shared_notes WHERE project = ? AND name = ?"

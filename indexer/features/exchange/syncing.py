@@ -48,7 +48,7 @@ class FolderSync:
         is_due = glimpse != self._glimpsed or time.monotonic() - self._listed_at > _RELIST_SECONDS
         if not (has_news or is_due):
             return
-        policy = Policy(self._lead.settings())
+        policy = self._lead.policy()
         is_there = os.path.isdir(self.folder.project)
         if not is_there or not policy.records(self.folder.project):
             # Excluding a project and then forgetting it is how it is taken back.

@@ -7,14 +7,17 @@ from sqlite3 import Connection
 
 from indexer.features.memory_files import folders, sightings
 from indexer.features.memory_files.changes import Change, change_of
-from indexer.features.memory_files.entries import FILE_BYTES, LIST_MARKER, read_file
+from indexer.features.memory_files.entries import FILE_BYTES, LIST_MARKER, entries_of, identity, read_file
 from indexer.features.memory_files.ledger import Ledger
 from indexer.features.memory_files.timeline import Version
 from indexer.sources.policy import Policy
 from indexer.sources.source import GLANCE, UNRECORDED_LOAD, FileCall
+from indexer.work import erasure
 from indexer.work.feature import Leadership
-from logs import clock
+from logs import clock, memory_log
+from logs.db import selection
 from logs.errors import BadInput, describe
+from logs.memory import derived_id
 from logs.redaction import without_blocks
 
 log = logging.getLogger(__name__)
@@ -23,7 +26,7 @@ log = logging.getLogger(__name__)
 def observe(lead: Leadership, db: Connection, call: FileCall, project: str) -> None:
     if call.tool not in (GLANCE, UNRECORDED_LOAD) and not call.path.endswith(".md"):
         return
-    policy = Policy(lead.settings())
+    policy = lead.policy()
     # This runs in the transcript's transaction, which one odd call must not hold up for good.
     try:
         if call.tool == UNRECORDED_LOAD:
@@ -53,8 +56,25 @@ def _observe_file(lead: Leadership, db: Connection, call: FileCall, policy: Poli
     change = change_of(call)
     if max(len(change.after), len(change.before or "")) > FILE_BYTES:
         raise BadInput(f"{path} was larger than the limit of {FILE_BYTES:,} bytes")
-    written = _record_change(Ledger(db, path, policy.redactor), version, change, call, path)
+    ledger = Ledger(db, path, policy.redactor)
+    written = _record_change(ledger, version, change, call, path)
+    _erase_action_quoting(lead, db, call, _forgotten_entries(ledger, change, name, policy))
     sightings.record(db, version, path, "\n".join(map(policy.redactor.text, (change.typed, call.shown, *written))))
+
+
+def _forgotten_entries(ledger: Ledger, change: Change, name: str, policy: Policy) -> set[str]:
+    """Return the entries that a change shows, but that were forgotten. The file keeps them, so writes repeat them."""
+    forgotten = set()
+    for text in (change.before or "", change.after):
+        kept = {identity(item.entry.text) for item in ledger.listed(text)}
+        forgotten |= {e.text for e in entries_of(policy.redactor.text(text), name) if identity(e.text) not in kept}
+    return forgotten
+
+
+def _erase_action_quoting(lead: Leadership, db: Connection, call: FileCall, entries: set[str]) -> None:
+    action = memory_log.get(db, derived_id("claude-code", "action", call.key)) if entries else None
+    if action and any(selection.quotes(action.content, entry) for entry in entries):
+        erasure.erase(lead, db, [action.id])
 
 
 def _record_change(ledger: Ledger, version: Version, change: Change, call: FileCall, path: str) -> list[str]:

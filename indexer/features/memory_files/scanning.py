@@ -33,7 +33,7 @@ class Scan:
         self._claims: dict[str, tuple[object, list[str]]] = {}
 
     def __call__(self) -> bool:
-        policy = Policy(self._lead.settings())
+        policy = self._lead.policy()
         if (is_fresh := not self._waiting) and self._is_due():
             began = time.thread_time()
             self._waiting = self._changed(policy)

@@ -4,20 +4,30 @@ from functools import partial
 from sqlite3 import Connection
 
 from indexer.features.notes import buffers
-from indexer.features.notes.topics import commit_note
+from indexer.features.notes.commit import commit_alone, commit_note
 from indexer.work.feature import Chore, Feature, Leadership
 from logs import memory_log, session_log
+from logs.errors import BadInput
+from logs.redaction import redacted_memory
 from logs.requests import Create, Opened, Verdict
 
 
 def _create(lead: Leadership, db: Connection, request: Create) -> Verdict:
-    note = request.note
-    if memory_log.is_known(db, note.id):
-        return {"id": note.id}
+    if memory_log.is_known(db, request.note.id):
+        return {"id": request.note.id}
+    # A rule may have been added while the request waited.
+    request.note = note = redacted_memory(request.note, lead.redactor())
     note.session_id, note.client = session_log.saver_of(db, note)
     if request.buffer:
-        return buffers.add_part(db, request)
+        return buffers.add_part(db, request, lead.redactor().text(request.buffer))
     return commit_note(db, note, request.expected_version, request.supersedes)
+
+
+def _create_alone(lead: Leadership, db: Connection, request: Create, cause: str) -> Verdict:
+    if request.expected_version is not None:
+        # Its writer waits for the answer, and wants nothing stored unless the version matched.
+        raise BadInput(f"nothing was saved: {cause}")
+    return commit_alone(db, redacted_memory(request.note, lead.redactor()), cause)
 
 
 def _count_opens(lead: Leadership, db: Connection, request: Opened) -> Verdict:
@@ -31,5 +41,6 @@ def _count_opens(lead: Leadership, db: Connection, request: Opened) -> Verdict:
 
 FEATURE = Feature(
     handlers={Create: _create, Opened: _count_opens},
+    fallbacks={Create: _create_alone},
     chores=[Chore("buffers", 2, lambda lead: partial(buffers.close_overdue, lead), catches_up=True)],
 )

@@ -1,53 +1,75 @@
 """Buffers: parts wait in the database, out of search, and then appear as one note."""
 
+import logging
 from sqlite3 import Connection
 
 import msgspec
 
-from indexer.features.notes.topics import commit_note
+from indexer.features.notes.commit import commit_note
 from indexer.work.feature import Leadership
-from logs import clock, memory_log, origins
-from logs.database import snapshot
+from logs import clock, limits, memory_log, origins, problems
+from logs.database import is_passing, savepoint, snapshot
+from logs.db.buffers import PartDetails, part_details, part_outside, waiting_parts
+from logs.errors import describe
 from logs.memory import Memory, derived_id
 from logs.requests import Create, Verdict
 
-_WAITING = "WHERE kind = 'note' AND state = 'buffered'"
+log = logging.getLogger(__name__)
 
 
-def add_part(db: Connection, request: Create) -> Verdict:
+def add_part(db: Connection, request: Create, buffer: str) -> Verdict:
+    """Store one part, and close the buffer if that completes it."""
     part = request.note
-    # The topic and what is superseded take effect when the buffer closes.
-    asked = {"parts": request.parts, "topic": part.topic, "supersedes": request.supersedes}
-    part.state, part.topic, part.details = "buffered", None, {"buffer": request.buffer, **asked}
+    parts = waiting_parts(db, part.project, buffer)
+    if parts and sum(len(other.content) for other in (*parts, part)) > limits.CONTENT_CHARS:
+        early = _close(db, parts)
+        cause = f"its buffer was closed early, because a note's limit is {limits.CONTENT_CHARS:,} characters"
+        problems.report_note(db, early["id"], cause)
+        parts = []
+    part.details = msgspec.to_builtins(PartDetails(buffer, request.parts, part.topic, request.supersedes))
+    part.state, part.topic = "buffered", None
     memory_log.append(db, part)
-    parts = _parts(db, part.project, request.buffer)
-    wanted = max(waiting.details["parts"] or 0 for waiting in parts)
+    parts.append(part)
+    wanted = max(part_details(other.details).parts or 0 for other in parts)
     verdict: Verdict = {"id": part.id, "buffered": len(parts), "parts": wanted}
     if 0 < wanted <= len(parts):
         whole = _close(db, parts)
-        verdict |= {"completed": whole["id"]} | ({"version": whole["version"]} if "version" in whole else {})
+        verdict |= {"completed": whole["id"]} | {name: whole[name] for name in ("version", "warnings") if name in whole}
     return verdict
 
 
 def close_overdue(lead: Leadership) -> bool:
-    opened_before = clock.shifted(clock.now(), -lead.settings().buffer_seconds)
+    """Close one buffer that has waited for `buffer_seconds`. Returns whether there was one."""
+    now, seconds = clock.now(), lead.settings().buffer_seconds
     with snapshot(lead.store) as db:
-        overdue = next(memory_log.stored(db, f"{_WAITING} AND occurred_at < ?", opened_before), None)
-    if overdue:
-        with lead.db.transaction() as db:
-            parts = _parts(db, overdue.project, overdue.details["buffer"])
-            if overdue.id in (part.id for part in parts):
-                _close(db, parts)
-    return overdue is not None
-
-
-def _parts(db: Connection, project: str, buffer: str | None) -> list[Memory]:
-    clause = f"{_WAITING} AND project = ? AND json_extract(details, '$.buffer') = ? ORDER BY seq"
-    return list(memory_log.stored(db, clause, project, buffer))
+        # An imported part, or one from before the clock was set back, can be dated in the future.
+        overdue = part_outside(db, clock.shifted(now, -seconds), clock.shifted(now, max(seconds, 60)))
+    if overdue is None:
+        return False
+    with lead.db.transaction() as db:
+        parts = waiting_parts(db, overdue.project, overdue.details.get("buffer"))
+        if overdue.id in (part.id for part in parts):
+            _close(db, parts)
+    return True
 
 
 def _close(db: Connection, parts: list[Memory]) -> Verdict:
-    ids = [part.id for part in parts]
+    """Join the parts into one note or, if that fails, let each stand as a note of its own."""
+    try:
+        with savepoint(db):
+            return _join(db, parts)
+    except Exception as error:  # one bad buffer must not keep the others open
+        if is_passing(error):
+            raise
+        log.error("cannot join the buffer of part %s: %s", parts[0].id, describe(error))
+        warning = f"the {len(parts)} parts of its buffer could not be joined, and each stands alone ({describe(error)})"
+        memory_log.reinstate(db, [part.id for part in parts])
+        problems.report_note(db, parts[-1].id, warning)
+        return {"id": parts[-1].id, "warnings": [warning]}
+
+
+def _join(db: Connection, parts: list[Memory]) -> Verdict:
+    ids, asked = [part.id for part in parts], [part_details(part.details) for part in parts]
     confidences = [part.confidence for part in parts if part.confidence is not None]
     whole = msgspec.structs.replace(
         parts[-1],
@@ -55,18 +77,22 @@ def _close(db: Connection, parts: list[Memory]) -> Verdict:
         subject=parts[0].subject,
         content="\n\n".join(f"## {part.subject}\n({_credit(part)})\n\n{part.content}" for part in parts),
         keywords=list(dict.fromkeys(word for part in parts for word in part.keywords)),
-        topic=next((part.details["topic"] for part in parts if part.details["topic"]), None),
+        topic=next((details.topic for details in asked if details.topic), None),
         confidence=min(confidences, default=None),
         origin=origins.BUFFER,
         state="current",
         call_id=None,
         parents=ids,
         sources=ids,
-        details={"buffer": parts[0].details["buffer"]},
+        details={"buffer": asked[0].buffer},
     )
-    return commit_note(db, whole, supersedes=[key for part in parts for key in part.details["supersedes"]])
+    if memory_log.is_known(db, whole.id):
+        # Another store closed the same buffer, and its note arrived first.
+        memory_log.supersede(db, ids, whole.id)
+        return {"id": whole.id}
+    return commit_note(db, whole, supersedes=[key for details in asked for key in details.supersedes])
 
 
 def _credit(part: Memory) -> str:
-    """The part's own record has its session, which must not travel with text that may be shared."""
+    """Return who wrote a part, without its session: the text may be shared, and the session must not travel."""
     return f"part {part.id}, from {part.client or 'an unknown client'}"

@@ -84,7 +84,7 @@ class ClaudeCode:
     def events(self, record: Record, context: Context) -> Iterator[Event]:
         kind = record.get("type")
         if kind in _TITLES:
-            if "cwd" in context.state:
+            if "cwd" in context.labels:
                 yield _title(record, _where(record, context))
             else:
                 # It waits for a message to say which project this is. Version 1 also lists the summaries of
@@ -116,13 +116,14 @@ class ClaudeCode:
 
 def _where(record: Record, context: Context) -> Where:
     state = context.state
-    for name in ("cwd", "timestamp"):
-        if record.get(name):
-            state[name] = str(record[name])
+    if record.get("cwd"):
+        context.set_label("cwd", str(record["cwd"]))
+    if record.get("timestamp"):
+        state["timestamp"] = str(record["timestamp"])
     thread = str(record.get("agentId") or "subagent") if record.get("isSidechain") else ""
     session_id = str(record.get("sessionId") or context.path.stem)
     branch = str(record["gitBranch"]) if record.get("gitBranch") else None
-    return Where(session_id, thread, state.get("cwd", ""), branch, state.get("timestamp", ""))
+    return Where(session_id, thread, context.labels.get("cwd", ""), branch, state.get("timestamp", ""))
 
 
 def _title(record: Record, where: Where) -> Titled:

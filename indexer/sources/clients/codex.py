@@ -56,16 +56,16 @@ class Codex:
     def events(self, record: Record, context: Context) -> Iterator[Event]:
         kind, payload, state = record.get("type"), record.get("payload") or {}, context.state
         if kind == "session_meta":
-            _begin(payload, state)
+            _begin(payload, context)
         elif kind == "turn_context" and payload.get("cwd"):
-            state["cwd"] = str(payload["cwd"])
+            context.set_label("cwd", str(payload["cwd"]))
         if payload.get("turn_id") and (kind == "turn_context" or payload.get("type") == "task_started"):
             state["turn"] = str(payload["turn_id"])
         where = Where(
             state.get("session", context.path.stem[-36:]),
             state.get("thread", ""),
-            state.get("cwd", ""),
-            state.get("branch"),
+            context.labels.get("cwd", ""),
+            context.labels.get("branch"),
             str(record.get("timestamp", "")),
         )
         # Messages have no id that survives a fork, and a fork gives them new times. The turn's id does survive.
@@ -80,16 +80,18 @@ class Codex:
             yield BOOKKEEPING
 
 
-def _begin(meta: Record, state: Record) -> None:
+def _begin(meta: Record, context: Context) -> None:
     """A fork replays its parent's `session_meta` after its own."""
+    state = context.state
     state["origin"] = str(meta["id"])
     if "session" in state:
         return
     parent = None if meta.get("forked_from_id") else meta.get("parent_thread_id")
     state["session"], state["thread"] = (str(parent), state["origin"]) if parent else (state["origin"], "")
-    state["cwd"] = str(meta.get("cwd", ""))
+    if meta.get("cwd"):
+        context.set_label("cwd", str(meta["cwd"]))
     if branch := (meta.get("git") or {}).get("branch"):
-        state["branch"] = str(branch)
+        context.set_label("branch", str(branch))
 
 
 def _item(record: Record, item: Record, where: Where, turn: str, context: Context) -> Iterator[Event]:

@@ -1,15 +1,14 @@
 import sys
-from contextlib import nullcontext
 from typing import Any
 
 import click
 
 from logs import limits
 from logs.errors import BadInput
-from recall import leading
 from recall.caller import Caller
 from recall.cli.output import json_option, print_json
-from recall.saving import Author, NoteArguments, Saving
+from recall.service.notes import Author, NoteArguments, save_note
+from recall.service.results import success
 
 
 @click.command("add")
@@ -39,16 +38,12 @@ def command(text: str, keywords: tuple[str, ...], supersedes: tuple[str, ...], a
     arguments = NoteArguments(
         content=_read_input() if text == "-" else text, keywords=words, supersedes=list(supersedes), **rest
     )
-    # Only a plain note can be seen before a leader has committed it.
-    arguments.wait |= bool(arguments.topic or supersedes or arguments.buffer)
-    saving = Saving(caller, arguments, Author("cli"))
-    with leading.leader_present(caller.store) if saving.waits else nullcontext():
-        outcome = saving.outcome()
+    saved = save_note(caller, arguments, Author("cli"))
     if as_json:
-        print_json(outcome)
+        print_json(success(saved))
     else:
-        click.echo(outcome["message"], err=True)
-        click.echo(outcome["id"])
+        click.echo(saved.message, err=True)
+        click.echo(saved.id)
 
 
 def _read_input() -> str:

@@ -4,11 +4,12 @@ from typing import Any
 import click
 
 from indexer.features.distillation import IS_OFF, budget, prompt, stretches
+from indexer.sources.policy import Policy
 from logs import memory_log, session_log
 from logs.database import snapshot
 from logs.errors import BadInput, RecallError
 from logs.reconciling import DistillNext, RetryStretches
-from logs.requests import CatchUp, Verdict
+from logs.requests import Verdict
 from logs.settings import Settings, load_settings
 from recall import leading
 from recall.caller import Caller
@@ -37,7 +38,7 @@ def command(project: str, session: str | None, dry_run: bool, retry: bool, as_js
     if settings.distill.backend == "off" and not dry_run:
         raise BadInput(IS_OFF)
     with leading.leader_present(caller.store) as errand:
-        errand.ask(CatchUp())
+        errand.read_sources()
         session = None if session is None else _session_id(caller, session)
         if dry_run:
             work = _work(caller, settings, scope, session)
@@ -98,7 +99,7 @@ def _work(caller: Caller, settings: Settings, project: str | None, session: str 
     with snapshot(caller.store) as db:
         spent = planned = budget.spent_today(db)
         fits = True
-        for stretch in stretches.waiting(db, settings, pending.hidden(db), project, session):
+        for stretch in stretches.waiting(db, Policy(caller.store, settings), pending.hidden(db), project, session):
             most = stretch.tokens + prompt.ANSWER_TOKENS
             fits = fits and planned.allows(settings.distill, most)
             planned = budget.Spent(planned.calls + 1, planned.tokens + most)

@@ -4,14 +4,12 @@ from collections import Counter
 import click
 
 from logs.errors import BadInput, RecallError
-from logs.memory import Memory
-from logs.requests import CatchUp
-from recall import forgetting, leading
+from recall import leading
 from recall.caller import Caller
 from recall.cli.output import counted, dim, json_option, one_line, print_json, warn
 from recall.moments import local
-
-_LISTED = 20
+from recall.service.forget import OUT_OF_REACH, ForgetPlan, Selection, await_erasure, forget, plan_forget
+from recall.service.results import success
 
 
 @click.command("forget")
@@ -31,53 +29,72 @@ def command(ids: tuple[str, ...], dry_run: bool, yes: bool, as_json: bool, **con
       local-recall forget 3f1c0c69
       local-recall forget --matching "acme corp" --dry-run
     """
-    caller, selection = Caller.here(), forgetting.Selection(list(ids), **conditions)
+    caller, selection = Caller.here(), Selection(list(ids), **conditions)
     if not ids and not selection.has_conditions:
         raise BadInput("say what to forget: an id, --session, --project, --before or --matching")
-    doomed = forgetting.choose(caller, selection)
+    plan = plan_forget(caller, selection)
     if selection.has_conditions and not dry_run:
         # What is on disk but not yet read would otherwise arrive after the choice was made.
-        _catch_up(caller, "transcripts that are not yet read were not searched")
-        doomed = forgetting.choose(caller, selection)
-    labelled = forgetting.labelled_with(caller, selection)
-    if not as_json:
-        _list(doomed, labelled)
-    if beyond := forgetting.notice(caller, doomed):
-        warn(beyond)
+        _read_transcripts(caller)
+        plan = plan_forget(caller, selection)
+    _show(plan, as_json)
     if dry_run:
         if as_json:
-            print_json({"dry_run": True, "would_forget": [memory.id for memory in doomed]})
+            print_json({"dry_run": True, "would_forget": [memory.id for memory in plan.memories]})
         return
-    if (doomed or labelled) and selection.has_conditions and not yes:
-        if not sys.stdin.isatty():
-            raise BadInput(f"nothing was forgotten: pass --yes to erase {len(doomed):,} for good")
-        click.confirm("Erase these for good?", abort=True, err=True)
-    outcome = forgetting.forget(caller, doomed, labelled)
-    outcome["erased"] = not (doomed or labelled) or _catch_up(caller, "`local-recall index` will erase them")
+    if selection.has_conditions and not yes:
+        plan = _confirmed(caller, selection, plan, as_json)
+    forgotten = forget(caller, plan)
+    is_erased = plan.is_empty or _erase(caller)
     if as_json:
-        print_json(outcome)
-    elif doomed or labelled:
-        click.echo(f"{'Erased' if outcome['erased'] else 'Hidden'}. {forgetting.OUT_OF_REACH}")
+        print_json(success(forgotten) | {"erased": is_erased})
+    elif not plan.is_empty:
+        click.echo(f"{'Erased' if is_erased else 'Hidden'}. {OUT_OF_REACH}")
 
 
-def _catch_up(caller: Caller, otherwise: str) -> bool:
+def _confirmed(caller: Caller, selection: Selection, plan: ForgetPlan, as_json: bool) -> ForgetPlan:
+    """Ask until the plan that was confirmed is still the plan."""
+    while not plan.is_empty:
+        if not sys.stdin.isatty():
+            raise BadInput(f"nothing was forgotten: pass --yes to erase {len(plan.memories):,} for good")
+        click.confirm("Erase these for good?", abort=True, err=True)
+        confirmed, plan = plan, plan_forget(caller, selection)
+        if plan.fingerprint == confirmed.fingerprint:
+            break
+        warn("Nothing was forgotten yet, because the list has changed:")
+        _show(plan, as_json)
+    return plan
+
+
+def _read_transcripts(caller: Caller) -> None:
     try:
         with leading.leader_present(caller.store) as errand:
-            errand.ask(CatchUp(), patient=False)
+            errand.read_sources(patient=False)
     except RecallError as error:
-        warn(f"{error}; {otherwise}")
+        warn(f"{error}; transcripts that are not yet read were not searched")
+
+
+def _erase(caller: Caller) -> bool:
+    try:
+        await_erasure(caller)
+    except RecallError as error:
+        warn(f"{error}; `local-recall index` will erase them")
         return False
     return True
 
 
-def _list(doomed: list[Memory], labelled: list[str]) -> None:
-    for memory in doomed[:_LISTED]:
-        click.echo(
-            f"{local(memory.occurred_at)}  {memory.kind:<8} {dim(one_line(memory.id))}  {one_line(memory.subject)}"
-        )
-    for project, count in Counter(memory.project for memory in doomed).most_common():
-        click.echo(f"{counted(count, 'memory', 'memories')} in {one_line(project)}")
-    if labelled:
-        click.echo(f"The title and the list of files read, of {counted(len(labelled), 'session')}")
-    if not doomed and not labelled:
-        click.echo("Nothing matches.")
+def _show(plan: ForgetPlan, as_json: bool) -> None:
+    if not as_json:
+        for memory in plan.memories:
+            when, key = local(memory.occurred_at), dim(one_line(memory.id))
+            click.echo(f"{when}  {memory.kind:<8} {key}  {one_line(memory.subject)}")
+        for project, count in Counter(memory.project for memory in plan.memories).most_common():
+            click.echo(f"{counted(count, 'memory', 'memories')} in {one_line(project)}")
+        if sessions := plan.labels.titles_and_files:
+            click.echo(f"The title and the list of files read, of {counted(len(sessions), 'session')}")
+        if sessions := plan.labels.folders:
+            click.echo(f"The working folder of {counted(len(sessions), 'session')}")
+        if plan.is_empty:
+            click.echo("Nothing matches.")
+    for notice in plan.notices:
+        warn(notice)

@@ -3,6 +3,7 @@ from typing import Any
 
 import click
 
+from logs.errors import RecallError
 from logs.requests import CatchUp
 from recall import leading
 from recall.caller import Caller
@@ -29,7 +30,9 @@ def command(rebuild: bool, embed: bool, as_json: bool) -> None:
         before = status(caller)["memories"]["total"]
         embed = embed and caller.settings().embedder != "off"
         with backlog_bar(caller, embed=embed) as update:
-            errand.ask(CatchUp(rebuild=rebuild, embed=embed), update)
+            verdict = errand.ask(CatchUp(rebuild=rebuild, embed=embed), update)
+        if failures := verdict.get("failures"):
+            raise RecallError("; ".join(dict.fromkeys(failures.values())))
         report = status(caller)
     total = report["memories"]["total"]
     for problem in report["problems"]:

@@ -5,7 +5,6 @@ import click
 from logs.database import snapshot
 from logs.errors import BadInput, RecallError
 from logs.memory import Memory
-from logs.requests import CatchUp
 from recall import leading, reading, restoring
 from recall.caller import Caller
 from recall.cli.output import bold, counted, dim, json_option, one_line, plain, print_json, warn
@@ -40,9 +39,9 @@ def command(ids: tuple[str, ...], project: str | None, restore: bool, dry_run: b
         return
     with leading.leader_present(caller.store) as errand:
         # A transcript that is not yet read may show that an entry was taken out on purpose.
-        errand.ask(CatchUp())
+        errand.read_sources()
         _restore(caller, _chosen(caller, scope, ids), dry_run, as_json)
-        errand.ask(CatchUp())
+        errand.read_sources()
 
 
 def _chosen(caller: Caller, scope: str | None, ids: tuple[str, ...]) -> list[Memory]:

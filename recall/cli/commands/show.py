@@ -37,7 +37,7 @@ def command(id: str, context: bool, as_json: bool) -> None:
         else:
             _print_session(conversations.read_messages(caller, arguments, most_chunks=sys.maxsize))
     else:
-        (print_json if as_json else _print_memory)(reading.whole(caller, id))
+        (print_json if as_json else _print_memory)(reading.whole(caller, id, max_tokens=_WHOLE_SESSION_TOKENS))
 
 
 def _print_memory(memory: dict[str, Any]) -> None:

@@ -15,10 +15,12 @@ from logs import inbox
 from logs.errors import RecallError
 from logs.layout import Store
 from logs.requests import Opened
-from recall import conversations, forgetting, reading
-from recall.saving import Author, NoteArguments, Saving
+from recall import conversations, reading
 from recall.search.arguments import SearchArguments
 from recall.server.tool import Call, Reply, Tool, Toolset, define
+from recall.service.forget import Selection, forget, plan_forget
+from recall.service.notes import Author, NoteArguments, submit_note
+from recall.service.results import success
 from recall.status import status
 
 _INSTRUCTIONS = """\
@@ -69,8 +71,9 @@ _opens = _Opens()
 
 
 def _create(call: Call) -> Reply | Callable[[], Reply]:
-    saving = Saving(call.caller, call.parsed(NoteArguments), Author(call.client, _likely_session(), call.call_id))
-    return saving.outcome if saving.waits else saving.outcome()
+    # The note is submitted before any wait, so that one window's writes keep their order.
+    note = submit_note(call.caller, call.parsed(NoteArguments), Author(call.client, _likely_session(), call.call_id))
+    return (lambda: success(note.result())) if note.needs_leader else success(note.result())
 
 
 def _likely_session() -> str | None:
@@ -80,7 +83,8 @@ def _likely_session() -> str | None:
 
 
 def _get(call: Call) -> Reply:
-    memory = reading.whole(call.caller, call.parsed(_ById).id)
+    arguments = call.parsed(reading.GetArguments)
+    memory = reading.whole(call.caller, arguments.id, arguments.cursor, arguments.max_tokens)
     _opens.count(call.caller.store, memory["id"])
     return memory
 
@@ -92,8 +96,7 @@ def _search(call: Call, *, thinking: bool = False) -> Reply:
 
 
 def _forget(call: Call) -> Reply:
-    selection = forgetting.Selection([call.parsed(_ById).id])
-    return forgetting.forget(call.caller, forgetting.choose(call.caller, selection))
+    return success(forget(call.caller, plan_forget(call.caller, Selection([call.parsed(_ById).id]))))
 
 
 _SEARCH = (
@@ -124,8 +127,8 @@ TOOLSET = Toolset(
         Tool(
             define(
                 "episodic_get",
-                "Read a search hit whole, with its history and related notes.",
-                _ById,
+                "Read a search hit whole, with its history and related notes. A long topic comes in pages.",
+                reading.GetArguments,
                 read_only=True,
             ),
             _get,
@@ -143,7 +146,7 @@ TOOLSET = Toolset(
             define(
                 "thinking_get",
                 "Read a thought whole, with the output that followed it.",
-                _ById,
+                reading.GetArguments,
                 read_only=True,
             ),
             _get,

@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Mapping
-from contextlib import nullcontext
 from typing import Any
 
 from starlette.datastructures import QueryParams
@@ -10,15 +9,15 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
-from logs import memory_log
 from logs.database import snapshot
+from logs.db import topics
 from logs.errors import BadInput, RecallError
 from logs.memory import Memory, subject_of
 from logs.projects import project_of
-from recall import leading, reading
+from recall import reading
 from recall.caller import Caller
 from recall.lost import lost_entries
-from recall.saving import Author, NoteArguments, Saving
+from recall.service.notes import Author, NoteArguments, save_note
 from recall.viewer import listings
 from recall.viewer.asking import caller_of, number_asked, or_not_found, project_asked, with_form
 from recall.viewer.rendering import address, render
@@ -115,10 +114,7 @@ def _arguments(form: QueryParams, **more: Any) -> NoteArguments:
 
 
 def _save(caller: Caller, arguments: NoteArguments) -> Response:
-    arguments.wait = bool(arguments.topic or arguments.supersedes)
-    saving = Saving(caller, arguments, Author("viewer"))
-    with leading.leader_present(caller.store) if saving.waits else nullcontext():
-        return RedirectResponse(address("memories", saving.outcome()["id"], saved="1"), 303)
+    return RedirectResponse(address("memories", save_note(caller, arguments, Author("viewer")).id, saved="1"), 303)
 
 
 def _note_named(request: Request) -> Memory:
@@ -133,12 +129,13 @@ def _latest(caller: Caller, note: Memory) -> Memory:
     """The note that stands in this one's place now."""
     pending, passed = caller.inbox.look(), {note.id}
     with snapshot(caller.store) as db:
-        hidden = pending.hidden(db)
-        while (successor := memory_log.get(db, note.superseded_by or "")) and successor.id not in passed:
+        hidden, lookup = pending.hidden(db), pending.saves(db).lookup
+        note = lookup(note.id) or note
+        while (successor := lookup(note.superseded_by)) and successor.id not in passed:
             if successor.id in hidden:
                 break
             passed.add((note := successor).id)
-        return memory_log.without(db, note, hidden)
+        return topics.as_shown(db, note, hidden)
 
 
 ROUTES = [

@@ -1,0 +1,1 @@
+"""The database: connections, migrations, and every query on the core tables."""

@@ -1,0 +1,147 @@
+"""Topics: notes that many writers add to, of which one version is current.
+
+Each version stores only the text that was written with it. The versions that share a `base` are the topic's
+*additions*, and its text is put together from them when it is read. So a write costs the same however long the
+topic is, and one addition can be erased alone.
+"""
+
+import json
+from collections.abc import Container, Iterator
+from sqlite3 import Connection
+from typing import NamedTuple
+
+import msgspec
+
+from logs import memory_log
+from logs.memory import Memory
+
+CORRECTS = "corrects"
+"""In a version, the key in `details` of the earlier additions that it takes back."""
+
+_SEPARATOR = "\n\n"
+
+
+class Addition(NamedTuple):
+    seq: int
+    occurred_at: str
+    content: str
+    keywords: str | None
+
+    @property
+    def dated(self) -> str:
+        return f"[{self.occurred_at[:10]} {self.occurred_at[11:16]} UTC] {self.content}"
+
+
+def versions(db: Connection, project: str, topic: str) -> list[Memory]:
+    """Return every write to a topic, newest first, each with its own text."""
+    clause = "WHERE project = ? AND topic = ? AND version IS NOT NULL ORDER BY occurred_at DESC, id DESC"
+    return list(memory_log.stored(db, clause, project, topic))
+
+
+def earlier_versions(db: Connection, memory: Memory, below: int | None = None) -> Iterator[Memory]:
+    """Yield the versions before this one, or before version number `below`, newest first."""
+    clause = "WHERE project = ? AND topic = ? AND version < ? ORDER BY version DESC"
+    return memory_log.stored(db, clause, memory.project, memory.topic, below or memory.version)
+
+
+def next_version(db: Connection, project: str, topic: str) -> int:
+    query = "SELECT coalesce(max(version), 0) + 1 FROM memories WHERE project = ? AND topic = ?"
+    return int(db.execute(query, (project, topic)).fetchone()[0])
+
+
+def current_version(db: Connection, project: str, topic: str) -> Memory | None:
+    clause = "WHERE project = ? AND topic = ? AND +state = 'current' ORDER BY version DESC LIMIT 1"
+    return next(memory_log.stored(db, clause, project, topic), None)
+
+
+def last_version(db: Connection, project: str, topic: str) -> Memory | None:
+    """Return the latest version, whether it is current or not."""
+    clause = "WHERE project = ? AND topic = ? AND version IS NOT NULL ORDER BY version DESC LIMIT 1"
+    return next(memory_log.stored(db, clause, project, topic), None)
+
+
+def as_shown(db: Connection, memory: Memory, hidden: Container[str] = (), max_bytes: int | None = None) -> Memory:
+    """Return a memory as readers see it: a topic's current version has the topic's text, and any other its own."""
+    if memory.topic and memory.version and memory.state == "current":
+        return with_additions(db, memory, hidden, max_bytes=max_bytes)
+    return memory
+
+
+def with_additions(
+    db: Connection,
+    version: Memory,
+    hidden: Container[str] = (),
+    *,
+    max_bytes: int | None = None,
+    including: int | None = None,
+) -> Memory:
+    """Return a version with the topic's text as of that version: its additions, dated and newest first.
+
+    Once the text has `max_bytes`, older additions are left out, except the one whose `seq` is `including`.
+    """
+    additions, size, is_cut = [], 0, False
+    for addition in _additions(db, version, hidden):
+        if is_cut := max_bytes is not None and size >= max_bytes:
+            break
+        additions.append(addition)
+        size += len(addition.dated.encode()) + len(_SEPARATOR)
+    if len(additions) < 2 and not is_cut:
+        return version
+    texts = [addition.dated for addition in additions]
+    if is_cut:
+        texts.append("…")
+        if including and including not in (addition.seq for addition in additions):
+            query = "SELECT seq, occurred_at, content, keywords FROM memories WHERE seq = ?"
+            texts += [Addition(*row).dated for row in db.execute(query, (including,))]
+    keywords = (word for addition in additions if addition.keywords for word in json.loads(addition.keywords))
+    return msgspec.structs.replace(version, content=_SEPARATOR.join(texts), keywords=list(dict.fromkeys(keywords)))
+
+
+def earlier_additions(db: Connection) -> dict[int, int]:
+    """Map the `seq` of each superseded version whose text a topic still shows to that of the current version."""
+    current = memory_log.stored(db, "INDEXED BY memories_by_topic WHERE topic IS NOT NULL AND state = 'current'")
+    return {
+        addition.seq: version.seq
+        for version in list(current)
+        for addition in _additions(db, version, ())
+        if addition.seq != version.seq
+    }
+
+
+def settle(db: Connection, project: str, topic: str) -> None:
+    """Leave only a topic's latest version current, and number the versions in time order.
+
+    The latest thus has the highest number, and a write that expected the number from before is refused.
+    """
+    if not (written := versions(db, project, topic)):
+        return
+    latest = written[0]
+    next_in_line: dict[str | None, str] = {}
+    for version, number in zip(written, sorted((v.version or 0 for v in written), reverse=True), strict=True):
+        if version.version != number:
+            db.execute("UPDATE memories SET version = ? WHERE seq = ?", (number, version.seq))
+        if version is not latest and version.state == "current":
+            memory_log.supersede(db, [version.id], next_in_line.get(version.base, latest.id))
+        next_in_line[version.base] = version.id
+
+
+def restore_after_erasure(db: Connection, erased: list[Memory]) -> None:
+    """Make the newest remaining addition current in each topic whose current version was erased."""
+    query = "SELECT id FROM memories WHERE project = ? AND topic = ? AND base = ? ORDER BY version DESC LIMIT 1"
+    for memory in erased:
+        if memory.topic and memory.state == "current":
+            memory_log.reinstate(db, [key for (key,) in db.execute(query, (memory.project, memory.topic, memory.base))])
+
+
+def _additions(db: Connection, version: Memory, hidden: Container[str]) -> Iterator[Addition]:
+    rows = db.execute(
+        f"SELECT id, json_extract(details, '$.{CORRECTS}'), seq, occurred_at, content, keywords FROM memories "
+        "WHERE project = ? AND topic = ? AND base = ? AND version <= ? ORDER BY version DESC",
+        (version.project, version.topic, version.base, version.version),
+    )
+    corrected: set[str] = set()
+    for key, corrects, *fields in rows:
+        if key not in hidden:
+            corrected.update(str(corrects or "").split())
+            if key not in corrected:
+                yield Addition(*fields)

@@ -1,0 +1,121 @@
+"""Remembers the projects that opted out, because the file that says so goes when its folder is renamed or deleted.
+
+Each is a small file in the store and not a row, so that any process can write one, and so that it outlasts the
+repair of a damaged database, which reads every transcript again.
+"""
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from logs.durable import write_durably
+from logs.errors import BadInput
+from logs.layout import Store
+from logs.memory import derived_id
+from logs.settings import PROJECT_FILE, Settings, record_setting, why_excluded
+
+_GONE = 0
+
+
+class OptOut(Struct, frozen=True):
+    folder: str
+    """The project's folder, or one of its worktrees."""
+    project: str
+    inode: int
+    """Of the project's folder. It is 0 once that folder has been seen to be gone, since inodes are used again."""
+
+    def covers(self, folder: str) -> bool:
+        return Path(folder).is_relative_to(self.folder)
+
+    def is_withdrawn(self) -> bool:
+        """Tell whether the folder that opted out no longer does, or a new one in its place asks to be recorded."""
+        try:
+            setting = record_setting(self.project)
+        except BadInput:
+            return False
+        return setting is True or (setting is None and self.inode == _inode(self.project) != _GONE)
+
+    def has_lost_its_folder(self) -> bool:
+        return self.inode == _GONE or self.inode != _inode(self.project) or not os.path.isdir(self.folder)
+
+
+def why_not_recorded(store: Store, settings: Settings, folder: str) -> str | None:
+    """Return the reason why a project is left out, if it is. Raises if the project's file cannot be read."""
+    if reason := why_excluded(settings, folder):
+        return reason
+    if record_setting(folder) is False:
+        return f'its {PROJECT_FILE} says "record": false'
+    if opt_out := outliving(store, folder):
+        return (
+            f"{opt_out.project} opted out before that folder was moved, deleted or replaced; "
+            f'{{"record": true}} in its {PROJECT_FILE} ends that'
+        )
+    return None
+
+
+def outliving(store: Store, folder: str) -> OptOut | None:
+    """Return the opt-out that still holds for a folder though its own project file is out of reach, if any."""
+    covering = (opt_out for opt_out in remembered(store) if opt_out.covers(folder))
+    return next((found for found in covering if found.has_lost_its_folder() and not found.is_withdrawn()), None)
+
+
+def remembered(store: Store) -> list[OptOut]:
+    found = []
+    for path in store.opt_outs.glob("*.json"):
+        try:
+            found.append(msgspec.json.decode(path.read_bytes(), type=OptOut))
+        except FileNotFoundError:
+            continue
+        except msgspec.DecodeError as error:
+            raise BadInput(f"{path} is damaged: delete it to end the opt-out that it recorded") from error
+    return found
+
+
+def remember(store: Store, project: str, folder: str) -> None:
+    """Record the project's opt-out, if it has one, for the project and for a working folder outside it."""
+    # A file that cannot be read may be trying to opt out.
+    with suppress(BadInput):
+        if record_setting(project) is not False:
+            return
+    for covered in {project, project if Path(folder).is_relative_to(project) else folder}:
+        _write(store, OptOut(covered, project, _inode(project)))
+
+
+def assume_for_missing(store: Store, projects: Iterable[str]) -> None:
+    """Record an opt-out for each of these projects whose folder is gone."""
+    for project in projects:
+        if _inode(project) == _GONE:
+            _write(store, OptOut(project, project, _GONE))
+
+
+def review(store: Store) -> None:
+    """Drop the opt-outs that were withdrawn, and mark those whose project's folder is gone."""
+    for opt_out in remembered(store):
+        if opt_out.is_withdrawn():
+            _path(store, opt_out).unlink(missing_ok=True)
+        elif _inode(opt_out.project) == _GONE:
+            _write(store, msgspec.structs.replace(opt_out, inode=_GONE))
+        else:
+            remember(store, opt_out.project, opt_out.folder)
+
+
+def _write(store: Store, opt_out: OptOut) -> None:
+    path, data = _path(store, opt_out), msgspec.json.encode(opt_out)
+    if not path.exists() or path.read_bytes() != data:
+        store.opt_outs.mkdir(mode=0o700, exist_ok=True)
+        write_durably(path, data)
+
+
+def _path(store: Store, opt_out: OptOut) -> Path:
+    return store.opt_outs / f"{derived_id(opt_out.folder)}.json"
+
+
+def _inode(folder: str) -> int:
+    try:
+        return os.stat(folder).st_ino
+    except (OSError, ValueError):
+        return _GONE

@@ -1,0 +1,168 @@
+"""Forgets memories. Every front end shows a plan from `plan_forget`, and carries out that plan with `forget`.
+
+The choice is made here and not by the leader, so that only ids ever enter the inbox.
+"""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from sqlite3 import Connection
+
+import msgspec
+from msgspec import Struct
+
+from logs import inbox, memory_log, session_log
+from logs.database import snapshot
+from logs.db import selection as rows
+from logs.db.selection import Conditions, SessionLabels
+from logs.errors import BadInput
+from logs.exchange import Absorb
+from logs.memory import Memory
+from logs.pending import Pending
+from logs.privacy import leftovers
+from logs.projects import project_of, real_path
+from logs.requests import Forget
+from recall.caller import ALL_PROJECTS, Caller
+from recall.folders import forgetting_notice
+from recall.leading import leader_present
+from recall.moments import parse_bound
+from recall.reading import find_in
+
+OUT_OF_REACH = "Copies that local-recall cannot reach remain: the client's own transcript, backups and exports."
+
+
+class Selection(Struct):
+    """The memories with these ids, and those that pass all the other conditions that are given."""
+
+    ids: list[str] = []
+    session: str | None = None
+    project: str | None = None
+    before: str | None = None
+    matching: str | None = None
+
+    @property
+    def has_conditions(self) -> bool:
+        return any(value is not None for value in (self.session, self.project, self.before, self.matching))
+
+
+class ForgetPlan(Struct):
+    """Everything that forgetting a selection would erase."""
+
+    memories: list[Memory]
+    """In the order in which they were said."""
+    labels: SessionLabels
+    files: list[Path]
+    """Rejected requests and repair copies that hold the text."""
+    notices: list[str]
+    """What else someone should know before confirming."""
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.memories or any(self.labels) or self.files)
+
+    @property
+    def fingerprint(self) -> str:
+        """A digest that changes if the plan does, or if one of its notes is corrected or added to."""
+        memories = [(memory.id, memory.state, memory.superseded_by) for memory in self.memories]
+        return hashlib.sha256(ascii((sorted(memories), self.labels, self.files)).encode()).hexdigest()[:16]
+
+
+class Forgotten(Struct):
+    forgotten: list[str]
+    """The ids of the memories, which are hidden from now on."""
+    message: str
+
+
+def plan_forget(caller: Caller, selection: Selection) -> ForgetPlan:
+    pending = caller.inbox.look()
+    with snapshot(caller.store) as db:
+        conditions = _conditions(db, selection)
+        queued = {create.note.id: create.note for create in pending.uncommitted(db)}
+        ids = {key for named in selection.ids for key in _named(caller, db, pending, named)}
+        if selection.has_conditions:
+            ids |= rows.passing(db, conditions, queued.values())
+        ids = rows.with_dependants(db, ids) - pending.hidden(db)
+        lookup = pending.saves(db).lookup
+        memories = [*memory_log.by_ids(db, ids), *(queued[key] for key in ids & queued.keys())]
+        for memory in memories if pending.creates else ():
+            # A correction that is still queued changes the note too.
+            if memory.kind == "note" and (foreseen := lookup(memory.id)):
+                memory.state, memory.superseded_by = foreseen.state, foreseen.superseded_by
+        memories.sort(key=lambda memory: (memory.occurred_at, memory.seq))
+        plan = ForgetPlan(memories, rows.labelled_with(db, conditions), [], [])
+        plan.notices += _notices(caller, db, memories, conditions)
+    for project in {memory.project for memory in memories}:
+        caller.check_reach(project)
+    plan.files = leftovers.holding(caller.store, _texts(memories, conditions))
+    plan.notices += [f"{path} holds some of this, and is deleted with everything else in it." for path in plan.files]
+    return plan
+
+
+def forget(caller: Caller, plan: ForgetPlan) -> Forgotten:
+    """Hide the plan's memories from every reader at once. The leader then erases them."""
+    ids = [memory.id for memory in plan.memories]
+    leftovers.remove(plan.files)
+    if ids or any(plan.labels):
+        inbox.submit(caller.store, Forget(ids, plan.labels.titles_and_files, plan.labels.folders))
+    return Forgotten(ids, " ".join((f"Hid {len(ids)} for erasure.", *plan.notices, OUT_OF_REACH)))
+
+
+def await_erasure(caller: Caller) -> None:
+    """Return once no file of the store holds forgotten text. Raises with the cause if the leader cannot see to that."""
+    with leader_present(caller.store) as errand:
+        errand.ask(Absorb(), patient=False)
+
+
+def _named(caller: Caller, db: Connection, pending: Pending, key: str) -> set[str]:
+    """Return the ids that go with one that was named, counting the corrections that are still queued."""
+    saves = pending.saves(db)
+    memory = find_in(caller, db, pending, key)
+    ids: set[str] = set()
+    waiting = [saves.lookup(memory.id) or memory]
+    is_current = waiting[0].state == "current"
+    while waiting:
+        ids |= rows.named_with(db, note := waiting.pop())
+        for earlier in saves.superseded_by(note.id) if is_current else ():
+            waiting.append(msgspec.structs.replace(earlier, state="current"))
+    return ids
+
+
+def _conditions(db: Connection, selection: Selection) -> Conditions:
+    for name in ("session", "project", "before", "matching"):
+        if (value := getattr(selection, name)) is not None and not value.strip():
+            raise BadInput(f"--{name} is empty")
+    project = None
+    if selection.project and selection.project != ALL_PROJECTS:
+        # A folder that is gone, or mistyped, stands for itself, and never for the repository around it.
+        path = os.path.expanduser(selection.project)
+        project = project_of(path) if os.path.isdir(path) else real_path(path)
+    return Conditions(
+        selection.session and session_log.full_id(db, selection.session),
+        project,
+        selection.before and parse_bound("before", selection.before),
+        selection.matching,
+    )
+
+
+def _notices(caller: Caller, db: Connection, memories: list[Memory], conditions: Conditions) -> Iterator[str]:
+    ids = {memory.id for memory in memories}
+    if shared := rows.sessions_sharing(db, (memory.seq for memory in memories)):
+        own = {conditions.session_id} if conditions.session_id else {memory.session_id for memory in memories}
+        if forks := sorted(set().union(*shared.values()) - own):
+            yield f"Shared with a fork, and so erased from it too: {len(shared):,}. Sessions: {', '.join(forks[:10])}."
+    successors = {memory.superseded_by for memory in memories if memory.superseded_by} - ids
+    if staying := sorted(key for key in successors if not memory_log.is_forgotten(db, key)):
+        yield f"Only an earlier version is forgotten. The later one stays: {', '.join(staying[:10])}."
+    for project in rows.projects_named(db, conditions.matching) if conditions.matching else ():
+        yield f"The text is also in the path of the project {project}, which stays until `forget --project` erases it."
+    if sharing := forgetting_notice(caller.store, db, memories):
+        yield sharing
+
+
+def _texts(memories: list[Memory], conditions: Conditions) -> set[str]:
+    """Return the texts by which to recognise another copy of what is forgotten."""
+    named = filter(None, (conditions.session_id, conditions.project))
+    texts = {text for memory in memories for text in (memory.id, memory.content)}
+    # With `matching`, the other conditions only narrow it.
+    return texts.union([conditions.matching] if conditions.matching else named)
