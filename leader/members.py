@@ -53,6 +53,10 @@ def betters(folder: Path, mode: Mode, version: str) -> list[Member]:
     ]
 
 
+def is_earlier(version: str, than: str) -> bool:
+    return _rank("window", version) < _rank("window", than)
+
+
 def _rank(mode: Mode, version: str) -> tuple[list[int], bool]:
     return [int(number) for number in re.findall(r"\d+", version)[:3]], mode == "daemon"
 

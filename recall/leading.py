@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 # Longer than a window takes to replace its stalled leader.
 _STALL_PATIENCE_SECONDS = 30
 _FAILURE_PATIENCE_SECONDS = 5
+_HANDOVER_SECONDS = 5
 
 
 def enrol(store: Store, mode: Mode, project: str = "") -> None:
@@ -73,10 +74,20 @@ def leader_present(store: Store) -> Iterator["Errand"]:
     enrol(store, "index")
     try:
         with candidate(store, "index") as standing:
+            _await_handover(store)
             yield Errand(store, standing)
     finally:
         with suppress(OSError):
             members.leave(store.home)
+
+
+def _await_handover(store: Store) -> None:
+    """Give a leader of an earlier release time to hand over, or it would answer by that release's rules."""
+    deadline = time.monotonic() + _HANDOVER_SECONDS
+    while (current := holder(store.home)) and members.is_earlier(current.stamp.version, VERSION):
+        if current.state == "stalled" or time.monotonic() > deadline:
+            return
+        time.sleep(0.05)
 
 
 def commit_acknowledged(store: Store) -> None:

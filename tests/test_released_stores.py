@@ -18,8 +18,9 @@ def test_there_is_a_store_of_every_format():
     assert {path.name for path in STORES.iterdir()} == {f"format-{n}" for n in range(1, migrations.FORMAT + 1)}
 
 
-def test_format_1_opens_whole(home):
-    shutil.copytree(STORES / "format-1", home.store)
+@pytest.mark.parametrize("number", range(1, migrations.FORMAT + 1))
+def test_each_format_opens_whole(home, number):
+    shutil.copytree(STORES / f"format-{number}", home.store)
     assert home.json("index")["memories"]["by_kind"] == {"prompt": 1, "thinking": 1, "action": 2, "reply": 1, "note": 5}
 
     def best(query):
@@ -37,9 +38,10 @@ def test_format_1_opens_whole(home):
     assert home.json("doctor")["problems"] == []
 
 
-def test_a_released_store_ends_with_the_schema_of_a_new_one(home):
+@pytest.mark.parametrize("number", range(1, migrations.FORMAT + 1))
+def test_a_released_store_ends_with_the_schema_of_a_new_one(home, number):
     """Fails if a released script is edited instead of followed by a new one."""
-    shutil.copytree(STORES / "format-1", home.store)
+    shutil.copytree(STORES / f"format-{number}", home.store)
     Writer(Store(home.store), "index", lambda: True)
     query = "SELECT name, sql FROM sqlite_master ORDER BY name"
     with closing(sqlite3.connect(":memory:")) as new:
