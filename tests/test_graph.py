@@ -115,7 +115,9 @@ def test_search_finds_an_observation_until_it_is_deleted_and_again_once_it_is_ba
         window.text("delete_observations", deletions=[{"entityName": "Ada", "observations": ["keeps quokkas"]}])
         assert window.search("quokkas") == []
         assert observe(window, "Ada", "keeps quokkas") == ["keeps quokkas"]
-    assert home.rows("SELECT value FROM meta WHERE key = 'unswept erasures'") == []
+    window.text("delete_entities", entityNames=["Ada"])
+    home.run("index")
+    assert home.files_holding("quokkas") == []
 
 
 def test_forget_reaches_names_types_observations_and_relations(home):

@@ -27,13 +27,16 @@ class Ingest:
 
     def __init__(self, folder):
         self.writer = Writer(Store(folder), "index", lambda: True)
+        self.policy = Policy(Store(folder), Settings())
 
     def __call__(self, path, client="claude-code"):
         while True:
             with self.writer.transaction() as db:
                 self.progress, extractor = processed_log.progress_of(db, str(path))
-                harvest = Harvest(roots.transcript_at(str(path), client), self.progress, Policy(Settings()))
-                harvest.read(processed_log.all_seen(db).get(str(path)), extractor)
+                harvest = Harvest(
+                    roots.transcript_at(str(path), client), self.progress, self.policy, lambda position: None
+                )
+                harvest.read(processed_log.all_seen(db).get(str(path)), extractor, ())
                 harvest.commit(db, [])
                 self.bytes_read = harvest.bytes_read
             if harvest.at_end:

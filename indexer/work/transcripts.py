@@ -187,7 +187,9 @@ class TranscriptWork:
             if not extractor and not urgency & _SECONDARY and source.is_secondary(Path(path), head_of(path)):
                 return None
             harvest = Harvest(transcript, progress, policy, self._marker.move_to)
-            harvest.read(self._seen.state_of(path), extractor, set_aside)
+            # One line can be 64 MB, and take minutes to redact.
+            with self._lead.pulse.computing():
+                harvest.read(self._seen.state_of(path), extractor, set_aside)
         return harvest
 
     @contextmanager

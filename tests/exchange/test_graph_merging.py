@@ -19,7 +19,7 @@ ACTIONS = st.sampled_from(["create", "create", "observe", "relate", "delete", "u
 
 def edit(store, kind, argument):
     request = kind(ADDRESS, [argument])
-    store.forget(*EDITS[kind](GraphRows(store.db, ADDRESS), request).doomed, sweep=False, derived_too=False)
+    store.forget(*EDITS[kind](GraphRows(store.db, ADDRESS), request).doomed, derived_too=False)
 
 
 def having(*observations, kind="person"):

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from logs import memory_log
+from logs.db import topics
 from tests.exchange.stores import PROJECT, BareStore, an_id
 
 STEPS = st.lists(
@@ -80,7 +81,7 @@ def test_the_later_replacement_wins_until_it_is_forgotten():
     there.merge(here.export()).save(3, topic="db", replacing=True)
     here.save(2, topic="db", replacing=True)
     assert here.merge(there.export()).texts() == ["text 3"]
-    assert len(memory_log.versions(here.db, PROJECT, "db")) == 3
+    assert len(topics.versions(here.db, PROJECT, "db")) == 3
     here.forget(an_id(3))
     assert here.texts() == ["text 2"]
 

@@ -4,6 +4,7 @@ from itertools import permutations
 
 from indexer.features.exchange.folders import trust
 from logs import memory_log
+from logs.db import topics
 from logs.exchange import Tombstone, UseFolder
 from logs.memory import derived_id
 from tests.exchange.stores import PROJECT, BareStore, an_id, fields
@@ -64,7 +65,7 @@ def test_a_private_topic_is_kept_apart_until_the_project_shares():
     assert store.texts() == ["text 1", "text 2"]
     trust(store.lead, store.db, UseFolder("/shop/local-recall", PROJECT, shares=True))
     assert store.texts() == ["text 2"]
-    assert len(memory_log.versions(store.db, PROJECT, "db")) == 2
+    assert len(topics.versions(store.db, PROJECT, "db")) == 2
 
 
 def test_a_note_forgotten_here_does_not_come_back_with_a_pull():

@@ -18,6 +18,6 @@ def _on_erase(lead: Leadership, db: Connection, gone: Sequence[Memory]) -> None:
 FEATURE = Feature(
     handlers={Merge: importing.merge, UseFolder: folders.trust, LeaveFolders: folders.leave},
     tasks={UseFolder: folders.use, Absorb: folders.absorb},
-    chores=[Chore("memory folders", 2, lambda lead: folders.folders_of(lead).step, catches_up=True)],
+    chores=[Chore(folders.LANE, 2, lambda lead: folders.folders_of(lead).step, catches_up=True)],
     on_erase=_on_erase,
 )

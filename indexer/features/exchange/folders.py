@@ -19,6 +19,8 @@ from logs.requests import Verdict
 if TYPE_CHECKING:
     from indexer.features.exchange.syncing import FolderSync
 
+LANE = "memory folders"
+
 _MOST_FAILURES = 1000
 _TRIES = 30
 
@@ -124,6 +126,6 @@ def leave(lead: Leadership, db: Connection, request: LeaveFolders) -> Verdict:
 
 
 def absorb(lead: Leadership, request: Absorb) -> Verdict:
-    for name in (erasure.LANE, keywords.LANE):
+    for name in (LANE, erasure.LANE, keywords.LANE):
         lead.lanes[name].run_through()
     return {}
