@@ -74,3 +74,12 @@ def test_repetition_up_to_the_size_limit_hides_no_secret(unit):
     """Counting calls misses the work within one. At this size, a quadratic pattern would not finish."""
     text = unit * (limits.CONTENT_CHARS // len(unit))
     assert "swordfish" not in redact(f"{text}\nDB_PASSWORD=swordfish")
+
+
+def test_nine_in_ten_forms_that_no_rule_was_written_for_are_caught():
+    forms, _ = secret_forms.load("fresh")
+    assert sum(secret_forms.is_caught(form, redact) for form in forms) >= 0.9 * len(forms)
+
+
+def test_a_version_range_is_no_secret():
+    assert redact(text := '"jsonwebtoken": "^9.0.2", "csrf-token": "~1.4.10"') == text

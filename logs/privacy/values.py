@@ -10,6 +10,7 @@ _PLACEHOLDER = r"""(?ix)
   | \$(?:env:)?(?-i:[A-Za-z_]+\d?|[A-Z][A-Z\d_]*|[a-z][a-z\d]*_\w+|\d)(?:$|[./:\[-])   # a variable
   | %\w+%$ | @\w+@$ | __\w+__$ | %[sqvd]\b | %\( | :[a-z_]+$      # other ways to fill in a value
   | <.*>$ | <[a-z_ -]+$ | \{.*\}$ | \{[\w.]+$ | \[[a-z_ ]*\]$
+  | [\^~]\d+\.[\dx]+(?:\.[\dx]+)?$                                # a dependency's version range
   | --[a-z-]+$                                                    # a flag
   | [\W_]+$ | .{0,12}(?:\*{3}|x{4}(?![^x_.-])|•{3}|\.{3}|…)                  # masked or cut short
   | (?:your|insert|enter|replace|put)(?:[_ -]|(?-i:[A-Z][a-z]))[a-z_ -]*$ | .*[_ -]here$
