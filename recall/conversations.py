@@ -19,7 +19,6 @@ from recall.caller import Caller
 from recall.reading import find_in
 from recall.turns import Cursor, Turns, cut
 
-CHARS_PER_TOKEN = 4
 _LISTED_FILES = 20
 _RESUME = {"claude-code": "claude --resume", "codex": "codex resume"}
 

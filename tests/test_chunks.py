@@ -89,7 +89,8 @@ def test_show_prints_a_message_whole_and_states_a_forgotten_part(home):
     home.run("index")
     turns = home.json("show", t.session_id)["messages"]
     assert [(turn.get("chunk"), turn.get("chunks")) for turn in turns] == [*((n, 5) for n in range(5)), (None, None)]
-    assert CODE in home.run("show", t.session_id).stdout
+    for arguments in ([t.session_id], [turns[2]["id"]], [turns[2]["id"], "--context"]):
+        assert CODE in home.run("show", *arguments).stdout
     home.run("forget", "--matching", "total_150", "--yes")
     shown = home.run("show", t.session_id).stdout
     assert "[1 part of this message was forgotten]" in shown and "total_150" not in shown and "total_299" in shown

@@ -81,7 +81,9 @@ def test_a_merge_shows_its_sources(home):
     [merge] = viewer.get("/notes").rows()
     page = viewer.get(merge)
     assert all(text in page.text.partition("Merged from")[2] for text in texts)
-    assert set(page.links("/memories/")) == {f"/memories/{source}" for source in sources}
+    assert set(page.links("/memories/")) - set(page.links_named("Source")) == {
+        f"/memories/{source}" for source in sources
+    }
     assert "Forget 3 memories?" in viewer.get(page.links("/forget")[0]).text
 
 

@@ -1,6 +1,6 @@
 """Every match of a search, for a reader who pages on past the best ones."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from sqlite3 import Connection
 
@@ -30,18 +30,25 @@ class Listing:
     """The memories that pass the filters and have every word of the query, best first and then newest first."""
     phrases: list[str]
 
-    def places(self) -> Iterator[int]:
-        """Yields the place of each match. Only the text shows whether the words of a phrase stand together."""
-        for place in self.field.place_of[self.slots].tolist():
+    def places(self, besides: Iterable[int]) -> Iterator[int]:
+        """Yields the place of each match that is not among the hits `besides`, and only one for each topic."""
+        listed = set(besides)
+        places, shown_as = self.field.place_of[self.slots].tolist(), self.field.shown_as[self.slots].tolist()
+        for place, shown in zip(places, shown_as, strict=True):
+            if shown in listed:
+                continue
+            # Only the text shows whether the words of a phrase stand together.
             text = plain_words(searchable_text(memory)) if self.phrases and (memory := self.memory(place)) else ""
             if all(phrase in text for phrase in self.phrases):
+                listed.add(shown)
                 yield place
 
     def by_session(self) -> list[tuple[int, int]]:
         """Returns the place of each session's first match, with its number of matches. Each note stands alone."""
         is_note = self.field.kind[self.slots] == KIND_CODES["note"]
-        groups = np.where(is_note, -self.slots, self.field.session[self.slots])
+        groups = np.where(is_note, -self.field.shown_as[self.slots], self.field.session[self.slots])
         _, firsts, counts = np.unique(groups, return_index=True, return_counts=True)
+        counts[is_note[firsts]] = 1
         order = np.argsort(firsts)
         places = self.field.place_of[self.slots[firsts[order]]]
         return list(zip(places.tolist(), counts[order].tolist(), strict=True))

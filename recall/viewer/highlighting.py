@@ -1,6 +1,7 @@
 """Marks the words that were searched for, and finds the match that a page should open at."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Mapping
 
 from markupsafe import Markup, escape
@@ -27,10 +28,13 @@ def best_match(text: str, wanted: Wanted) -> int:
     """Returns the offset of the word from which the most wanted terms follow closely, or 0 if none matches."""
     found = list(matches(text, wanted))
 
-    def terms_near(offset: int) -> int:
-        return len({term for start, _, term in found if offset <= start < offset + _NEAR_CHARS})
+    starts = [start for start, _, _ in found]
 
-    return max((start for start, _, _ in found), key=terms_near, default=0)
+    def terms_near(offset: int) -> int:
+        near = found[bisect_left(starts, offset) : bisect_left(starts, offset + _NEAR_CHARS)]
+        return len({term for _, _, term in near})
+
+    return max(starts, key=terms_near, default=0)
 
 
 def spans(text: str, wanted: Wanted | None) -> list[tuple[int, int]]:

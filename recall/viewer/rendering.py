@@ -33,7 +33,7 @@ def address(*path: str, **query: object) -> str:
 
 def render(request: Request, template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
     page = _templates.get_template(f"{template}.html")
-    _project_names.set(ProjectNames(values.get("projects") or _known_projects(request)))
+    _project_names.set(ProjectNames(values.get("projects") or known_projects(request)))
     html = page.render(asked=request.query_params, same_page=partial(_same_page, request), **values)
     # A path can hold bytes that are no text.
     return HTMLResponse(html.encode(errors="backslashreplace"), status)
@@ -44,8 +44,8 @@ def compile_templates() -> None:
         _templates.get_template(name)
 
 
-def _known_projects(request: Request) -> list[str]:
-    # The pages that report an unreadable store have to render too.
+def known_projects(request: Request) -> list[str]:
+    """Returns no projects if the store cannot be read, because the page that reports this has to render too."""
     with suppress(RecallError, OSError):
         return listings.projects(caller_of(request))
     return []

@@ -21,7 +21,7 @@ from recall.caller import ALL_PROJECTS, Caller
 from recall.search.arguments import SearchArguments
 from recall.search.reply import search
 from recall.viewer.guard import Guard
-from recall.viewer.pages import forget, health, memory, notes, results, sessions
+from recall.viewer.pages import editing, forget, health, memory, notes, results, sessions
 from recall.viewer.rendering import compile_templates, render
 
 _LOOPBACK = "127.0.0.1"
@@ -42,7 +42,8 @@ class Viewer:
         self.url = f"http://{_LOOPBACK}:{self._port}/?token={self._token}"
 
     def run(self) -> None:
-        routes = [route for part in (results, sessions, memory, notes, forget, health) for route in part.ROUTES]
+        parts = (results, sessions, memory, notes, editing, forget, health)
+        routes = [route for part in parts for route in part.ROUTES]
         static = Mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
         failures = (RecallError, OSError, HTTPException, Exception)
         app = Starlette(routes=[*routes, static], exception_handlers=dict.fromkeys(failures, _failure_page))

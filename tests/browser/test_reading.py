@@ -6,6 +6,7 @@ import subprocess
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.home import wait_until
 from tests.support.viewer import start_viewer
 
 pytestmark = pytest.mark.external
@@ -114,3 +115,11 @@ def test_the_resume_command_works_when_the_folder_is_gone(home, page):
     expect(page.get_by_text("folder is gone")).to_be_visible()
     command = re.sub("claude --resume .*", "pwd", page.locator(".command code").text_content())
     assert subprocess.check_output(["sh", "-c", command], text=True).strip() == str(home.root / "it's gone")
+
+
+def test_forget_takes_the_parts_of_a_message_that_are_on_other_pages(home, page):
+    talk = home.transcript().prompt("Kept").reply(CODE * 9)
+    open_viewer(home, page, f"/sessions/{talk.session_id}")
+    page.get_by_role("link", name="Forget this reply").click()
+    page.get_by_role("button", name="for good").click()
+    wait_until(lambda: page.title() and home.contents() == ["Kept"])

@@ -8,6 +8,7 @@ from logs.database import snapshot
 from recall import conversations, reading
 from recall.caller import Caller
 from recall.cli.output import bold, counted, dim, json_option, one_line, plain, print_json
+from recall.messages import Message
 from recall.moments import local
 
 _WHOLE_SESSION_TOKENS = 10**9
@@ -36,16 +37,33 @@ def command(id: str, context: bool, as_json: bool) -> None:
             print_json(conversations.read_page(caller, arguments))
         else:
             _print_session(conversations.read_messages(caller, arguments, most_chunks=sys.maxsize))
+    elif as_json:
+        print_json(reading.whole(caller, id, max_tokens=_WHOLE_SESSION_TOKENS))
     else:
-        (print_json if as_json else _print_memory)(reading.whole(caller, id, max_tokens=_WHOLE_SESSION_TOKENS))
+        memory = reading.whole(caller, id, max_tokens=_WHOLE_SESSION_TOKENS)
+        _print_memory(memory, _message_of(caller, memory))
 
 
-def _print_memory(memory: dict[str, Any]) -> None:
+def _message_of(caller: Caller, memory: dict[str, Any]) -> Message | None:
+    """Returns the message that a memory is a chunk of, if it is one and its session is stored."""
+    with snapshot(caller.store) as db:
+        if "chunk" not in memory.get("details", {}) or session_log.get(db, memory["session_id"] or "") is None:
+            return None
+    arguments = conversations.PageArguments(around=memory["id"], max_tokens=1)
+    page = conversations.read_messages(caller, arguments, most_chunks=sys.maxsize)
+    return next((message for message in page["messages"] if memory["id"] in message.ids), None)
+
+
+def _print_memory(memory: dict[str, Any], message: Message | None) -> None:
     click.echo(f"{bold(one_line(memory['subject']))}\n{dim('when'.ljust(14))}{local(memory['occurred_at'])}")
     for name in _FIELDS:
         if value := memory.get(name):
             click.echo(dim(name.ljust(14)) + one_line(", ".join(value) if isinstance(value, list) else value))
-    click.echo(f"\n{plain(memory['content'])}")
+    click.echo()
+    if message:
+        _print_text(message)
+    else:
+        click.echo(plain(memory["content"]))
     for earlier in memory.get("history", ()):
         heading = f"Version {earlier['version']}, {local(earlier['occurred_at'])}"
         click.echo(f"\n{bold(heading)}  {dim(one_line(earlier['id']))}\n{plain(earlier['content'])}")
@@ -61,10 +79,14 @@ def _print_session(session: dict[str, Any]) -> None:
         who = f"{message.kind} (subagent)" if message.subagent else message.kind
         heading = click.style(who, fg="green" if message.kind == "prompt" else "cyan", bold=True)
         click.echo(f"\n{heading}  {dim(local(message.occurred_at) + '  ' + one_line(message.id))}")
-        for passage in message.passages:
-            _print_gap(passage.missing_before)
-            click.echo(plain(passage.text))
-        _print_gap(message.missing_after)
+        _print_text(message)
+
+
+def _print_text(message: Message) -> None:
+    for passage in message.passages:
+        _print_gap(passage.missing_before)
+        click.echo(plain(passage.text))
+    _print_gap(message.missing_after)
 
 
 def _print_gap(chunks: int) -> None:

@@ -1,56 +1,76 @@
 """One memory, with what it replaced and what it was made from."""
 
-import json
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from sqlite3 import Connection
+from typing import NamedTuple
 
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from logs import memory_log, session_log
+from logs import limits, memory_log, session_log
 from logs.database import snapshot
+from logs.db import topics
 from logs.memory import Memory
 from recall import reading
-from recall.viewer.asking import caller_of, marks_asked, or_not_found
+from recall.viewer.asking import caller_of, marks_asked, number_asked, or_not_found
 from recall.viewer.rendering import render
 
-_MOST_LISTED = 50
+_LISTED = 50
+# Room for the longest note. Only a topic's additions can come to more.
+_PAGE_TOKENS = limits.CONTENT_CHARS
+
+
+class _Listed(NamedTuple):
+    """One page of a list of memories."""
+
+    parameter: str
+    page: int
+    memories: list[Memory]
+    has_more: bool
 
 
 def memory_page(request: Request) -> Response:
-    caller = caller_of(request)
+    caller, cursor = caller_of(request), request.query_params.get("cursor")
     with or_not_found():
-        memory = reading.whole(caller, request.path_params["id"])
+        memory = reading.whole(caller, request.path_params["id"], cursor, _PAGE_TOKENS)
+        # The cursor can also lead to nothing but more history, which is listed in pages of its own.
+        later = memory.get("next_cursor")
+        text_cursor = later if later and reading.whole(caller, memory["id"], later, 1)["content"] else None
     pending = caller.inbox.look()
     with snapshot(caller.store) as db:
         hidden, made_from = pending.hidden(db), memory.get("sources", [])
-        history = memory.get("history") or _corrected(db, set(memory.get("parents", ())) - set(made_from), hidden)
-        sources = _newest_first(db, set(made_from) - hidden)
+        if "version" in memory and (stored := memory_log.get(db, memory["id"])):
+            earlier = topics.earlier_versions(db, stored)
+        else:
+            earlier = _corrected(db, set(memory.get("parents", ())) - set(made_from))
+        history = _listed(request, "history", earlier, hidden)
+        sources = _listed(request, "sources", _newest_first(db, made_from), hidden)
         session = session_log.get(db, memory["session_id"] or "")
-    return render(
-        request,
-        "memory",
-        memory=memory,
-        history=history,
-        sources=sources,
-        most_listed=_MOST_LISTED,
-        has_session=session is not None,
-        wanted=marks_asked(request),
-    )
+    values = {"history": history, "sources": sources, "text_cursor": text_cursor, "has_session": session is not None}
+    whole_text = slice(0, len(memory["content"]))
+    return render(request, "memory", memory=memory, wanted=marks_asked(request), whole_text=whole_text, **values)
 
 
-def _corrected(db: Connection, ids: set[str], hidden: set[str]) -> list[Memory]:
-    """The notes that a note without a topic replaced, and those that they replaced."""
-    found: list[Memory] = []
-    while ids and len(found) <= _MOST_LISTED:
-        found += (generation := _newest_first(db, ids))
-        ids = {key for note in generation for key in note.parents if key not in note.sources}
-        ids -= {note.id for note in found}
-    return [note for note in found if note.id not in hidden]
+def _listed(request: Request, parameter: str, memories: Iterable[Memory], hidden: set[str]) -> _Listed:
+    page = number_asked(request, parameter, 1)
+    shown = (memory for memory in memories if memory.id not in hidden)
+    found = list(islice(shown, (page - 1) * _LISTED, page * _LISTED + 1))
+    return _Listed(parameter, page, found[:_LISTED], len(found) > _LISTED)
 
 
-def _newest_first(db: Connection, ids: set[str]) -> list[Memory]:
-    return list(memory_log.stored(db, f"WHERE id {memory_log.AMONG} ORDER BY occurred_at DESC", json.dumps(list(ids))))
+def _corrected(db: Connection, ids: set[str]) -> Iterator[Memory]:
+    """Yields the notes that a note without a topic replaced, and those that they replaced."""
+    passed: set[str] = set()
+    while ids:
+        yield from (generation := _newest_first(db, ids))
+        passed |= ids
+        ids = {key for note in generation for key in note.parents if key not in note.sources} - passed
+
+
+def _newest_first(db: Connection, ids: Iterable[str]) -> list[Memory]:
+    return sorted(memory_log.by_ids(db, ids), key=lambda memory: memory.occurred_at, reverse=True)
 
 
 ROUTES = [Route("/memories/{id:path}", memory_page)]

@@ -67,9 +67,8 @@ def _matches(found: Found, is_grouped: bool) -> Iterator[tuple[int, int]]:
     if is_grouped:
         yield from found.listing.by_session()
         return
-    ranked = dict.fromkeys((hit.place for hit, _ in found.hits), 1)
-    yield from ranked.items()
-    yield from ((place, 1) for place in found.listing.places() if place not in ranked)
+    yield from ((hit.matched, 1) for hit, _ in found.hits)
+    yield from ((place, 1) for place in found.listing.places(besides=[hit.place for hit, _ in found.hits]))
 
 
 def _hit(found: Found, memory: Memory, count: int) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 // The note form. What was typed stays on the page, and in this tab's storage, until it is saved or cancelled.
 
 const DRAFT = `draft ${location.pathname}`;
-const RESTART = "Run local-recall ui, open the address that it prints in another tab, and save here again.";
+const ADVICE = "Open the address that local-recall ui prints in another tab, and then save here again.";
 
 export function setUpEditor() {
   restoreDraft();
@@ -25,7 +25,8 @@ function keepDraft() {
 function restoreDraft() {
   const draft = JSON.parse(sessionStorage.getItem(DRAFT));
   if (!draft) return;
-  editor().setAttribute("action", draft.action);
+  // A form without a digest adds a note, also where the note that the draft corrected is gone.
+  if (editor().elements.digest) editor().setAttribute("action", draft.action);
   for (const [name, value] of draft.fields) {
     const field = editor().elements[name];
     if (field?.options && ![...field.options].some((option) => option.value === value)) field.add(new Option(value, value));
@@ -45,13 +46,13 @@ async function save(event) {
     response = await fetch(form.action, { method: "POST", body: new URLSearchParams(new FormData(form)) });
     text = await response.text();
   } catch {
-    return fail(`The viewer does not answer. ${RESTART}`);
+    return fail(`The viewer does not answer. ${ADVICE}`);
   }
   if (response.redirected) {
     sessionStorage.removeItem(DRAFT);
     return location.assign(response.url);
   }
-  if (response.status === 401) return fail(`The viewer was restarted. Open the address that it printed in another tab, and save here again.`);
+  if (response.status === 401) return fail(`The viewer was restarted. ${ADVICE}`);
   const isPage = response.headers.get("content-type").startsWith("text/html");
   const page = isPage ? new DOMParser().parseFromString(text, "text/html") : null;
   if (!page?.querySelector(".editor")) return fail(page?.querySelector(".empty [role=alert]").textContent ?? text);
