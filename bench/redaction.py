@@ -9,14 +9,14 @@ from pathlib import Path
 from unittest import mock
 
 from bench.harness import heading, row
-from indexer.sources import wording
-from indexer.sources.reader import TranscriptReader
-from indexer.sources.roots import sources
-from indexer.sources.source import Edited, Ran, Said
+from indexer.transcripts import excerpts
+from indexer.transcripts.events import Edited, Ran, Said
+from indexer.transcripts.jsonl import TranscriptReader
+from indexer.transcripts.sources import SOURCES
 from logs import limits
+from logs.db.processed_log import Progress
 from logs.privacy import version_1
-from logs.processed_log import Progress
-from logs.redaction import MARK, Redactor
+from logs.privacy.redaction import MARK, Redactor
 from tests.support import secret_forms
 
 redact = Redactor().text
@@ -26,16 +26,16 @@ def texts_of(corpus):
     """Returns the messages, and the parts of commands and edits, that a backfill redacts."""
     texts = []
     recorder = mock.Mock(text=lambda text: texts.append(text) or text)
-    for client, source in sources().items():
+    for client, source in SOURCES.items():
         for path in sorted((corpus / client).rglob("*.jsonl")):
             with path.open("rb") as file:
                 for _, event in TranscriptReader(file, str(path), source, Progress()).events(1 << 40):
                     if isinstance(event, Said):
                         texts.append(event.text)
                     elif isinstance(event, Ran):
-                        wording.of_command(event, recorder)
+                        excerpts.of_command(event, recorder)
                     elif isinstance(event, Edited):
-                        wording.of_edit(event, recorder)
+                        excerpts.of_edit(event, recorder)
     return texts
 
 

@@ -11,8 +11,8 @@ from bench.baselines import decode_all, fts5_searcher, whoosh_searcher
 from bench.harness import median_ms, row, seconds, throwaway_home
 from indexer.index.vector_state import read_state, write_state
 from indexer.index.vectors import VectorFile
-from logs.database import Writer, snapshot
-from logs.layout import Store
+from logs.db.connection import Writer, snapshot
+from logs.store import Store
 
 COPIES = 10
 _UUID_START = re.compile(rb"[0-9a-f]{8}(?=-[0-9a-f]{4}-[0-9a-f]{4}-)")

@@ -80,7 +80,7 @@ def main(count):
     dice = random.Random(1)
     with throwaway_home() as home, ThreadPoolExecutor(WINDOWS + 1) as pool:
         # Each transaction that passes the fence, and so may write, notes its epoch while it holds the database.
-        home.env |= home.fault("logs.database:Writer._check_fence", "note epoch", "after", times=10**9)
+        home.env |= home.fault("logs.db.connection:Writer._check_fence", "note epoch", "after", times=10**9)
         soak = Soak(home)
         workers = [pool.submit(soak.talk), *(pool.submit(soak.write, number) for number in range(WINDOWS))]
         try:

@@ -11,8 +11,8 @@ from leader.stamp import Mode
 from leader.tenure import Tenure, end_with_host
 from logs.errors import RecallError
 from logs.event_log import start_logging
-from logs.layout import Store
 from logs.settings import load_settings
+from logs.store import Store
 from logs.version import VERSION
 
 

@@ -15,7 +15,7 @@ from leader import members
 from leader.stamp import holder
 from leader.tenure import Tenure
 from logs.errors import RecallError, StoreUnavailable
-from logs.layout import Store
+from logs.store import Store
 from logs.version import VERSION
 
 _POLL_SECONDS = 0.1

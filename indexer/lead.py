@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 from leader.stamp import Mode
 from leader.tenure import Tenure
-from logs.database import Writer
+from logs.db.connection import Writer
 from logs.errors import Fenced
-from logs.layout import Store
+from logs.store import Store
 
 
 def child_command(store: Store, mode: Mode) -> list[str]:
@@ -19,12 +19,12 @@ def child_command(store: Store, mode: Mode) -> list[str]:
 def lead(store: Store, tenure: Tenure, on_leading: Callable[[], None] = lambda: None) -> None:
     """Call with the lock held. Returns when the tenure is over; raises if the store cannot be written."""
     try:
-        with tenure.pulse.watching("opening the database"), tenure.pulse.computing():
+        with tenure.watchdog.watching("opening the database"), tenure.watchdog.computing():
             db = Writer(store, tenure.mode, tenure.lock.is_held)
         tenure.announce(db.epoch)
         on_leading()
         # Imported only now, so that a takeover is seen at once.
-        from indexer.work.engine import Engine
+        from indexer.engine import Engine
 
         engine = Engine(store, db, tenure)
         try:

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from leader import members
 from leader.lock import KernelLock
-from leader.pulse import BEAT_SECONDS, Pulse
 from leader.records import ProcessId, write_record
 from leader.stamp import HEARTBEAT_FILE, LOCK_FILE, Mode, Stamp, read_stamp
+from leader.watchdog import BEAT_SECONDS, Watchdog
 
 HUNG_SECONDS = 20
 EXIT_HUNG = 70
@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 class Tenure:
     def __init__(self, folder: Path, mode: Mode, version: str, host_pid: int | None = None) -> None:
         self.mode = mode
-        self.pulse = Pulse()
+        self.watchdog = Watchdog()
         self.lock = KernelLock(folder / LOCK_FILE)
         self.over = threading.Event()
         self.reason = ""
@@ -70,16 +70,16 @@ class Tenure:
             _die_after_cpu_seconds(HUNG_SECONDS)
             try:
                 self._beat()
-                self.pulse.failures.pop("heartbeat", None)
+                self.watchdog.failures.pop("heartbeat", None)
             except OSError as error:
-                if "heartbeat" not in self.pulse.failures:
+                if "heartbeat" not in self.watchdog.failures:
                     log.error("cannot write the heartbeat: %s", error)
-                self.pulse.failures["heartbeat"] = str(error)
+                self.watchdog.failures["heartbeat"] = str(error)
             if self.over.wait(BEAT_SECONDS):
                 return
 
     def _beat(self) -> None:
-        beat = self.pulse.beat()
+        beat = self.watchdog.beat()
         if beat.stuck_seconds >= HUNG_SECONDS:
             log.error("exiting: no progress in %s for %d s", beat.stuck_in, HUNG_SECONDS)
             os._exit(EXIT_HUNG)

@@ -12,6 +12,14 @@ class BadInput(RecallError):
     """An argument, a setting or a file is wrong. Nothing was changed."""
 
 
+class NotFound(BadInput):
+    """No memory or session has that id, or it was forgotten."""
+
+
+class NotAllowed(BadInput):
+    """The `confine` setting keeps the caller out of that project."""
+
+
 class Conflict(RecallError):
     """A topic is not at the version that a write expected. Nothing was saved."""
 

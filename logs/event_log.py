@@ -10,9 +10,9 @@ from pathlib import Path
 
 from logs import clock
 from logs.durable import write_durably
-from logs.layout import Store
-from logs.redaction import Redactor
+from logs.privacy.redaction import Redactor
 from logs.settings import Settings
+from logs.store import Store
 
 MAX_BYTES = 1_000_000
 _LINE = re.compile(r"(?P<at>\S+) (?P<level>\w+) pid=(?P<pid>\d+) role=(?P<role>\w+) (?P<message>.*)")

@@ -10,8 +10,8 @@ import msgspec
 from msgspec import Meta, Struct, field
 
 from logs.errors import BadInput
-from logs.layout import Store
 from logs.paths import check_path
+from logs.store import Store
 
 PROJECT_FILE = ".local-recall.json"
 

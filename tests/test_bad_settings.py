@@ -8,9 +8,9 @@ import pytest
 
 from logs import clock
 from logs.errors import BadInput
-from logs.layout import Store
 from logs.settings import load_settings
-from recall.caller import Caller
+from logs.store import Store
+from recall.service.caller import Caller
 
 
 @pytest.mark.parametrize(

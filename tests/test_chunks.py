@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from indexer.sources import chunks
+from indexer.transcripts import chunks
 from tests.test_transcripts import Ingest
 
 CODE = "    first line, indented\n```python\n" + "".join(f"        total_{n} = {n}\n" for n in range(300)) + "```\n"

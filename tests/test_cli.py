@@ -9,8 +9,8 @@ import click
 import pytest
 
 from logs import event_log
-from logs.layout import Store
 from logs.settings import Settings
+from logs.store import Store
 from logs.version import VERSION
 from recall.cli.app import root
 from tests.support.window import ToolFailed

@@ -6,15 +6,18 @@ from contextlib import closing
 
 import pytest
 
-from indexer.features.consolidation import FEATURE, merging, planning
-from indexer.work.feature import Leadership
-from leader.pulse import Pulse
-from logs import clock, inbox, memory_log
-from logs.database import Writer, set_meta
-from logs.layout import Store
+from indexer.consolidation import merging, planning
+from indexer.consolidation.jobs import FEATURE
+from indexer.runtime.feature import LeaderContext
+from leader.watchdog import Watchdog
+from logs import clock
+from logs.db import memory_log
+from logs.db.connection import Writer, set_meta
+from logs.db.migrations import migrate
+from logs.inbox import queue
+from logs.inbox.requests import Create
 from logs.memory import Memory, derived_id
-from logs.migrations import migrate
-from logs.requests import Create
+from logs.store import Store
 from tests.support.home import wait_until
 
 FIRST, SECOND = "Run the migrations before deploying.", "Before deploying, always run migrations."
@@ -27,7 +30,7 @@ def note(home, name, content, **fields):
 
 
 def save(home, name, content, **fields):
-    inbox.submit(Store(home.store), Create(saved := note(home, name, content, **fields)))
+    queue.submit(Store(home.store), Create(saved := note(home, name, content, **fields)))
     return saved.id
 
 
@@ -123,7 +126,7 @@ def test_a_plan_is_dropped_if_a_note_changed_meanwhile(home, change):
 
 def test_a_leader_killed_in_mid_merge_leaves_no_half(home):
     save(home, 1, FIRST), save(home, 2, SECOND)
-    done = home.json("consolidate", env=home.fault("indexer.features.consolidation.merging:_commit", when="after"))
+    done = home.json("consolidate", env=home.fault("indexer.consolidation.merging:_commit", when="after"))
     assert home.faults_fired() == 1
     assert current(home) == {merge["id"] for merge in done["merges"]}
 
@@ -155,12 +158,12 @@ def test_the_schedule_outlives_its_leader_and_a_command_never_runs_it(home):
 def test_when_the_periodic_run_is_due(home, mode, minutes, led_seconds, last_run, runs):
     home.configure(f"consolidate_minutes = {minutes}")
     store = Store(home.store)
-    lead = Leadership(store, Writer(store, mode, lambda: True), Pulse(), mode, [])
+    lead = LeaderContext(store, Writer(store, mode, lambda: True), Watchdog(), mode, [])
     with lead.db.transaction() as db:
         set_meta(db, "consolidated at", clock.now() if last_run == "now" else f"{last_run}-01-01T00:00:00.000Z")
         for name in (1, 2):
             memory_log.append(db, note(home, name, FIRST))
-    step = FEATURE.chores[0].begin(lead)
+    step = FEATURE.jobs[0].begin(lead)
     step._began -= led_seconds
     step()
     assert len(current(home)) == (1 if runs else 2)

@@ -17,19 +17,19 @@ TABLES = {
     "tombstones": "id",
 }
 POINTS = {
-    "reading": ("indexer.sources.harvest:Harvest.read", "after", 2),
-    "before the offset": ("logs.processed_log:record", "before", 2),
-    "after a backfill commit": ("indexer.work.transcripts:TranscriptWork._commit", "after", 1),
-    "inside an inbox commit": ("logs.receipts:issue", "before", 2),
-    "before inbox files are removed": ("logs.database:Writer.transaction", "before", 3),
-    "after an inbox step": ("indexer.work.requests:InboxWork.step", "after", 1),
+    "reading": ("indexer.transcripts.ingest:Harvest.read", "after", 2),
+    "before the offset": ("logs.db.processed_log:record", "before", 2),
+    "after a backfill commit": ("indexer.transcripts.jobs:TranscriptJob._commit", "after", 1),
+    "inside an inbox commit": ("logs.db.receipts:issue", "before", 2),
+    "before inbox files are removed": ("logs.db.connection:Writer.transaction", "before", 3),
+    "after an inbox step": ("indexer.runtime.inbox:InboxJob.step", "after", 1),
     "writing an index part": ("indexer.index.codec:ArrayWriter._flush_segment", "after", 1),
     "inside an index commit": ("indexer.index.manifest:replace", "after", 1),
-    "inside the migration": ("logs.database:current_epoch", "before", 1),
-    "inside an erase": ("indexer.work.erasure:erase", "after", 1),
-    "before the sweep": ("logs.database:Writer.clear_remains", "before", 1),
+    "inside the migration": ("logs.db.connection:current_epoch", "before", 1),
+    "inside an erase": ("indexer.privacy.erasure:erase", "after", 1),
+    "before the sweep": ("logs.db.connection:Writer.clear_remains", "before", 1),
     "inside the sweep": ("logs.db.unused_space:UnusedSpace._clear_pages", "after", 1),
-    "after the sweep": ("logs.database:Writer.clear_remains", "after", 1),
+    "after the sweep": ("logs.db.connection:Writer.clear_remains", "after", 1),
 }
 
 
@@ -113,7 +113,7 @@ def test_a_backfill_resumes_where_it_stopped(home):
     transcript = home.transcript()
     for turn in range(40):
         transcript.prompt(f"question {turn}").tool("Read", {"file_path": "/big"}, "x" * 200_000)
-    home.run("index", env=home.fault("logs.processed_log:record", call=3))
+    home.run("index", env=home.fault("logs.db.processed_log:record", call=3))
     (entry,) = home.json("log", "--processed")["transcripts"]
     read = [int(line.split(" from ")[1].split()[0]) for line in home.run("log").stdout.splitlines() if " from " in line]
     assert home.faults_fired() == 1
@@ -126,7 +126,7 @@ def test_a_line_that_keeps_failing_is_set_aside_and_named_and_the_rest_is_read(h
     home.transcript().prompt("the healthy session")
     poison = home.transcript().prompt("said earlier").prompt("poisonous line").reply("said later")
     window = home.window(
-        env=home.fault("indexer.sources.harvest:Harvest._take", action, times=99, containing="poisonous")
+        env=home.fault("indexer.transcripts.ingest:Harvest._take", action, times=99, containing="poisonous")
     )
     (problem,) = wait_until(
         lambda: [p for p in window.call("recall_status")["problems"] if "set aside" in p["problem"]], seconds
@@ -144,7 +144,7 @@ def test_a_transcript_that_cannot_be_committed_does_not_hold_up_its_batch(home):
     home.transcript().prompt("before")
     home.transcript().prompt("poisonous line")
     home.transcript().prompt("after")
-    report = home.json("index", env=home.fault("logs.memory_log:append", "raise", times=99, containing="poisonous"))
+    report = home.json("index", env=home.fault("logs.db.memory_log:append", "raise", times=99, containing="poisonous"))
     assert sorted(home.contents()) == ["after", "before"] and "set aside" in report["problems"][0]["problem"]
 
 

@@ -140,14 +140,14 @@ def test_garbage_in_the_inbox_is_set_aside_and_holds_nothing_up(home):
 
 
 def test_a_request_that_trips_the_leader_is_kept_and_its_sender_told(home):
-    fault = home.fault("logs.memory_log:append", "raise", "after", times=2)
+    fault = home.fault("logs.db.memory_log:append", "raise", "after", times=2)
     failed = home.run("add", "a fact", "--wait", check=False, env=fault)
     assert failed.returncode and "rejected" in failed.stderr
     assert home.contents() == [] and len(home.files_holding("a fact")) == 1
 
 
 def test_a_request_that_keeps_ending_leaders_is_stored_plainly_and_holds_nothing_up(home):
-    fault = home.fault("indexer.features.notes.commit:_make_next_version", "abort", times=99)
+    fault = home.fault("indexer.notes.commit:_make_next_version", "abort", times=99)
     window = home.window(env=fault)
     key = window.save("a fact", topic="deadly")["id"]
     window.save("behind it")

@@ -6,12 +6,12 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from indexer.features.distillation import answer, prompt
-from indexer.features.distillation.failure import CallFailed
-from indexer.features.distillation.stretches import Stretch
+from indexer.distillation import prompt, validation
+from indexer.distillation.backends.errors import CallFailed
+from indexer.distillation.batches import Stretch
 from logs import clock
 from logs.memory import Memory
-from logs.redaction import Redactor
+from logs.privacy.redaction import Redactor
 from tests.support.claude_cli import bare_path
 from tests.support.home import wait_until
 from tests.support.mock_endpoint import MockEndpoint
@@ -264,12 +264,12 @@ STRETCH = Stretch(
 )
 def test_an_unsound_note_is_refused(proposal, cause):
     with pytest.raises(CallFailed, match=cause):
-        answer.accepted({"notes": [proposal]}, STRETCH, Redactor())
+        validation.accepted({"notes": [proposal]}, STRETCH, Redactor())
 
 
 def test_a_flood_of_notes_is_cut_and_cannot_set_other_fields():
     flood = [lesson(content=f"Lesson {number}", project="/other", topic="x", origin="saved") for number in range(9)]
-    notes, refusals = answer.accepted({"notes": flood}, STRETCH, Redactor())
+    notes, refusals = validation.accepted({"notes": flood}, STRETCH, Redactor())
     assert ([(note.project, note.topic, note.origin) for note in notes], len(refusals)) == (
         [("/shop", None, "distilled")] * 5,
         4,

@@ -2,8 +2,8 @@
 
 import pytest
 
-from indexer.features.distillation import endpoint
-from indexer.features.distillation.failure import CallFailed
+from indexer.distillation.backends import openai
+from indexer.distillation.backends.errors import CallFailed
 from logs.settings import Distill
 from tests.support.mock_endpoint import MockEndpoint
 
@@ -15,7 +15,7 @@ def server():
 
 
 def ask(url, **settings):
-    return endpoint.ask(Distill(backend="openai", model="small", endpoint=url, **settings), "a record")
+    return openai.ask(Distill(backend="openai", model="small", endpoint=url, **settings), "a record")
 
 
 @pytest.mark.parametrize("limit", ["max_tokens", "max_completion_tokens"])
@@ -45,7 +45,7 @@ def test_a_local_endpoint_is_not_reached_through_a_proxy(server, monkeypatch):
             monkeypatch.setenv(name, f"http://127.0.0.1:{proxy.server_port}")
         ask(server.url)
         assert (len(server.calls), len(proxy.calls)) == (1, 0)
-        monkeypatch.setattr(endpoint, "_LOCAL_HOSTS", ())
+        monkeypatch.setattr(openai, "_LOCAL_HOSTS", ())
         ask(server.url)
         assert (len(server.calls), len(proxy.calls)) == (1, 1)
 

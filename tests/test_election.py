@@ -13,10 +13,10 @@ import psutil
 import pytest
 
 from leader.backoff import Backoff
-from leader.pulse import Pulse
-from logs.database import Writer, set_meta
+from leader.watchdog import Watchdog
+from logs.db.connection import Writer, set_meta
 from logs.errors import Fenced
-from logs.layout import Store
+from logs.store import Store
 from tests.support.home import wait_until
 from tests.support.window import ToolFailed
 
@@ -151,9 +151,9 @@ def test_backoff_grows_with_failures_and_spares_a_healthy_leader():
 
 
 def test_only_beats_count_towards_a_stall():
-    pulse = Pulse()
-    with pulse.watching("merge"):
-        assert [pulse.beat().stuck_seconds for _ in range(3)] == [1, 2, 3]
-        pulse.advance()
-        assert pulse.beat().stuck_seconds == 1
-    assert pulse.beat().stuck_seconds == 0
+    watchdog = Watchdog()
+    with watchdog.watching("merge"):
+        assert [watchdog.beat().stuck_seconds for _ in range(3)] == [1, 2, 3]
+        watchdog.advance()
+        assert watchdog.beat().stuck_seconds == 1
+    assert watchdog.beat().stuck_seconds == 0

@@ -7,11 +7,11 @@ import sqlite3
 
 import pytest
 
-from logs import inbox
-from logs.database import Writer
 from logs.db import erase
-from logs.layout import Store
-from logs.requests import Forget
+from logs.db.connection import Writer
+from logs.inbox import queue
+from logs.inbox.requests import Forget
+from logs.store import Store
 from recall.service.forget import forget
 from tests.support.home import wait_until
 from tests.support.memory_sessions import MemoryFile
@@ -206,7 +206,7 @@ def test_a_large_erasure_is_hidden_at_once_and_done_in_batches_between_saves(hom
 
 
 def test_a_forget_whose_handler_fails_stays_hidden_and_is_finished_later(home, local, monkeypatch):
-    inbox.submit(local.store, Forget([local.save(WORD).id]))
+    queue.submit(local.store, Forget([local.save(WORD).id]))
     with monkeypatch.context() as patch:
         patch.setattr(erase, "delete", lambda *_, **__: sqlite3.connect(":memory:").execute("no SQL"))
         local.leader.commit()

@@ -3,7 +3,7 @@
 import logging
 
 from logs import event_log
-from logs.redaction import Redactor
+from logs.privacy.redaction import Redactor
 
 
 def test_a_full_log_survives_when_two_writers_both_find_it_full(tmp_path, monkeypatch):

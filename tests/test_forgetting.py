@@ -72,7 +72,7 @@ def test_a_mistyped_project_is_not_the_repository_around_it(home):
 
 def test_the_matching_text_never_enters_the_inbox(home):
     home.run("add", f"about {WORD}", "--wait")
-    home.run("forget", "--matching", WORD, "--yes", env=home.fault("indexer.work.erasure:erase", "stop"))
+    home.run("forget", "--matching", WORD, "--yes", env=home.fault("indexer.privacy.erasure:erase", "stop"))
     (request,) = [path.read_text() for path in (home.store / "inbox").iterdir() if "forget" in path.read_text()]
     assert WORD not in request and home.search(WORD) == []
 

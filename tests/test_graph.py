@@ -63,7 +63,7 @@ def test_of_windows_that_race_for_a_name_one_gets_it(home):
 
 
 def test_a_leader_killed_in_mid_write_leaves_no_half_of_it(home):
-    window = home.window(*GRAPH, env=home.fault("logs.memory_log:append", call=2))
+    window = home.window(*GRAPH, env=home.fault("logs.db.memory_log:append", call=2))
     assert create(window, entity("Ada", "counts")) == [entity("Ada", "counts")]
     home.run("index")
     assert home.faults_fired() == 1

@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from logs.redaction import Redactor
-from recall.caller import Caller
-from recall.exchange.sources import sources_at
-from recall.graph import jsonl
+from indexer.graph import jsonl
+from logs.privacy.redaction import Redactor
+from recall.service.caller import Caller
+from recall.service.import_paths import sources_at
 from tests.support.home import wait_until
 from tests.support.reference_memory import entity, relation
 

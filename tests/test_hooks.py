@@ -12,15 +12,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from indexer.sources.own_output import RECALL_TAG
-from logs import inbox
-from logs.layout import Store
-from logs.requests import Forget
-from recall.caller import Caller
-from recall.hooks import fence
-from recall.hooks.ledger import Ledger
+from indexer.transcripts.own_output import RECALL_TAG
+from logs.inbox import queue
+from logs.inbox.requests import Forget
+from logs.store import Store
+from recall.hooks import render
 from recall.hooks.prompt import recall_for
 from recall.hooks.session_start import session_brief
+from recall.hooks.shown_log import Ledger
+from recall.service.caller import Caller
 from tests.support.home import wait_until
 from tests.support.memory_sessions import MemoryFile
 
@@ -161,7 +161,7 @@ def test_what_the_brief_gave_or_is_being_forgotten_is_not_recalled(home, caller,
     assert FACT in session_brief(caller, "now", "startup")
     assert recall(QUESTION, "now") == ""
     assert FACT in recall(QUESTION)
-    inbox.submit(caller.store, Forget(ids=[note]))
+    queue.submit(caller.store, Forget(ids=[note]))
     assert recall(QUESTION) == session_brief(caller, "next", "startup") == ""
 
 
@@ -259,11 +259,11 @@ def test_a_hook_gives_up_on_input_that_never_ends(home):
 )
 def test_no_text_can_close_the_fence_or_start_a_line(pieces, size):
     text = "".join(pieces)
-    assert len(fence.clipped(text, size).encode()) <= size
-    _, _, inside, _ = fence.fenced([f"- {text}"]).splitlines()
+    assert len(render.clipped(text, size).encode()) <= size
+    _, _, inside, _ = render.fenced([f"- {text}"]).splitlines()
     assert inside.isprintable()
     assert not re.search(rf"<\s*/|<\s*{RECALL_TAG}|<system-reminder", inside)
 
 
 def test_code_stays_readable_inside_the_fence():
-    assert fence.inert("if a < max_size: Vec<String>") == "if a < max_size: Vec<String>"
+    assert render.inert("if a < max_size: Vec<String>") == "if a < max_size: Vec<String>"

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from indexer.features.consolidation import planning
-from indexer.features.consolidation.composing import merged
-from indexer.features.consolidation.likeness import are_duplicates
-from indexer.features.consolidation.wording import Wording
+from indexer.consolidation import planning
+from indexer.consolidation.duplicates import are_duplicates
+from indexer.consolidation.merged_text import merged
+from indexer.consolidation.sentences import Wording
 from logs.memory import Memory
 
 BACKGROUND = (

@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from indexer.features.memory_files.changes import change_of
-from indexer.features.memory_files.entries import entries_of, identity
-from indexer.features.memory_files.folders import spelled
-from indexer.sources.source import FileCall
+from indexer.claude_memory.changes import change_of
+from indexer.claude_memory.locations import spelled
+from indexer.claude_memory.parser import entries_of, identity
+from indexer.transcripts.events import FileCall
 from tests.support.memory_sessions import hunks
 
 INDEX = """# Memory

@@ -40,7 +40,7 @@ def test_an_installed_copy_indexes_searches_and_serves(home, route):
     home.transcript().prompt("installed and working")
     assert home.json("index")["added"] == 1
     assert home.search("installed") == home.window().search("installed") != []
-    assert list(site.glob("recall/viewer/**/*.html")) and list(site.glob("logs/schema/1/*.sql"))
+    assert list(site.glob("recall/viewer/**/*.html")) and list(site.glob("logs/db/schema/1/*.sql"))
 
 
 def test_the_demo_runs(home, capsys):

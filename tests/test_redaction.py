@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from logs.redaction import MARK, Redactor
+from logs.privacy.redaction import MARK, Redactor
 from tests.support.home import wait_until
 
 NOISE = "q7Zt4Lm9Xv2Rb8Nc5Kd1Wf6Hg3Jp0SyAeUiO7Tn4Bk2"

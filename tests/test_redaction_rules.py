@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from logs import limits
 from logs.privacy import finder
-from logs.redaction import MARK, Redactor
+from logs.privacy.redaction import MARK, Redactor
 from tests.support import secret_forms
 
 redact = Redactor().text

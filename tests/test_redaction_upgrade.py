@@ -2,11 +2,12 @@
 
 import pytest
 
-from indexer.features.memory_files.entries import entries_of, identity
-from indexer.features.memory_files.ledger import Ledger, Listed
-from logs import memory_log, origins
+from indexer.claude_memory.ledger import Ledger, Listed
+from indexer.claude_memory.parser import entries_of, identity
+from logs import origins
+from logs.db import memory_log
 from logs.memory import derived_id
-from logs.redaction import Redactor
+from logs.privacy.redaction import Redactor
 from tests.exchange.stores import BareStore
 
 PATH = "/memory/MEMORY.md"

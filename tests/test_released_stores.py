@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from logs import migrations
-from logs.database import Writer
-from logs.layout import Store
+from logs.db import migrations
+from logs.db.connection import Writer
+from logs.store import Store
 
 STORES = Path(__file__).with_name("stores")
 

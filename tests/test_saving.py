@@ -8,13 +8,14 @@ import uuid
 import msgspec
 import pytest
 
-from indexer.features import notes
-from indexer.features.notes import buffers
-from indexer.formats import archive
-from logs import clock, inbox, limits, memory_log, receipts
+from indexer.exchange.formats import archive
+from indexer.notes import buffers, jobs
+from logs import clock, limits
+from logs.db import memory_log, receipts
 from logs.errors import BadInput
+from logs.inbox import queue
+from logs.inbox.requests import CatchUp, Create
 from logs.memory import Memory
-from logs.requests import CatchUp, Create
 
 
 def a_note(local, content, **fields):
@@ -42,7 +43,7 @@ def test_a_link_that_fails_after_the_reply_costs_only_the_link_and_is_reported(h
     first = local.save("timeout 30", topic="cfg").id
     local.save("retries 3", topic="cfg")
     home.configure("buffer_seconds = 0.000001")
-    inbox.submit(local.store, Create(a_note(local, "timeout 90", topic="timeouts"), None, [first], buffer))
+    queue.submit(local.store, Create(a_note(local, "timeout 90", topic="timeouts"), None, [first], buffer))
     local.queue("another buffer", buffer="c", parts=2)
     local.leader.catch_up()
     (hit,) = local.search("", topic="timeouts")
@@ -72,7 +73,7 @@ def test_a_note_whose_handler_fails_is_stored_plainly(local, monkeypatch):
     def fail(db, *_):
         db.execute("INSERT INTO memories (id) VALUES (NULL)")
 
-    monkeypatch.setattr(notes, "commit_note", fail)
+    monkeypatch.setattr(jobs, "commit_note", fail)
     saved = local.save("timeout 30", topic="cfg")
     assert contents(local.search("cfg")) == ["timeout 30"] and "plain note" in saved.message
     assert "IntegrityError" in local.problems()[0]
@@ -149,7 +150,7 @@ def test_a_buffer_may_have_any_name_but_only_one_topic_and_a_notes_size(local):
 
 
 def test_an_unfinished_task_does_not_expire(local):
-    envelope = inbox.Envelope(1, "task", "", inbox.tag_of(CatchUp), msgspec.Raw(b"{}"))
+    envelope = queue.Envelope(1, "task", "", queue.tag_of(CatchUp), msgspec.Raw(b"{}"))
     with local.leader.context.db.transaction() as db:
         receipts.issue(db, "task", {}, envelope)
         receipts.issue(db, "done", {})
@@ -164,7 +165,7 @@ def long_topic(local):
     with local.leader.context.db.transaction() as db:
         for number in range(2000):
             note = a_note(local, f"fact n{number}x 数据库的设置", topic="cfg")
-            notes.commit_note(db, note)
+            jobs.commit_note(db, note)
     local.leader.run("index")
     return note.id
 

@@ -14,9 +14,10 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
-from logs import clock, inbox
+from indexer.exchange.records import MemoryRecord, MergeRecords
+from logs import clock
 from logs.errors import BadInput, Conflict
-from logs.exchange import Entry, Merge
+from logs.inbox import queue
 from recall.service.forget import forget
 from tests.support.home import Home
 from tests.support.local import Local
@@ -116,7 +117,9 @@ class Saving(RuleBasedStateMachine):
             self.ids[marker := f"marker{len(self.ids)}x"] = str(uuid.uuid4())
             self.histories.append([marker])
         fields = {"kind": "note", "subject": "s", "content": f"fact {marker}", "project": str(self.home.project)}
-        inbox.submit(self.local.store, Merge([Entry(id=self.ids[marker], occurred_at=clock.now(), **fields)]))
+        queue.submit(
+            self.local.store, MergeRecords([MemoryRecord(id=self.ids[marker], occurred_at=clock.now(), **fields)])
+        )
         self.local.leader.commit()
 
     @precondition(lambda self: self.histories)

@@ -9,12 +9,12 @@ from whoosh import index as whoosh_index
 from whoosh.query import Term
 
 from indexer.index.analysis import terms
-from logs.layout import Store
-from recall.caller import Caller
+from logs.store import Store
 from recall.search.arguments import SearchArguments
-from recall.search.passages import passage, passage_in_bytes
 from recall.search.periods import period_in
-from recall.search.reply import search
+from recall.search.snippets import passage, passage_in_bytes
+from recall.service.caller import Caller
+from recall.service.search import search
 from tests.support.home import wait_until
 
 

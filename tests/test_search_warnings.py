@@ -6,15 +6,15 @@ from contextlib import closing
 
 import pytest
 
-from indexer.sources import roots
-from logs import problems, processed_log
-from logs.layout import Store
-from logs.problems import Problem
-from recall.caller import Caller
-from recall.confinement import visible_part
+from indexer.transcripts import roots
+from logs.db import problems, processed_log
+from logs.db.problems import Problem
+from logs.store import Store
 from recall.hooks import session_start
 from recall.search.arguments import SearchArguments
-from recall.search.reply import search
+from recall.service.caller import Caller
+from recall.service.confinement import visible_part
+from recall.service.search import search
 from tests.support.home import wait_until
 
 

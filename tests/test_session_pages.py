@@ -3,10 +3,10 @@
 import pytest
 
 from logs.errors import BadInput
-from logs.layout import Store
-from recall import conversations
-from recall.caller import Caller
-from recall.conversations import PageArguments
+from logs.store import Store
+from recall.service import sessions
+from recall.service.caller import Caller
+from recall.service.sessions import PageArguments
 
 
 @pytest.fixture
@@ -21,7 +21,7 @@ def test_the_budget_counts_bytes_and_a_cut_turn_goes_on_in_the_next_page(home, c
     home.run("index")
     read, cursor = {}, None
     while cursor or not read:
-        page = conversations.read_page(caller, PageArguments(talk.session_id, cursor=cursor, max_tokens=max_tokens))
+        page = sessions.read_page(caller, PageArguments(talk.session_id, cursor=cursor, max_tokens=max_tokens))
         assert 0 < sum(len(turn["content"].encode()) for turn in page["messages"]) <= 4 * max_tokens
         for turn in page["messages"]:
             assert turn.get("offset", 0) == len(read.get(turn["id"], ""))
@@ -37,12 +37,12 @@ def test_the_cut_to_twenty_changed_files_is_stated(home, caller):
     for number in range(23):
         talk.edit(f"file{number}.py", "a", "b")
     home.run("index")
-    page = conversations.read_page(caller, PageArguments(talk.session_id))
-    for described in (page, *conversations.sessions(caller, None, 5)):
+    page = sessions.read_page(caller, PageArguments(talk.session_id))
+    for described in (page, *sessions.sessions(caller, None, 5)):
         assert (len(described["files"]), described["file_count"]) == (20, 23)
 
 
 @pytest.mark.parametrize("cursor", ["x", "s:after:x", "s:sideways:1", "s:after:1+-1"])
 def test_a_made_up_cursor_is_refused(caller, cursor):
     with pytest.raises(BadInput, match="cursor must be"):
-        conversations.read_page(caller, PageArguments(cursor=cursor))
+        sessions.read_page(caller, PageArguments(cursor=cursor))

@@ -8,7 +8,7 @@ import pytest
 from leader.stamp import holder
 from tests.support.home import is_running, wait_until
 
-COMMIT = "indexer.work.requests:InboxWork._commit"
+COMMIT = "indexer.runtime.inbox:InboxJob._commit"
 
 
 def state(home):

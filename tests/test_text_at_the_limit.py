@@ -6,16 +6,17 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from indexer.features.consolidation import likeness
-from indexer.features.consolidation.likeness import are_duplicates, keeps_facts
-from indexer.features.consolidation.wording import Wording
+from indexer.consolidation import duplicates
+from indexer.consolidation.duplicates import are_duplicates, keeps_facts
+from indexer.consolidation.sentences import Wording
 from indexer.index.analysis import terms
 from indexer.index.languages import language_terms
-from logs import entities, limits
-from recall.hooks.fence import clipped, inert
+from logs import limits
+from logs.db import mentions
 from recall.hooks.relevance import gist
-from recall.search.passages import passage_in_bytes
+from recall.hooks.render import clipped, inert
 from recall.search.query import Query, plain_words
+from recall.search.snippets import passage_in_bytes
 
 # Marks of different combining classes, which normalisation must sort.
 MARKS = ["\u0301", "\u0316", "\u0f73", "\u3099", "\u05b0"]
@@ -50,7 +51,7 @@ def test_stored_text_of_the_greatest_length():
         text = repeated(unit, limits.CONTENT_CHARS)
         assert len(terms(text)) + len(language_terms(text, text.split())) <= 5 * len(text)
         assert len(plain_words(text)) <= 5 * len(text)
-        assert len(entities.in_text(text)) <= len(text)
+        assert len(mentions.in_text(text)) <= len(text)
         assert len(passage_in_bytes(text, {"absent": 1}, 400).encode()) <= 400
         assert len(clipped(inert(text), 400).encode()) <= 400
         assert len(gist(text)) <= limits.QUERY_CHARS
@@ -78,5 +79,5 @@ def test_notes_with_very_many_distinct_words_are_compared():
 
 
 def test_long_repetitive_sentences_are_not_aligned(monkeypatch):
-    monkeypatch.setattr(likeness, "SequenceMatcher", lambda *_, **__: pytest.fail("aligned in cubic time"))
+    monkeypatch.setattr(duplicates, "SequenceMatcher", lambda *_, **__: pytest.fail("aligned in cubic time"))
     assert not are_duplicates(Wording("", "the cache " * 450 + "queue"), Wording("", "the cache queue " * 300))

@@ -12,13 +12,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from indexer.sources import roots
-from indexer.sources.harvest import Harvest
-from indexer.sources.policy import Policy
-from logs import limits, processed_log
-from logs.database import Writer
-from logs.layout import Store
+from indexer.transcripts import roots
+from indexer.transcripts.ingest import Harvest
+from indexer.transcripts.sources import SOURCES
+from logs import limits
+from logs.db import processed_log
+from logs.db.connection import Writer
+from logs.privacy.policy import Policy
 from logs.settings import Settings
+from logs.store import Store
 from tests.support.transcript import Transcript
 
 
@@ -173,7 +175,7 @@ def test_a_rewritten_file_adds_only_what_is_new(home, ingest, later):
 def test_a_better_extractor_reads_the_file_again_without_doubling(home, ingest, monkeypatch):
     t = home.transcript().prompt("one")
     ingest(t.path)
-    monkeypatch.setattr(roots.sources()["claude-code"], "version", 2)
+    monkeypatch.setattr(SOURCES["claude-code"], "version", 2)
     assert ingest(t.path) == [("prompt", "one")]
     assert ingest.bytes_read == t.path.stat().st_size
 
@@ -181,7 +183,7 @@ def test_a_better_extractor_reads_the_file_again_without_doubling(home, ingest, 
 def test_a_second_index_opens_no_transcript(home):
     home.transcript().prompt("one")
     assert home.json("index")["added"] == 1
-    assert home.json("index", env=home.fault("indexer.sources.harvest:Harvest.read"))["added"] == 0
+    assert home.json("index", env=home.fault("indexer.transcripts.ingest:Harvest.read"))["added"] == 0
     assert home.faults_fired() == 0
 
 

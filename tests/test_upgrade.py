@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from logs.migrations import FORMAT
+from logs.db.migrations import FORMAT
 from logs.version import VERSION
 from tests.support.home import wait_until
 from tests.support.window import ToolFailed
@@ -67,7 +67,7 @@ def test_the_store_is_read_before_it_is_migrated_and_a_kill_in_the_migration_los
     ids = home.rows("SELECT id FROM memories ORDER BY seq")
     assert "timeout 30 s" in home.search("retries")[0]["content"]
     assert home.json("status")["problems"] == [] and home.rows("PRAGMA user_version") == [(1,)]
-    home.run("index", env=home.fault("logs.migrations:_run", "kill", "after", containing="2/core.sql"))
+    home.run("index", env=home.fault("logs.db.migrations:_run", "kill", "after", containing="2/core.sql"))
     assert home.faults_fired() == 1
     assert_upgraded(home, ids)
 

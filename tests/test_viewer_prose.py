@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from recall.search.query import Query
 from recall.viewer.highlighting import marked
-from recall.viewer.prose import flattened, markdown, verbatim
+from recall.viewer.markdown import flattened, markdown, verbatim
 from tests.support.viewer import ACTIVE_TEXT, Page
 
 INERT_TAGS = re.compile(r"p|br|hr|h[1-6]|em|strong|s|code|pre|span|mark|[uo]l|li|blockquote|t(able|head|body|[rhd])")

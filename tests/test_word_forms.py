@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from indexer.index.analysis import terms
 from indexer.index.folding import composed, folded
 from indexer.index.languages import languages_of
-from logs.layout import Store
-from recall.caller import Caller
+from logs.store import Store
 from recall.search.arguments import SearchArguments
-from recall.search.reply import search
+from recall.service.caller import Caller
+from recall.service.search import search
 
 # Each text, and a query in a form that the text lacks.
 FORMS = {

@@ -5,16 +5,16 @@ import sys
 
 import msgspec
 
-from indexer.index.inversion import Inversion
-from indexer.index.manifest import Entry
+from indexer.index.manifest import PartRecord
 from indexer.index.part import write_part
-from logs import memory_log
-from logs.database import snapshot
+from indexer.index.postings import Inversion
+from logs.db import memory_log
+from logs.db.connection import snapshot
 from logs.errors import describe
-from logs.layout import Store
+from logs.store import Store
 
 
-def build_part(store: Store, first: int, last: int) -> Entry:
+def build_part(store: Store, first: int, last: int) -> PartRecord:
     """The part is inert until the leader names it."""
     with snapshot(store) as db:
         memories = memory_log.stored(db, "WHERE seq BETWEEN ? AND ? ORDER BY seq", first, last)
@@ -27,7 +27,7 @@ def serve_builds(store: Store) -> None:
     gc.disable()
     for line in sys.stdin:
         try:
-            reply: Entry | str = build_part(store, *map(int, line.split()))
+            reply: PartRecord | str = build_part(store, *map(int, line.split()))
         except Exception as error:  # the leader reports it
             reply = describe(error)
         print(msgspec.json.encode(reply).decode(), flush=True)

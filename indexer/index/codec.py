@@ -14,7 +14,7 @@ from whoosh.system import pack_ushort
 from whoosh.writing import SegmentWriter
 
 from indexer.index.analysis import Analyzer
-from indexer.index.inversion import Inversion, Postings
+from indexer.index.postings import Inversion, Postings
 
 FIELD = "text"
 SCHEMA = Schema(text=TEXT(analyzer=Analyzer(), phrase=False))  # type: ignore[arg-type]

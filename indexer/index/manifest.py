@@ -12,7 +12,7 @@ FORMAT = 2
 _OLDEST_READABLE = 1
 
 
-class Entry(NamedTuple):
+class PartRecord(NamedTuple):
     first: int
     last: int
     name: str
@@ -21,15 +21,15 @@ class Entry(NamedTuple):
     chars: int
 
 
-def entries(db: Connection) -> list[Entry]:
-    return [Entry(*row) for row in db.execute("SELECT * FROM index_parts ORDER BY first")]
+def entries(db: Connection) -> list[PartRecord]:
+    return [PartRecord(*row) for row in db.execute("SELECT * FROM index_parts ORDER BY first")]
 
 
 def high_water(db: Connection) -> int:
     return int(db.execute("SELECT coalesce(max(last), 0) FROM index_parts").fetchone()[0])
 
 
-def replace(db: Connection, entry: Entry) -> None:
+def replace(db: Connection, entry: PartRecord) -> None:
     db.execute("DELETE FROM index_parts WHERE first BETWEEN ? AND ?", (entry.first, entry.last))
     db.execute("INSERT INTO index_parts VALUES (?, ?, ?, ?, ?, ?)", entry)
 
@@ -52,7 +52,7 @@ def checksum(folder: Path) -> int:
     return total
 
 
-def is_readable(index: Path, entry: Entry) -> bool:
+def is_readable(index: Path, entry: PartRecord) -> bool:
     """Tell whether a part can be searched. One of an earlier format can, a little less well, until it is rebuilt."""
     try:
         return _OLDEST_READABLE <= entry.format <= FORMAT and checksum(index / entry.name) == entry.checksum
@@ -60,5 +60,5 @@ def is_readable(index: Path, entry: Entry) -> bool:
         return False
 
 
-def is_sound(index: Path, entry: Entry) -> bool:
+def is_sound(index: Path, entry: PartRecord) -> bool:
     return entry.format == FORMAT and is_readable(index, entry)

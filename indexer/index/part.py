@@ -9,24 +9,24 @@ from whoosh.filedb.filestore import FileStorage
 
 from indexer.index import manifest
 from indexer.index.codec import FIELD, SCHEMA, ArrayWriter, drop_copies, postings_in
-from indexer.index.inversion import Inversion, Postings
-from indexer.index.manifest import Entry
+from indexer.index.manifest import PartRecord
+from indexer.index.postings import Inversion, Postings
 
 _COLUMNS_FILE = "columns.npy"
 
 
-def write_part(index: Path, inversion: Inversion) -> Entry:
+def write_part(index: Path, inversion: Inversion) -> PartRecord:
     """Nothing is fsynced: after a power cut the checksum fails, and the part is built again."""
     last = inversion.first + len(inversion.columns) - 1
     folder = index / f"{inversion.first}-{last}-{os.urandom(4).hex()}"
     folder.mkdir(parents=True)
     ArrayWriter(FileStorage(str(folder)).create_index(SCHEMA), inversion).commit(merge=False)
     np.save(folder / _COLUMNS_FILE, inversion.columns)
-    return Entry(inversion.first, last, folder.name, manifest.checksum(folder), manifest.FORMAT, inversion.chars)
+    return PartRecord(inversion.first, last, folder.name, manifest.checksum(folder), manifest.FORMAT, inversion.chars)
 
 
 class Part:
-    def __init__(self, index: Path, entry: Entry) -> None:
+    def __init__(self, index: Path, entry: PartRecord) -> None:
         self.first = entry.first
         folder = index / entry.name
         self.columns = np.load(folder / _COLUMNS_FILE)

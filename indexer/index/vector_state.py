@@ -5,7 +5,7 @@ from sqlite3 import Connection
 
 import msgspec
 
-from logs.database import get_meta, set_meta
+from logs.db.connection import get_meta, set_meta
 
 FILE_PREFIX = "vectors-"
 

@@ -15,10 +15,10 @@ from whoosh.index import EmptyIndexError
 from whoosh.support.levenshtein import distance
 
 from indexer.index import manifest
-from indexer.index.inversion import COLUMNS, Inversion
-from indexer.index.manifest import Entry
+from indexer.index.manifest import PartRecord
 from indexer.index.part import Part
-from logs import memory_log
+from indexer.index.postings import COLUMNS, Inversion
+from logs.db import memory_log
 from logs.memory import Memory
 
 DIRECT_LIMIT = 3000
@@ -34,7 +34,7 @@ class IndexView:
         self.generation = 0
         """Rises whenever `columns` changes."""
         self._index = index
-        self._open: dict[tuple[Entry, object], Part] = {}
+        self._open: dict[tuple[PartRecord, object], Part] = {}
         self._direct: dict[object, Inversion] = {}
         self._readers: list[Part | Inversion] = []
 
@@ -84,7 +84,7 @@ class IndexView:
         ]
         return [term for cost, term in sorted(scored) if cost <= edits]
 
-    def _open_parts(self, entries: list[Entry]) -> list[Part]:
+    def _open_parts(self, entries: list[PartRecord]) -> list[Part]:
         before, self._open = self._open, {}
         for entry in entries:
             key = (entry, manifest.signature(self._index / entry.name))

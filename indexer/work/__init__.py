@@ -1,1 +1,1 @@
-"""The leader at work: its lanes, and the requests and chores that run in them."""
+"""Holds only `builder`, which leaders of earlier releases start under this name."""

@@ -12,10 +12,10 @@ from pathlib import Path
 import msgspec
 
 from indexer.index.build import serve_builds
-from indexer.index.manifest import Entry
+from indexer.index.manifest import PartRecord
 from leader.tenure import die_with_parent
 from logs.errors import RecallError
-from logs.layout import Store
+from logs.store import Store
 
 _LONGEST_BUILD_SECONDS = 300
 
@@ -29,7 +29,7 @@ class Builder:
     def is_running(self) -> bool:
         return self._process is not None
 
-    def build(self, first: int, last: int) -> Entry:
+    def build(self, first: int, last: int) -> PartRecord:
         if self._process is None:
             pipe = subprocess.PIPE
             self._process = subprocess.Popen(
@@ -42,7 +42,7 @@ class Builder:
         try:
             process.stdin.write(f"{first} {last}\n".encode())
             line = process.stdout.readline()
-            reply: Entry | str = msgspec.json.decode(line, type=Entry | str) if line else "its process ended"
+            reply: PartRecord | str = msgspec.json.decode(line, type=PartRecord | str) if line else "its process ended"
             if isinstance(reply, str):
                 raise RecallError(f"cannot build the index: {reply}")
         except BaseException:

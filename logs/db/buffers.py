@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from logs import memory_log
+from logs.db import memory_log
 from logs.errors import BadInput
 from logs.memory import Memory
 

@@ -6,11 +6,11 @@ import re
 from collections.abc import Collection
 from sqlite3 import Connection
 
-from logs import clock, entities, memory_log, origins, processed_log, session_log
-from logs.database import get_meta, set_meta
-from logs.db import topics
+from logs import clock, origins
+from logs.db import memory_log, mentions, processed_log, session_log, topics
+from logs.db.connection import get_meta, set_meta
+from logs.db.memory_log import AMONG
 from logs.memory import Memory
-from logs.memory_log import AMONG
 
 BATCH = 200
 """How many memories one transaction erases. Each writes a few pages to the WAL, so this bounds the disk needed."""
@@ -34,7 +34,7 @@ def delete(db: Connection, ids: Collection[str], *, expired: bool = False) -> li
     _erase_from_sessions(db, gone)
     db.execute(f"DELETE FROM memories WHERE seq {AMONG}", (json.dumps(seqs),))
     db.execute(f"DELETE FROM opens WHERE id {AMONG}", (listed,))
-    entities.unlink(db, seqs)
+    mentions.unlink(db, seqs)
     _reinstate_sources(db, gone)
     _bridge_history(db, gone)
     topics.restore_after_erasure(db, gone)

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from sqlite3 import Connection
 from typing import Any, NamedTuple
 
-from logs import memory_log, origins, session_log
-from logs.db import topics
+from logs import origins
+from logs.db import memory_log, session_log, topics
+from logs.db.memory_log import AMONG
 from logs.memory import Memory
-from logs.memory_log import AMONG
 
 # An edit is remembered by its first lines, so a long entry may be there only in part.
 _QUOTED_CHARS = 60

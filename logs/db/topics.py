@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from logs import memory_log
+from logs.db import memory_log
 from logs.memory import Memory
 
 CORRECTS = "corrects"

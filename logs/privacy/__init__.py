@@ -1,1 +1,1 @@
-"""The rules that find secrets and private text. `logs.redaction` applies them."""
+"""What may be stored: redaction of secrets, projects that are left out, and leftover copies of forgotten text."""

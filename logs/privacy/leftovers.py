@@ -14,8 +14,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from logs.durable import TEMPORARY_SUFFIX, write_durably
-from logs.layout import Store
-from logs.redaction import Redactor
+from logs.privacy.redaction import Redactor
+from logs.store import Store
 
 REPAIR_COPY_PREFIX = "damaged."
 

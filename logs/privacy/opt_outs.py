@@ -14,9 +14,9 @@ from msgspec import Struct
 
 from logs.durable import write_durably
 from logs.errors import BadInput
-from logs.layout import Store
 from logs.memory import derived_id
 from logs.settings import PROJECT_FILE, Settings, record_setting, why_excluded
+from logs.store import Store
 
 _GONE = 0
 

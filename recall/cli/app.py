@@ -8,21 +8,46 @@ from typing import NoReturn
 
 import click
 
-from indexer.discovery import module_names
 from logs.errors import BadInput, RecallError
 from logs.version import VERSION
 from recall.cli.output import plain
 
-_COMMANDS = "recall.cli.commands"
+COMMANDS = {
+    "add": "add",
+    "backup": "backup",
+    "consolidate": "consolidate",
+    "daemon": "daemon",
+    "distill": "distill",
+    "doctor": "doctor",
+    "export": "export",
+    "forget": "forget",
+    "hook": "hook",
+    "import": "import_",
+    "index": "index",
+    "install": "install",
+    "log": "log",
+    "lost": "lost",
+    "search": "search",
+    "serve": "serve",
+    "sessions": "sessions",
+    "share": "share",
+    "show": "show",
+    "status": "status",
+    "ui": "ui",
+    "uninstall": "uninstall",
+}
+"""Each command, and its module in `commands/`. To add one, write a module with a `command` and list it here."""
 
 
 class _Commands(click.Group):
+    """Imports only the command that runs, since some take a second to import."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [name.rstrip("_") for name in module_names(_COMMANDS)]
+        return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        module = next((name for name in module_names(_COMMANDS) if name.rstrip("_") == cmd_name), None)
-        return importlib.import_module(f"{_COMMANDS}.{module}").command if module else None
+        module = COMMANDS.get(cmd_name)
+        return importlib.import_module(f"recall.cli.commands.{module}").command if module else None
 
 
 @click.group("local-recall", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

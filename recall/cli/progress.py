@@ -5,8 +5,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from recall.caller import Caller
-from recall.status import status
+from recall.service.caller import Caller
+from recall.service.status import status
 
 _STAGES = {"transcripts": "Reading transcripts", "unindexed": "Indexing", "unembedded": "Embedding"}
 

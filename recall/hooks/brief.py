@@ -7,15 +7,15 @@ from itertools import islice
 from sqlite3 import Connection
 from typing import NamedTuple
 
-from indexer.sources.wording import READING_COMMAND
-from logs import clock, memory_log, origins, session_log
-from logs.db import topics
+from indexer.claude_memory.tables import lost_entries
+from indexer.transcripts.excerpts import READING_COMMAND
+from logs import clock, origins
+from logs.db import memory_log, session_log, topics
+from logs.db.session_log import Session
+from logs.inbox.pending import Pending
 from logs.memory import Memory
-from logs.pending import Pending
-from logs.session_log import Session
-from recall.hooks.fence import attribution, clipped, day, short_id, size_of, text_of
-from recall.hooks.live import FOLLOWED
-from recall.lost import lost_entries
+from recall.hooks.already_shown import FOLLOWED
+from recall.hooks.render import attribution, clipped, day, short_id, size_of, text_of
 
 _NOTES, _SESSIONS, _LOST, _TURNS, _FILES = 40, 5, 3, 150, 5
 _NOTE_BYTES, _OUTCOME_BYTES, _PROMPT_BYTES, _COMMAND_BYTES = 320, 220, 260, 130

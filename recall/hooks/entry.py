@@ -37,10 +37,10 @@ def _prepare(argv: list[str]) -> Callable[[], str]:
             raise BadInput(_USAGE)
     # Imported here, so that the deadline covers them and a broken installation is only logged.
     from logs.event_log import start_logging
-    from logs.layout import Store
     from logs.projects import project_of
     from logs.settings import load_settings
-    from recall.caller import Caller
+    from logs.store import Store
+    from recall.service.caller import Caller
 
     store = Store.locate()
     # Without usable settings or a store, failures go to standard error.

@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from sqlite3 import Connection
 from typing import TYPE_CHECKING, NamedTuple
 
-from logs import session_log
+from logs.db import session_log
+from logs.db.memory_log import AMONG
 from logs.memory import KINDS, Memory
-from logs.memory_log import AMONG
 from logs.settings import Settings
-from recall.caller import Caller
-from recall.hooks.fence import attribution, clipped, fenced, inert, room_in, size_of, text_of
-from recall.hooks.ledger import Ledger
-from recall.hooks.live import is_unread_fork, live_seqs
+from recall.hooks.already_shown import is_unread_fork, live_seqs
 from recall.hooks.relevance import JUDGED_CHARS, Judge, gist, subject_terms
+from recall.hooks.render import attribution, clipped, fenced, inert, room_in, size_of, text_of
+from recall.hooks.shown_log import Ledger
 from recall.search.arguments import SearchArguments
-from recall.search.passages import passage
+from recall.search.snippets import passage
+from recall.service.caller import Caller
 
 if TYPE_CHECKING:
     from recall.search.searcher import Found

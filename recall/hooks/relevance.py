@@ -13,8 +13,8 @@ from collections.abc import Iterator, Mapping
 from indexer.index.analysis import searchable_text, terms
 from logs.memory import Memory
 from recall.hooks.routine import ROUTINE
-from recall.search.passages import matches
 from recall.search.query import telling_terms
+from recall.search.snippets import matches
 
 _EDGE_WORDS, _EDGE_CHARS = 30, 2000
 _PASSAGE_CHARS = 400

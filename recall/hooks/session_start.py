@@ -4,16 +4,16 @@ import logging
 
 from leader.stamp import holder
 from logs import clock
-from logs.database import snapshot
+from logs.db.connection import snapshot
 from logs.errors import RecallError, describe
-from recall.caller import Caller
-from recall.confinement import visible_part
-from recall.folders import folder_notice
+from recall.hooks.already_shown import COMPACTED, FORKED
 from recall.hooks.brief import Brief, Section, fill
-from recall.hooks.fence import clipped, fenced, room_in, size_of
-from recall.hooks.ledger import Ledger
-from recall.hooks.live import COMPACTED, FORKED
-from recall.status import leader_problems
+from recall.hooks.render import clipped, fenced, room_in, size_of
+from recall.hooks.shown_log import Ledger
+from recall.service.caller import Caller
+from recall.service.confinement import visible_part
+from recall.service.shared_folder import folder_notice
+from recall.service.status import leader_problems
 
 _BRIEF_TOKENS = 1000
 

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from xml.parsers.expat import ExpatError
 
+from logs.db.problems import Problem
 from logs.errors import BadInput
-from logs.problems import Problem
 from recall.install import claude, codex
 from recall.install.claude_hooks import EVENTS, argv_of
+from recall.install.server_entry import NAME
 from recall.install.service import local_service
-from recall.install.wiring import NAME
 
 _INSTALL = "local-recall install"
 

@@ -5,12 +5,12 @@ import re
 import shutil
 from pathlib import Path
 
-from indexer.sources.clients.claude import config_folder
+from indexer.transcripts.clients.claude import config_folder
 from logs.durable import write_durably
 from logs.errors import BadInput
 from recall.install.claude_hooks import Handler, described, own_handlers, wanted_handlers, with_handlers
+from recall.install.server_entry import NAME, Change, Server, own_arguments, run_client, server_news, wanted_server
 from recall.install.settings_file import SettingsFile
-from recall.install.wiring import NAME, Change, Server, own_arguments, run_client, server_news, wanted_server
 
 # An older client ignores the whole settings file if it meets a type of hook that it does not know.
 _FIRST_WITH_TOOL_HOOKS = (2, 1, 118)

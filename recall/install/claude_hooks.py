@@ -3,8 +3,8 @@
 import shlex
 from typing import Any
 
+from recall.install.server_entry import NAME, own_arguments, program
 from recall.install.settings_file import SettingsFile
-from recall.install.wiring import NAME, own_arguments, program
 
 Handler = dict[str, Any]
 

@@ -7,9 +7,9 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from indexer.sources import roots
+from indexer.transcripts.sources import SOURCES
+from recall.install.server_entry import NAME, Change, Server, run_client, server_news, wanted_server
 from recall.install.settings_file import SettingsFile
-from recall.install.wiring import NAME, Change, Server, run_client, server_news, wanted_server
 
 # From a header of ours, with the blank line that we put before it, to the last key before the next header.
 _OWN_TABLE = re.compile(
@@ -20,7 +20,7 @@ _OWN_TABLE = re.compile(
 
 
 def config_file() -> Path:
-    return roots.sources()["codex"].root().parent / "config.toml"
+    return SOURCES["codex"].root().parent / "config.toml"
 
 
 def is_present() -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from recall.cli.output import bold, one_line
-from recall.install.wiring import Change
+from recall.install.server_entry import Change
 
 dry_run_option = click.option("--dry-run", is_flag=True, help="Show the changes, and make none.")
 client_option = click.option("--client", type=click.Choice(["claude", "codex"]), help="Only this client.")

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from logs.durable import write_durably
 from logs.errors import BadInput
-from recall.install.wiring import NAME, Change, chosen_folders, program
+from recall.install.server_entry import NAME, Change, chosen_folders, program
 
 _RESTART_SECONDS = 10
 

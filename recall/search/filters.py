@@ -7,13 +7,14 @@ from sqlite3 import Connection
 import numpy as np
 from numpy.typing import NDArray
 
-from indexer.index.inversion import KIND_CODES
-from logs import clock, limits, session_log
+from indexer.index.postings import KIND_CODES
+from logs import clock, limits
+from logs.db import session_log
 from logs.errors import BadInput
 from logs.memory import KINDS, Kind, Memory, check_scope
-from recall.moments import parse_bound
 from recall.search.arguments import SearchArguments
-from recall.search.field import Field
+from recall.search.corpus import Field
+from recall.service.dates import parse_bound
 
 _SAME_PATH = "({0} = :path OR substr({0}, -length(:ending)) = :ending OR substr(:path, -length({0}) - 1) = '/' || {0})"
 

@@ -8,11 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from indexer.index.analysis import searchable_text
-from indexer.index.inversion import KIND_CODES
-from logs import memory_log
-from logs.db import topics
+from indexer.index.postings import KIND_CODES
+from logs.db import memory_log, topics
 from logs.memory import Memory
-from recall.search.field import Field
+from recall.search.corpus import Field
 from recall.search.query import plain_words
 
 _TOPIC_BYTES = 8000

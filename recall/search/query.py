@@ -6,7 +6,8 @@ from itertools import pairwise
 
 from indexer.index.analysis import terms
 from indexer.index.folding import folded
-from logs import entities, limits
+from logs import limits
+from logs.db import mentions
 from recall.search.periods import period_in
 
 _MOST_TERMS = 48
@@ -37,9 +38,9 @@ class Query:
         self.being_typed = set(terms(text.split()[-1])) if unfinished and text[-1:].strip() else set()
         self.pairs = set(pairwise(term for term in self.terms if term.isalnum()))
         words = [word.strip("\"'`?!,.:;()") for word in text.split()[:_MOST_TERMS]]
-        self.code_entities = set(entities.in_text(text)[:_MOST_TERMS])
+        self.code_entities = set(mentions.in_text(text)[:_MOST_TERMS])
         self.entities = self.code_entities | {
-            entities.canonical(name) for name in (*words, *map("".join, pairwise(words)), text)
+            mentions.canonical(name) for name in (*words, *map("".join, pairwise(words)), text)
         }
 
 

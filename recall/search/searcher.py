@@ -15,25 +15,25 @@ from numpy.typing import NDArray
 
 from indexer.index.analysis import searchable_text
 from indexer.index.embedder import ModelUnavailable
-from indexer.index.inversion import code_of
+from indexer.index.postings import code_of
 from indexer.index.view import IndexView
 from leader.stamp import holder
-from logs import doorbell, memory_log
-from logs.database import snapshot
-from logs.db import topics
+from logs.db import memory_log, topics
+from logs.db.connection import snapshot
+from logs.inbox import doorbell
+from logs.inbox.pending import Pending
 from logs.limits import BYTES_PER_TOKEN
 from logs.memory import Kind, Memory
-from logs.pending import Pending
-from recall.caller import Caller
 from recall.search.arguments import SearchArguments
-from recall.search.field import Field, Floats
+from recall.search.candidates import Ranking
+from recall.search.corpus import Field, Floats
 from recall.search.filters import Filters
 from recall.search.listing import Listing
-from recall.search.meaning import Meaning
 from recall.search.query import Query, plain_words
-from recall.search.ranking import Ranking
 from recall.search.selection import REREAD, Hit, break_ties, reward_word_order, select
+from recall.search.semantic import Meaning
 from recall.search.warnings import StoreWarnings
+from recall.service.caller import Caller
 
 _SETTLE_SECONDS = 0.5
 _MOST_CANDIDATES = 5000

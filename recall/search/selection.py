@@ -13,10 +13,10 @@ from sqlite3 import Connection
 
 from indexer.index.analysis import searchable_text
 from indexer.index.folding import folded
+from logs.db.memory_log import AMONG
 from logs.memory import Memory
-from logs.memory_log import AMONG
 from recall.search.query import Query
-from recall.search.spotting import places
+from recall.search.term_positions import places
 
 REREAD = 15
 _GAP_CHARS = 16

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from sqlite3 import Connection
 
-from indexer.sources import roots
+from indexer.transcripts import roots
 from leader.stamp import Holder, holder
-from logs import problems, processed_log
-from logs.database import current_epoch
-from logs.pending import Pending
-from recall.caller import Caller
-from recall.confinement import visible_part
-from recall.status import set_aside_transcripts
+from logs.db import problems, processed_log
+from logs.db.connection import current_epoch
+from logs.inbox.pending import Pending
+from recall.service.caller import Caller
+from recall.service.confinement import visible_part
+from recall.service.status import set_aside_transcripts
 
 # How the keys start of those lasting problems that leave something out of the store.
 _GAP_KEYS = ("unreadable folder", "project file", "transcript line", "memory file", "folder ")

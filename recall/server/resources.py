@@ -8,8 +8,8 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ResourceUpdated
 
 from logs.errors import RecallError
-from recall.caller import Caller
-from recall.server.tool import Resource
+from recall.server.dispatch import Resource
+from recall.service.caller import Caller
 
 Context = ServerRequestContext[Any]
 

@@ -14,10 +14,10 @@ from mcp.server.stdio import stdio_server
 
 from logs.errors import BadInput, RecallError, describe
 from logs.version import VERSION
-from recall.caller import Caller
-from recall.confinement import visible_part
+from recall.server.dispatch import Call, Reply, Toolset
 from recall.server.resources import Context, Resources
-from recall.server.tool import Call, Reply, Toolset
+from recall.service.caller import Caller
+from recall.service.confinement import visible_part
 
 _ESCAPE = re.compile(rb"\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w))", re.IGNORECASE)
 

@@ -12,22 +12,23 @@ from sqlite3 import Connection
 import msgspec
 from msgspec import Struct
 
-from logs import inbox, memory_log, session_log
-from logs.database import snapshot
+from indexer.exchange.records import Absorb
+from logs.db import memory_log, session_log
 from logs.db import selection as rows
+from logs.db.connection import snapshot
 from logs.db.selection import Conditions, SessionLabels
 from logs.errors import BadInput
-from logs.exchange import Absorb
+from logs.inbox import queue
+from logs.inbox.pending import Pending
+from logs.inbox.requests import Forget
 from logs.memory import Memory
-from logs.pending import Pending
 from logs.privacy import leftovers
 from logs.projects import project_of, real_path
-from logs.requests import Forget
-from recall.caller import ALL_PROJECTS, Caller
-from recall.folders import forgetting_notice
-from recall.leading import leader_present
-from recall.moments import parse_bound
-from recall.reading import find_in
+from recall.service.caller import ALL_PROJECTS, Caller
+from recall.service.dates import parse_bound
+from recall.service.leader_client import leader_present
+from recall.service.memories import find_in
+from recall.service.shared_folder import forgetting_notice
 
 OUT_OF_REACH = "Copies that local-recall cannot reach remain: the client's own transcript, backups and exports."
 
@@ -104,14 +105,14 @@ def forget(caller: Caller, plan: ForgetPlan) -> Forgotten:
     ids = [memory.id for memory in plan.memories]
     leftovers.remove(plan.files)
     if ids or any(plan.labels):
-        inbox.submit(caller.store, Forget(ids, plan.labels.titles_and_files, plan.labels.folders))
+        queue.submit(caller.store, Forget(ids, plan.labels.titles_and_files, plan.labels.folders))
     return Forgotten(ids, " ".join((f"Hid {len(ids)} for erasure.", *plan.notices, OUT_OF_REACH)))
 
 
 def await_erasure(caller: Caller) -> None:
     """Return once no file of the store holds forgotten text. Raises with the cause if the leader cannot see to that."""
-    with leader_present(caller.store) as errand:
-        errand.ask(Absorb(), patient=False)
+    with leader_present(caller.store) as leader:
+        leader.ask(Absorb(), patient=False)
 
 
 def _named(caller: Caller, db: Connection, pending: Pending, key: str) -> set[str]:

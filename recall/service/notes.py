@@ -7,17 +7,18 @@ from typing import Annotated, NamedTuple
 from msgspec import Meta, Struct
 
 from leader.stamp import holder
-from logs import clock, inbox, limits, memory_log, origins
-from logs.database import snapshot
-from logs.db import buffers, corrections, topics
+from logs import clock, limits, origins
+from logs.db import buffers, corrections, memory_log, topics
+from logs.db.connection import snapshot
 from logs.errors import BadInput, Conflict, RecallError, StoreDamaged, StoreUnavailable
+from logs.inbox import queue
+from logs.inbox.requests import Create, Result
 from logs.memory import Memory, check_scope, subject_of
-from logs.redaction import is_private_to_the_end, redacted_memory
-from logs.requests import Create, Verdict
+from logs.privacy.redaction import is_private_to_the_end, redacted_memory
 from logs.settings import load_settings
-from recall.caller import Caller
-from recall.leading import await_verdict, leader_present
-from recall.reading import find_in
+from recall.service.caller import Caller
+from recall.service.leader_client import await_result, leader_present
+from recall.service.memories import find_in
 
 _CONFLICT_BYTES = 30_000
 # A working leader answers in milliseconds. This is how long a write waits that did not ask to.
@@ -75,7 +76,7 @@ class SubmittedNote:
         note_id = self._request.note.id
         if not self.needs_leader:
             return Saved(note_id, "Saved.")
-        if (verdict := await_verdict(self._store, self._request_id, self._seconds(wait or self._wait))) is None:
+        if (result := await_result(self._store, self._request_id, self._seconds(wait or self._wait))) is None:
             if self._request.expected_version is not None:
                 raise RecallError(
                     f"no leader answered in time, so the outcome is not yet known. The write is queued as "
@@ -83,14 +84,12 @@ class SubmittedNote:
                 )
             message = "The write is safe and queued; no leader has committed it yet."
             return Saved(note_id, _with_warnings(message, self._warnings), queued=True, warnings=self._warnings)
-        if verdict.get("error") == "conflict":
-            raise Conflict(self._conflict(verdict))
-        if "error" in verdict:
-            raise BadInput(verdict["error"])
-        warnings = verdict.get("warnings", [])
-        return Saved(
-            note_id, _with_warnings(_what_was_done(verdict), warnings), verdict.get("version"), False, warnings
-        )
+        if result.get("error") == "conflict":
+            raise Conflict(self._conflict(result))
+        if "error" in result:
+            raise BadInput(result["error"])
+        warnings = result.get("warnings", [])
+        return Saved(note_id, _with_warnings(_what_was_done(result), warnings), result.get("version"), False, warnings)
 
     def _seconds(self, wait: bool) -> float:
         if wait:
@@ -98,17 +97,17 @@ class SubmittedNote:
         leader = holder(self._store.home)
         return _BRIEF_WAIT_SECONDS if leader and leader.state != "stalled" and not leader.failures.get("inbox") else 0
 
-    def _conflict(self, verdict: Verdict) -> str:
+    def _conflict(self, result: Result) -> str:
         text = "It has no current text."
         with snapshot(self._store) as db:
-            if current := memory_log.get(db, verdict["current"]):
+            if current := memory_log.get(db, result["current"]):
                 content = topics.with_additions(db, current, max_bytes=_CONFLICT_BYTES + 1).content.encode()
                 text = f"Current text:\n{content[:_CONFLICT_BYTES].decode(errors='ignore')}"
                 if len(content) > _CONFLICT_BYTES:
                     text += f"\n[cut here: episodic_get on {current.id} reads all of it]"
         return (
-            f"conflict: topic {self._request.note.topic!r} is at version {verdict['version']}, so nothing was saved. "
-            f"Write again with expected_version {verdict['version']}. {text}"
+            f"conflict: topic {self._request.note.topic!r} is at version {result['version']}, so nothing was saved. "
+            f"Write again with expected_version {result['version']}. {text}"
         )
 
 
@@ -136,7 +135,7 @@ def submit_note(caller: Caller, arguments: NoteArguments, author: Author) -> Sub
     warnings = _link_corrections(caller, request, [key for key in named if key]) if any(named) else []
     if buffer:
         _check_buffer(caller, request)
-    return SubmittedNote(caller, request, inbox.submit(caller.store, request), warnings, wait=arguments.wait)
+    return SubmittedNote(caller, request, queue.submit(caller.store, request), warnings, wait=arguments.wait)
 
 
 def _note(caller: Caller, arguments: NoteArguments, author: Author) -> Memory:
@@ -227,15 +226,15 @@ def _check(arguments: NoteArguments) -> None:
         raise BadInput("parts needs a buffer")
 
 
-def _what_was_done(verdict: Verdict) -> str:
-    if "completed" in verdict:
-        return f"The buffer is complete, and now appears as {verdict['completed']}."
-    if "buffered" in verdict:
-        return f"Held in the buffer as part {verdict['buffered']} of {verdict['parts'] or 'an open number'}."
-    if "version" in verdict:
-        done = "Added to" if verdict["added"] else "Set the text of"
-        return f"{done} the topic, as version {verdict['version']}."
-    retired = verdict.get("superseded")
+def _what_was_done(result: Result) -> str:
+    if "completed" in result:
+        return f"The buffer is complete, and now appears as {result['completed']}."
+    if "buffered" in result:
+        return f"Held in the buffer as part {result['buffered']} of {result['parts'] or 'an open number'}."
+    if "version" in result:
+        done = "Added to" if result["added"] else "Set the text of"
+        return f"{done} the topic, as version {result['version']}."
+    retired = result.get("superseded")
     return f"Committed, superseding {', '.join(retired)}." if retired else "Committed."
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from logs import clock
 from logs.memory import KINDS
-from recall.moments import local
+from recall.service.dates import local
 from recall.viewer.listings import projects_in
 
 DAYS = 30

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from markupsafe import Markup, escape
 
 from recall.cli.output import plain
-from recall.search.passages import matches
+from recall.search.snippets import matches
 
 Wanted = Mapping[str, float]
 

@@ -3,11 +3,10 @@
 import json
 from sqlite3 import Connection
 
-from logs import memory_log
-from logs.database import snapshot
-from logs.db import topics
+from logs.db import memory_log, topics
+from logs.db.connection import snapshot
 from logs.memory import Memory
-from recall.caller import Caller
+from recall.service.caller import Caller
 
 _PREVIEW_BYTES = 1000
 

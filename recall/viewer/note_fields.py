@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Mapping
 
-from indexer.features.memory_files.entries import identity
+from indexer.claude_memory.parser import identity
 from logs.memory import Memory, subject_of
 
 

@@ -17,12 +17,12 @@ from starlette.routing import Mount
 from starlette.staticfiles import StaticFiles
 
 from logs.errors import BadInput, RecallError, describe
-from recall.caller import ALL_PROJECTS, Caller
 from recall.search.arguments import SearchArguments
-from recall.search.reply import search
-from recall.viewer.guard import Guard
-from recall.viewer.pages import editing, forget, health, memory, notes, results, sessions
-from recall.viewer.rendering import compile_templates, render
+from recall.service import search as search_service
+from recall.service.caller import ALL_PROJECTS, Caller
+from recall.viewer.pages import editing, forget, health, memory, notes, search, sessions
+from recall.viewer.security import Guard
+from recall.viewer.templates import compile_templates, render
 
 _LOOPBACK = "127.0.0.1"
 # The same port on every run keeps bookmarks working.
@@ -42,7 +42,7 @@ class Viewer:
         self.url = f"http://{_LOOPBACK}:{self._port}/?token={self._token}"
 
     def run(self) -> None:
-        parts = (results, sessions, memory, notes, editing, forget, health)
+        parts = (search, sessions, memory, notes, editing, forget, health)
         routes = [route for part in parts for route in part.ROUTES]
         static = Mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
         failures = (RecallError, OSError, HTTPException, Exception)
@@ -68,7 +68,7 @@ class Viewer:
         """Open the index and the model while the browser starts."""
         compile_templates()
         try:
-            search(self._caller, SearchArguments("memory", project=ALL_PROJECTS, limit=1))
+            search_service.search(self._caller, SearchArguments("memory", project=ALL_PROJECTS, limit=1))
         except RecallError as error:
             log.warning("searching will fail: %s", error)
 

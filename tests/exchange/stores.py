@@ -6,21 +6,22 @@ from functools import cache
 
 import msgspec
 
-from indexer.features.exchange import FEATURE, importing
-from indexer.features.exchange.merging import Merger
-from indexer.features.exchange.repository import Repository
-from indexer.features.notes.commit import commit_note
-from indexer.formats import archive
-from indexer.work import erasure
-from indexer.work.feature import Leadership
-from leader.pulse import Pulse
-from logs import clock, memory_log
-from logs.db import topics
-from logs.exchange import Entry, Merge, Tombstone
-from logs.layout import Store
+from indexer.exchange import import_batch
+from indexer.exchange.formats import archive
+from indexer.exchange.jobs import FEATURE
+from indexer.exchange.merge import Merger
+from indexer.exchange.records import MemoryRecord, MergeRecords, Tombstone
+from indexer.notes.commit import commit_note
+from indexer.privacy import erasure
+from indexer.runtime.feature import LeaderContext
+from indexer.sharing.pull import Repository
+from leader.watchdog import Watchdog
+from logs import clock
+from logs.db import memory_log, topics
+from logs.db.migrations import migrate
 from logs.memory import Memory
-from logs.migrations import migrate
-from logs.redaction import Redactor
+from logs.privacy.redaction import Redactor
+from logs.store import Store
 
 PROJECT = "/shop"
 
@@ -46,7 +47,7 @@ class BareStore:
     def __init__(self):
         self.db = sqlite3.connect(":memory:")
         _empty().backup(self.db)
-        self.lead = Leadership(Store.locate(), None, Pulse(), "index", [FEATURE])
+        self.lead = LeaderContext(Store.locate(), None, Watchdog(), "index", [FEATURE])
 
     def save(self, number, *, replacing=False, supersedes=(), **others):
         note = Memory(**fields(number, origin="saved", **others))
@@ -62,8 +63,8 @@ class BareStore:
         return list(lines)
 
     def merge(self, lines):
-        records = [msgspec.json.decode(line, type=Entry | Tombstone) for line in lines]
-        importing.merge(self.lead, self.db, Merge(records))
+        records = [msgspec.json.decode(line, type=MemoryRecord | Tombstone) for line in lines]
+        import_batch.merge(self.lead, self.db, MergeRecords(records))
         return self
 
     def pull(self, *records, project=PROJECT):
@@ -73,7 +74,7 @@ class BareStore:
             if isinstance(record, Tombstone):
                 repository.withdraw([record])
             else:
-                repository.add(merger, Entry(**record))
+                repository.add(merger, MemoryRecord(**record))
             merger.finish()
         return self
 

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from indexer.formats import archive, markdown, reading
-from indexer.formats.fields import entry_from
+from indexer.exchange.formats import archive, markdown, note_files
+from indexer.exchange.formats.validation import entry_from
+from indexer.exchange.records import Deletion, MemoryRecord
 from logs.errors import BadInput
-from logs.exchange import Deletion, Entry
 from tests.exchange.stores import an_id, fields
 
 CLEAN = f"""---
@@ -32,7 +32,9 @@ Not even in a café.
 def read(tmp_path, data, name="note.md"):
     (path := tmp_path / name).write_bytes(data if isinstance(data, bytes) else data.encode())
     causes = []
-    found = [record for _, record in reading.read_files([path], lambda *complaint: causes.append(" ".join(complaint)))]
+    found = [
+        record for _, record in note_files.read_files([path], lambda *complaint: causes.append(" ".join(complaint)))
+    ]
     return found, causes
 
 
@@ -168,7 +170,7 @@ LABELS = LABELS.map(str.strip).filter(bool)
 @given(st.text().filter(str.strip) | st.just(" ---\r\nid: x\n\n"), LABELS, LABELS, LABELS)
 def test_what_is_written_reads_back_exactly(content, subject, keyword, topic):
     given_fields = {"content": content, "subject": subject, "keywords": [keyword], "topic": topic, "base": ""}
-    note = Entry(**fields(1, project="", origin="import", confidence=0.0, parents=[an_id(2)], **given_fields))
+    note = MemoryRecord(**fields(1, project="", origin="import", confidence=0.0, parents=[an_id(2)], **given_fields))
     written = markdown.render(note).decode()
     assert entry_from(markdown.parse(written), "note", "") == note
     if "\r" not in content:

@@ -5,14 +5,15 @@ from itertools import permutations
 from hypothesis import given
 from hypothesis import strategies as st
 
-from indexer.features.exchange import importing
-from logs import graph, lineage, memory_log
-from logs.exchange import Merge
-from logs.graph_edits import EDITS
-from logs.graph_rows import GraphRows
+from indexer.exchange import import_batch, lineage
+from indexer.exchange.records import MergeRecords
+from indexer.graph import model
+from indexer.graph.edits import EDITS
+from indexer.graph.tables import GraphRows
+from logs.db import memory_log
 from tests.exchange.stores import PROJECT, BareStore
 
-ADDRESS = graph.Address(graph.DEFAULT_GRAPH, PROJECT)
+ADDRESS = model.Address(model.DEFAULT_GRAPH, PROJECT)
 NAMES = st.sampled_from(["Alice", "Bob"])
 ACTIONS = st.sampled_from(["create", "create", "observe", "relate", "delete", "unobserve", "sync"])
 
@@ -23,7 +24,7 @@ def edit(store, kind, argument):
 
 
 def having(*observations, kind="person"):
-    edit(store := BareStore(), graph.CreateEntities, graph.Entity("Alice", kind, list(observations)))
+    edit(store := BareStore(), model.CreateEntities, model.Entity("Alice", kind, list(observations)))
     return store
 
 
@@ -37,18 +38,18 @@ def rows(store):
 
 def test_a_deleted_entity_stays_while_another_store_says_something_of_it():
     here, there = having("scratch"), having("owns billing", "scratch")
-    edit(here, graph.DeleteEntities, "Alice")
+    edit(here, model.DeleteEntities, "Alice")
     from_here, from_there = here.export(), there.export()
     assert entities(there.merge(from_here)) == entities(here.merge(from_there)) == {"Alice": ["owns billing"]}
     assert entities(BareStore().merge(there.export())) == {"Alice": ["owns billing"]}
-    edit(there, graph.DeleteEntities, "Alice")
+    edit(there, model.DeleteEntities, "Alice")
     assert entities(here.merge(there.export()).merge(from_there)) == {}
 
 
 def test_a_deletion_that_covers_everything_holds_across_batches():
     here = having("scratch")
     before = here.export()
-    edit(here, graph.DeleteEntities, "Alice")
+    edit(here, model.DeleteEntities, "Alice")
     for lines in permutations([*before, *here.export()]):
         there = BareStore()
         for line in lines:
@@ -59,7 +60,7 @@ def test_a_deletion_that_covers_everything_holds_across_batches():
 def test_an_entity_of_another_type_is_known():
     here, there = having(), having(kind="user")
     records = [lineage.entry_of(there.db, memory) for memory in memory_log.stored(there.db, "")]
-    verdict = importing.merge(here.lead, here.db, Merge(records))
+    verdict = import_batch.merge(here.lead, here.db, MergeRecords(records))
     assert (verdict["edited"], verdict["counts"]["known"], here.texts()) == ([], 1, ["Alice (person)"])
 
 
@@ -68,11 +69,11 @@ def test_graphs_converge_in_any_order(steps, random):
     stores = [having("first") for _ in range(3)]
     for which, action, name, choice in steps:
         edits = {
-            "create": (graph.CreateEntities, graph.Entity(name, "person", [f"fact {choice}"])),
-            "observe": (graph.AddObservations, graph.Addition(name, [f"fact {choice}"])),
-            "relate": (graph.CreateRelations, graph.Relation(name, "Alice", f"knows {which}")),
-            "delete": (graph.DeleteEntities, name),
-            "unobserve": (graph.DeleteObservations, graph.Deletion(name, ["first", f"fact {choice}"])),
+            "create": (model.CreateEntities, model.Entity(name, "person", [f"fact {choice}"])),
+            "observe": (model.AddObservations, model.Addition(name, [f"fact {choice}"])),
+            "relate": (model.CreateRelations, model.Relation(name, "Alice", f"knows {which}")),
+            "delete": (model.DeleteEntities, name),
+            "unobserve": (model.DeleteObservations, model.Deletion(name, ["first", f"fact {choice}"])),
         }
         if action == "sync":
             stores[which].merge(stores[choice].export())

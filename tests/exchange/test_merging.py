@@ -5,8 +5,7 @@ from itertools import permutations
 from hypothesis import given
 from hypothesis import strategies as st
 
-from logs import memory_log
-from logs.db import topics
+from logs.db import memory_log, topics
 from tests.exchange.stores import PROJECT, BareStore, an_id
 
 STEPS = st.lists(

@@ -104,7 +104,7 @@ def test_a_path_with_nothing_to_import_is_refused_at_once(home):
 def test_an_import_survives_the_death_of_its_leader(home):
     lines = (json.dumps({"action": "add", "id": an_id(n), "content": f"note {n}"}) for n in range(1100))
     (log := home.root / "episodic-000001.jsonl").write_text("\n".join(lines))
-    report = home.json("import", log, env=home.fault("logs.memory_log:append", call=1050))
+    report = home.json("import", log, env=home.fault("logs.db.memory_log:append", call=1050))
     assert (home.faults_fired(), report["imported"], len(home.contents())) == (1, 1100, 1100)
 
 

@@ -2,10 +2,9 @@
 
 from itertools import permutations
 
-from indexer.features.exchange.folders import trust
-from logs import memory_log
-from logs.db import topics
-from logs.exchange import Tombstone, UseFolder
+from indexer.exchange.records import Tombstone, UseFolder
+from indexer.sharing.jobs import trust
+from logs.db import memory_log, topics
 from logs.memory import derived_id
 from tests.exchange.stores import PROJECT, BareStore, an_id, fields
 

@@ -1,11 +1,12 @@
 """A leader that a test drives in its own process: no lock, no scheduler, and nothing runs until it is asked to."""
 
-from indexer.discovery import offered
-from indexer.sources import roots
-from indexer.work import erasure, keywords, requests, transcripts
-from indexer.work.feature import Leadership
-from leader.pulse import Pulse
-from logs.database import Writer
+from indexer.index import keyword_job
+from indexer.registry import FEATURES
+from indexer.runtime import inbox, lane_names
+from indexer.runtime.feature import LeaderContext
+from indexer.transcripts import jobs, roots
+from leader.watchdog import Watchdog
+from logs.db.connection import Writer
 
 
 class SteppedLane:
@@ -23,26 +24,26 @@ class SteppedLeader:
     def __init__(self, store):
         store.create()
         roots.register(store)
-        features = offered("indexer.features", "FEATURE")
-        self.context = lead = Leadership(store, Writer(store, "index", lambda: True), Pulse(), "index", features)
-        self._transcripts = transcripts.TranscriptWork(lead)
-        chores = [chore for feature in features for chore in feature.chores]
+        features = FEATURES
+        self.context = lead = LeaderContext(store, Writer(store, "index", lambda: True), Watchdog(), "index", features)
+        self._transcripts = jobs.TranscriptJob(lead)
+        periodic = [job for feature in features for job in feature.jobs]
         steps = {
-            requests.LANE: requests.InboxWork(lead).step,
-            transcripts.LANE: self._transcripts.step,
-            **{chore.name: chore.begin(lead) for chore in chores if chore.catches_up},
-            keywords.LANE: keywords.KeywordWork(lead).step,
-            erasure.LANE: next(chore for chore in chores if chore.name == erasure.LANE).begin(lead),
+            lane_names.INBOX: inbox.InboxJob(lead).step,
+            lane_names.TRANSCRIPTS: self._transcripts.step,
+            **{job.name: job.begin(lead) for job in periodic if job.catches_up},
+            lane_names.KEYWORD_INDEX: keyword_job.KeywordJob(lead).step,
+            lane_names.ERASE: next(job for job in periodic if job.name == lane_names.ERASE).begin(lead),
         }
         lead.lanes = {name: SteppedLane(step) for name, step in steps.items()}
 
     def run(self, *lanes):
         for name in lanes:
             self.context.lanes[name].run_through()
-            self.context.pulse.busy.discard(name)
+            self.context.watchdog.busy.discard(name)
 
     def commit(self):
-        self.run(requests.LANE)
+        self.run(lane_names.INBOX)
 
     def catch_up(self):
         """Does what `local-recall index` waits for."""

@@ -1,13 +1,13 @@
 """The service layer and a stepped leader on one throwaway store, all in the test's process."""
 
-from logs.layout import Store
-from recall import reading
-from recall.caller import Caller
+from logs.store import Store
 from recall.search.arguments import SearchArguments
-from recall.search.reply import search
+from recall.service import memories
+from recall.service.caller import Caller
 from recall.service.forget import Selection, forget, plan_forget
 from recall.service.notes import Author, NoteArguments, submit_note
-from recall.status import status
+from recall.service.search import search
+from recall.service.status import status
 from tests.support.leader import SteppedLeader
 
 
@@ -44,7 +44,7 @@ class Local:
         return search(self.caller, SearchArguments(query, **arguments))["results"]
 
     def get(self, key, **arguments):
-        return reading.whole(self.caller, key, **arguments)
+        return memories.whole(self.caller, key, **arguments)
 
     def problems(self):
         return [found["problem"] for found in status(self.caller)["problems"]]

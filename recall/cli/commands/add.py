@@ -5,8 +5,8 @@ import click
 
 from logs import limits
 from logs.errors import BadInput
-from recall.caller import Caller
 from recall.cli.output import json_option, print_json
+from recall.service.caller import Caller
 from recall.service.notes import Author, NoteArguments, save_note
 from recall.service.results import success
 

@@ -2,9 +2,9 @@ from pathlib import Path
 
 import click
 
-from logs.layout import Store
-from recall.backup import back_up
+from logs.store import Store
 from recall.cli.output import counted, json_option, plain, print_json
+from recall.service.backup import back_up
 
 
 @click.command("backup")

@@ -2,16 +2,16 @@ from typing import Any
 
 import click
 
-from indexer.features.consolidation import planning
-from logs import memory_log
-from logs.database import snapshot
+from indexer.consolidation import planning
+from indexer.consolidation.requests import Consolidate, UndoMerges
+from logs.db import memory_log
+from logs.db.connection import snapshot
 from logs.errors import BadInput
 from logs.memory import Memory
-from logs.reconciling import Consolidate, UndoMerges
-from recall import leading
-from recall.caller import Caller
 from recall.cli.output import bold, counted, dim, json_option, one_line, print_json
-from recall.reading import find
+from recall.service import leader_client
+from recall.service.caller import Caller
+from recall.service.memories import find
 
 
 @click.command("consolidate")
@@ -51,8 +51,8 @@ def _planned(caller: Caller, project: str | None) -> list[tuple[Memory, list[Mem
 
 
 def _made(caller: Caller, project: str | None) -> list[tuple[Memory, list[Memory]]]:
-    with leading.leader_present(caller.store) as errand:
-        ids = errand.ask(Consolidate(project))["merges"]
+    with leader_client.leader_present(caller.store) as leader:
+        ids = leader.ask(Consolidate(project))["merges"]
     with snapshot(caller.store) as db:
         return [(note, planning.originals_of(db, note)) for key in ids if (note := memory_log.get(db, key))]
 
@@ -64,8 +64,8 @@ def _described(note: Memory, parts: list[Memory]) -> dict[str, Any]:
 
 def _undo(caller: Caller, keys: tuple[str, ...], as_json: bool) -> None:
     ids = [find(caller, key).id for key in keys]
-    with leading.leader_present(caller.store) as errand:
-        restored = errand.ask(UndoMerges(ids))["restored"]
+    with leader_client.leader_present(caller.store) as leader:
+        restored = leader.ask(UndoMerges(ids))["restored"]
     if as_json:
         print_json({"undone": ids, "restored": restored})
     else:

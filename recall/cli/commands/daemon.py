@@ -1,8 +1,8 @@
 import click
 
 from indexer.daemon import Daemon
-from logs.layout import Store
-from recall import leading
+from logs.store import Store
+from recall.service import leader_client
 
 
 @click.command("daemon")
@@ -16,5 +16,5 @@ def command() -> None:
       local-recall daemon
     """
     store = Store.locate()
-    leading.enrol(store, "daemon")
+    leader_client.enrol(store, "daemon")
     Daemon(store, lambda news: click.echo(news, err=True)).run()

@@ -3,18 +3,19 @@ from typing import Any
 
 import click
 
-from indexer.features.distillation import IS_OFF, budget, prompt, stretches
-from indexer.sources.policy import Policy
-from logs import memory_log, session_log
-from logs.database import snapshot
+from indexer.consolidation.requests import DistillNext, RetryStretches
+from indexer.distillation import batches, budget, prompt
+from indexer.distillation.jobs import IS_OFF
+from logs.db import memory_log, session_log
+from logs.db.connection import snapshot
 from logs.errors import BadInput, RecallError
-from logs.reconciling import DistillNext, RetryStretches
-from logs.requests import Verdict
+from logs.inbox.requests import Result
+from logs.privacy.policy import Policy
 from logs.settings import Settings, load_settings
-from recall import leading
-from recall.caller import Caller
 from recall.cli.output import counted, dim, json_option, one_line, print_json, warn
-from recall.moments import local
+from recall.service import leader_client
+from recall.service.caller import Caller
+from recall.service.dates import local
 
 
 @click.command("distill")
@@ -37,16 +38,16 @@ def command(project: str, session: str | None, dry_run: bool, retry: bool, as_js
         raise BadInput("--retry cannot be used with --dry-run")
     if settings.distill.backend == "off" and not dry_run:
         raise BadInput(IS_OFF)
-    with leading.leader_present(caller.store) as errand:
-        errand.read_sources()
+    with leader_client.leader_present(caller.store) as leader:
+        leader.read_sources()
         session = None if session is None else _session_id(caller, session)
         if dry_run:
             work = _work(caller, settings, scope, session)
             print_json(work) if as_json else _list_work(work)
             return
         if retry:
-            errand.ask(RetryStretches())
-        *done, last = _calls(errand, scope, session)
+            leader.ask(RetryStretches())
+        *done, last = _calls(leader, scope, session)
     _report(caller, done, last, as_json)
 
 
@@ -57,22 +58,22 @@ def _session_id(caller: Caller, key: str) -> str:
     raise BadInput(f"no session has the id {key[:60]!r}: `local-recall sessions` lists them")
 
 
-def _calls(errand: leading.Errand, project: str | None, session: str | None) -> list[Verdict]:
-    """The verdict of each call that gave an answer, then the one that ended the run."""
-    done: list[Verdict] = []
+def _calls(leader: leader_client.LeaderClient, project: str | None, session: str | None) -> list[Result]:
+    """The result of each call that gave an answer, then the one that ended the run."""
+    done: list[Result] = []
     while True:
-        verdict = errand.ask(DistillNext(str(uuid.uuid4()), project, session))
-        if verdict["outcome"] == "distilled":
-            done.append(verdict)
-            click.echo(f"Call {len(done)}: {counted(len(verdict['notes']), 'note')}.", err=True)
-        elif verdict["outcome"] != "overtaken":
-            return [*done, verdict]
+        result = leader.ask(DistillNext(str(uuid.uuid4()), project, session))
+        if result["outcome"] == "distilled":
+            done.append(result)
+            click.echo(f"Call {len(done)}: {counted(len(result['notes']), 'note')}.", err=True)
+        elif result["outcome"] != "overtaken":
+            return [*done, result]
 
 
-def _report(caller: Caller, done: list[Verdict], last: Verdict, as_json: bool) -> None:
+def _report(caller: Caller, done: list[Result], last: Result, as_json: bool) -> None:
     with snapshot(caller.store) as db:
-        notes = [note for verdict in done for key in verdict["notes"] if (note := memory_log.get(db, key))]
-    tokens, rejected = (sum(verdict[name] for verdict in done) for name in ("tokens", "rejected"))
+        notes = [note for result in done for key in result["notes"] if (note := memory_log.get(db, key))]
+    tokens, rejected = (sum(result[name] for result in done) for name in ("tokens", "rejected"))
     if as_json:
         fields = ("id", "project", "subject", "content", "sources", "parents")
         made = [{name: getattr(note, name) for name in fields} for note in notes]
@@ -99,7 +100,7 @@ def _work(caller: Caller, settings: Settings, project: str | None, session: str 
     with snapshot(caller.store) as db:
         spent = planned = budget.spent_today(db)
         fits = True
-        for stretch in stretches.waiting(db, Policy(caller.store, settings), pending.hidden(db), project, session):
+        for stretch in batches.waiting(db, Policy(caller.store, settings), pending.hidden(db), project, session):
             most = stretch.tokens + prompt.ANSWER_TOKENS
             fits = fits and planned.allows(settings.distill, most)
             planned = budget.Spent(planned.calls + 1, planned.tokens + most)

@@ -2,8 +2,8 @@ import sys
 
 import click
 
-from recall.caller import Caller
 from recall.cli.output import json_option, one_line, print_json
+from recall.service.caller import Caller
 
 
 @click.command("doctor")
@@ -17,7 +17,7 @@ def command(as_json: bool) -> None:
     Example:
       local-recall doctor
     """
-    from recall.doctor import examine, notices
+    from recall.service.doctor import examine, notices
 
     findings, remarks = examine(Caller.here()), notices()
     problems = [

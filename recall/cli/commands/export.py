@@ -3,8 +3,8 @@ from typing import Any
 import click
 
 from logs.errors import BadInput
-from recall.caller import Caller
 from recall.cli.output import counted, json_option, plain, print_json
+from recall.service.caller import Caller
 
 
 @click.command("export")
@@ -27,20 +27,20 @@ def command(folder: str, form: str, project: str | None, as_json: bool) -> None:
       local-recall export notes
       local-recall export ~/to-laptop --format jsonl --project all
     """
-    from recall.exchange import exporting
-    from recall.graph.files import export_graph
+    from recall.service import exports
+    from recall.service.graph.files import export_graph
 
     caller = Caller.here()
     if form == "graph" and project:
         raise BadInput("--project does not apply to a graph: choose one by setting MEMORY_FILE_PATH")
-    scope, target = caller.scope(project), exporting.prepare(caller, folder)
+    scope, target = caller.scope(project), exports.prepare(caller, folder)
     report: dict[str, Any]
     if form == "graph":
         if (written := export_graph(caller, target)) is None:
             raise BadInput("there is no knowledge graph to export")
         report, what = {"path": str(written)}, "the graph"
     else:
-        write = exporting.write_markdown if form == "markdown" else exporting.write_jsonl
+        write = exports.write_markdown if form == "markdown" else exports.write_jsonl
         report = write(caller, target, scope) | {"project": scope or "all"}
         nouns = ("note", "notes") if form == "markdown" else ("memory", "memories")
         what = f"{counted(report['memories'], *nouns)} of {scope or 'all projects'}"

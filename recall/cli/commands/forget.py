@@ -4,10 +4,10 @@ from collections import Counter
 import click
 
 from logs.errors import BadInput, RecallError
-from recall import leading
-from recall.caller import Caller
 from recall.cli.output import counted, dim, json_option, one_line, print_json, warn
-from recall.moments import local
+from recall.service import leader_client
+from recall.service.caller import Caller
+from recall.service.dates import local
 from recall.service.forget import OUT_OF_REACH, ForgetPlan, Selection, await_erasure, forget, plan_forget
 from recall.service.results import success
 
@@ -68,8 +68,8 @@ def _confirmed(caller: Caller, selection: Selection, plan: ForgetPlan, as_json: 
 
 def _read_transcripts(caller: Caller) -> None:
     try:
-        with leading.leader_present(caller.store) as errand:
-            errand.read_sources(patient=False)
+        with leader_client.leader_present(caller.store) as leader:
+            leader.read_sources(patient=False)
     except RecallError as error:
         warn(f"{error}; transcripts that are not yet read were not searched")
 

@@ -4,10 +4,10 @@ from typing import Any
 import click
 
 from logs.errors import BadInput
-from recall import leading
-from recall.caller import Caller
 from recall.cli.output import counted, json_option, one_line, plain, print_json, warn
-from recall.folders import memory_folder
+from recall.service import leader_client
+from recall.service.caller import Caller
+from recall.service.shared_folder import memory_folder
 
 _REMARKS = {
     "known": "already stored",
@@ -38,8 +38,8 @@ def command(paths: tuple[str, ...], project: str | None, moves: tuple[str, ...],
       local-recall import
       local-recall import ~/Downloads/laptop --map /Users/me/src=~/src
     """
-    from recall.exchange.importing import Import
-    from recall.exchange.sources import sources_at
+    from recall.service.import_paths import sources_at
+    from recall.service.imports import Import
 
     caller = Caller.here()
     if project is not None:
@@ -56,8 +56,8 @@ def command(paths: tuple[str, ...], project: str | None, moves: tuple[str, ...],
                 raise
             job.complain(path, str(error))
     if sources:
-        with leading.leader_present(caller.store) as errand:
-            job.run(errand, sources)
+        with leader_client.leader_present(caller.store) as leader:
+            job.run(leader, sources)
     report = job.report()
     for failure in report["failures"]:
         warn(f"{one_line(failure['file'])}: {one_line(failure['cause'])}")

@@ -4,12 +4,12 @@ from typing import Any
 import click
 
 from logs.errors import RecallError
-from logs.requests import CatchUp
-from recall import leading
-from recall.caller import Caller
+from logs.inbox.requests import CatchUp
 from recall.cli.output import counted, json_option, plain, print_json, warn
 from recall.cli.progress import backlog_bar
-from recall.status import status
+from recall.service import leader_client
+from recall.service.caller import Caller
+from recall.service.status import status
 
 
 @click.command("index")
@@ -26,12 +26,12 @@ def command(rebuild: bool, embed: bool, as_json: bool) -> None:
       local-recall index --embed
     """
     caller, began = Caller.here(), time.monotonic()
-    with leading.leader_present(caller.store) as errand:
+    with leader_client.leader_present(caller.store) as leader:
         before = status(caller)["memories"]["total"]
         embed = embed and caller.settings().embedder != "off"
         with backlog_bar(caller, embed=embed) as update:
-            verdict = errand.ask(CatchUp(rebuild=rebuild, embed=embed), update)
-        if failures := verdict.get("failures"):
+            result = leader.ask(CatchUp(rebuild=rebuild, embed=embed), update)
+        if failures := result.get("failures"):
             raise RecallError("; ".join(dict.fromkeys(failures.values())))
         report = status(caller)
     total = report["memories"]["total"]

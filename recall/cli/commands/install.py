@@ -2,14 +2,14 @@ from typing import Any
 
 import click
 
-from logs.layout import Store
 from logs.settings import PROJECT_FILE
+from logs.store import Store
 from recall.cli.output import bold, counted, json_option, one_line, print_json
-from recall.install import codex, recorded
+from recall.install import codex, preview
 from recall.install.claude import ClaudeCode
 from recall.install.report import carry_out, client_option, dry_run_option
+from recall.install.server_entry import Change
 from recall.install.service import check_supported, local_service
-from recall.install.wiring import Change
 
 _PROJECTS_SHOWN = 20
 
@@ -38,7 +38,7 @@ def command(
       local-recall install
     """
     store = Store.locate()
-    projects = recorded.projects(store)
+    projects = preview.projects(store)
     changes: list[Change] = []
     notes = []
     if client != "codex":

@@ -2,11 +2,12 @@ from collections import Counter
 
 import click
 
-from logs import event_log, processed_log
-from logs.database import snapshot
-from logs.layout import Store
+from logs import event_log
+from logs.db import processed_log
+from logs.db.connection import snapshot
+from logs.store import Store
 from recall.cli.output import counted, dim, json_option, one_line, plain, print_json
-from recall.moments import local
+from recall.service.dates import local
 
 
 @click.command("log")

@@ -2,14 +2,14 @@ from typing import Any
 
 import click
 
-from logs.database import snapshot
+from indexer.claude_memory.tables import lost_entries
+from logs.db.connection import snapshot
 from logs.errors import BadInput, RecallError
 from logs.memory import Memory
-from recall import leading, reading, restoring
-from recall.caller import Caller
 from recall.cli.output import bold, counted, dim, json_option, one_line, plain, print_json, warn
-from recall.lost import lost_entries
-from recall.moments import local
+from recall.service import leader_client, lost, memories
+from recall.service.caller import Caller
+from recall.service.dates import local
 
 _REDACTED = "redacted: part of this entry was never stored"
 _COLOURS = {"+": "green", "@": "cyan"}
@@ -37,11 +37,11 @@ def command(ids: tuple[str, ...], project: str | None, restore: bool, dry_run: b
     if not restore:
         _list(_chosen(caller, scope, ids), as_json)
         return
-    with leading.leader_present(caller.store) as errand:
+    with leader_client.leader_present(caller.store) as leader:
         # A transcript that is not yet read may show that an entry was taken out on purpose.
-        errand.read_sources()
+        leader.read_sources()
         _restore(caller, _chosen(caller, scope, ids), dry_run, as_json)
-        errand.read_sources()
+        leader.read_sources()
 
 
 def _chosen(caller: Caller, scope: str | None, ids: tuple[str, ...]) -> list[Memory]:
@@ -49,7 +49,7 @@ def _chosen(caller: Caller, scope: str | None, ids: tuple[str, ...]) -> list[Mem
     with snapshot(caller.store) as db:
         hidden = pending.hidden(db)
         lost = [note for note in lost_entries(db, scope) if note.id not in hidden]
-        named = {reading.find_in(caller, db, pending, key).id for key in ids}
+        named = {memories.find_in(caller, db, pending, key).id for key in ids}
     if others := named - {note.id for note in lost}:
         raise BadInput(f"{min(others)} is not a lost entry: `local-recall lost` lists them")
     return [note for note in lost if note.id in named or not ids]
@@ -57,7 +57,7 @@ def _chosen(caller: Caller, scope: str | None, ids: tuple[str, ...]) -> list[Mem
 
 def _fields(note: Memory) -> dict[str, Any]:
     loss = {name: note.details[name] for name in ("file", "overwritten_by", "lost_at")}
-    return reading.summary(note) | loss | {"written_by": note.session_id, "redacted": "redacted" in note.details}
+    return memories.summary(note) | loss | {"written_by": note.session_id, "redacted": "redacted" in note.details}
 
 
 def _list(notes: list[Memory], as_json: bool) -> None:
@@ -78,9 +78,9 @@ def _list(notes: list[Memory], as_json: bool) -> None:
 
 def _restore(caller: Caller, notes: list[Memory], dry_run: bool, as_json: bool) -> None:
     done, failures = [], []
-    for path, own in restoring.by_file(caller.store, notes).items():
+    for path, own in lost.by_file(caller.store, notes).items():
         try:
-            done.append(restoring.restore(caller.store, path, own, caller.redactor(), dry_run=dry_run))
+            done.append(lost.restore(caller.store, path, own, caller.redactor(), dry_run=dry_run))
         except (RecallError, OSError) as error:
             failures.append(str(error))
     restored = [note for restoration in done for note in restoration.notes]

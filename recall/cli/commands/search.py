@@ -5,10 +5,10 @@ import click
 
 from logs import limits
 from logs.memory import KINDS
-from recall.caller import Caller
 from recall.cli.output import json_option, one_line, print_json, warn
-from recall.moments import local
 from recall.search.arguments import SearchArguments
+from recall.service.caller import Caller
+from recall.service.dates import local
 
 _PASSAGE_CHARS = 320
 _NARROWING = ("scope", "since", "until", "file", "branch", "session_id", "topic")
@@ -43,7 +43,7 @@ def command(query: tuple[str, ...], kind: tuple[Any, ...], explain: bool, as_jso
     # A lone `--force` is a query, but beside other words it is more likely a mistyped option.
     if len(query) > 1 and (unknown := next((word for word in query if word.startswith("--")), None)):
         raise click.UsageError(f"No such option: {unknown}. To search for it, put the whole query in quotes.")
-    from recall.search.reply import search
+    from recall.service.search import search
 
     caller, text = Caller.here(), " ".join(query)
     reply = search(caller, SearchArguments(text, kind=list(kind) or None, **filters), explain=explain)
@@ -64,8 +64,8 @@ def _print_hits(results: list[dict[str, Any]], query: str, project: str) -> None
     from rich.padding import Padding
     from rich.text import Text
 
-    from recall.search.passages import matches, passage
     from recall.search.query import Query
+    from recall.search.snippets import matches, passage
 
     console, wanted = Console(), dict.fromkeys(Query(query).terms, 1.0)
     for hit in results:

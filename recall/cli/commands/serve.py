@@ -6,12 +6,11 @@ from contextlib import suppress
 
 import click
 
-from indexer.discovery import offered
 from leader import members
 from logs.errors import StoreUnavailable
-from recall import leading
-from recall.caller import Caller
 from recall.cli.output import warn
+from recall.service import leader_client
+from recall.service.caller import Caller
 
 log = logging.getLogger(__name__)
 
@@ -29,16 +28,17 @@ def command(tools: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     caller = Caller.here(is_agent=True)
     try:
-        leading.enrol(caller.store, "window", caller.project)
+        leader_client.enrol(caller.store, "window", caller.project)
     except StoreUnavailable as error:
         warn(f"local-recall: {error}; searching still works")
     log.info("window opened in %s", caller.project)
-    with leading.candidate(caller.store, "window"):
+    with leader_client.candidate(caller.store, "window"):
         # The SDK builds many long-lived objects, which the collector would walk again and again.
         gc.disable()
+        from recall.server.registry import TOOLSETS
         from recall.server.stdio import serve
 
-        toolsets = [found for found in offered("recall.server.toolsets", "TOOLSET") if tools in (found.group, "all")]
+        toolsets = TOOLSETS[tools]
         gc.freeze()
         gc.enable()
         for toolset in toolsets:
@@ -47,5 +47,5 @@ def command(tools: str) -> None:
         serve(caller, toolsets)
     with suppress(OSError):
         members.leave(caller.store.home)
-    # A call that still waits for its verdict has nobody left to tell.
+    # A call that still waits for its result has nobody left to tell.
     os._exit(0)

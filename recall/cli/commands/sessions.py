@@ -2,10 +2,10 @@ import os
 
 import click
 
-from recall import conversations
-from recall.caller import Caller
 from recall.cli.output import bold, counted, dim, json_option, one_line, print_json, warn
-from recall.moments import local
+from recall.service import sessions
+from recall.service.caller import Caller
+from recall.service.dates import local
 
 
 @click.command("sessions")
@@ -20,7 +20,7 @@ def command(project: str | None, limit: int, as_json: bool) -> None:
       local-recall sessions --project all
     """
     caller = Caller.here()
-    listed = conversations.sessions(caller, project, limit)
+    listed = sessions.sessions(caller, project, limit)
     if as_json:
         print_json({"sessions": listed})
         return

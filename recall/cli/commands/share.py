@@ -3,11 +3,10 @@ from typing import Any
 import click
 
 from logs.errors import BadInput
-from recall import leading
-from recall.caller import Caller
 from recall.cli.output import counted, json_option, one_line, plain, print_json, warn
-from recall.exchange import sharing
-from recall.folders import memory_folder
+from recall.service import leader_client, sharing
+from recall.service.caller import Caller
+from recall.service.shared_folder import memory_folder
 
 
 @click.command("share")
@@ -29,16 +28,16 @@ def command(stop: bool, restore: bool, only_look: bool, as_json: bool) -> None:
     caller = Caller.here()
     outcome = {}
     if stop:
-        with leading.leader_present(caller.store) as errand:
-            sharing.stop(caller, errand)
+        with leader_client.leader_present(caller.store) as leader:
+            sharing.stop(caller, leader)
     elif not only_look:
         caller.check_recorded("nothing was shared")
         folder, since = memory_folder(caller), sharing.last_stored(caller)
-        with leading.leader_present(caller.store) as errand:
-            verdict = sharing.use_folder(caller, errand, folder, since, shares=True, write_missing=restore)
-        for place, cause in verdict["failures"]:
+        with leader_client.leader_present(caller.store) as leader:
+            result = sharing.use_folder(caller, leader, folder, since, shares=True, write_missing=restore)
+        for place, cause in result["failures"]:
             warn(f"{one_line(place)}: {one_line(cause)}")
-        outcome = {"imported": verdict["counts"]["added"], "failed": verdict["failed"]}
+        outcome = {"imported": result["counts"]["added"], "failed": result["failed"]}
     state = sharing.state(caller) | outcome
     if as_json:
         print_json(state)

@@ -3,13 +3,13 @@ from typing import Any
 
 import click
 
-from logs import session_log
-from logs.database import snapshot
-from recall import conversations, reading
-from recall.caller import Caller
+from logs.db import session_log
+from logs.db.connection import snapshot
 from recall.cli.output import bold, counted, dim, json_option, one_line, plain, print_json
-from recall.messages import Message
-from recall.moments import local
+from recall.service import memories, sessions
+from recall.service.caller import Caller
+from recall.service.dates import local
+from recall.service.messages import Message
 
 _WHOLE_SESSION_TOKENS = 10**9
 _FIELDS = ("id", "kind", "state", "project", "session_id", "client", "branch", "topic", "version", "confidence",
@@ -31,16 +31,16 @@ def command(id: str, context: bool, as_json: bool) -> None:
     with snapshot(caller.store) as db:
         is_session = session_log.get(db, session_log.full_id(db, id)) is not None
     if is_session or context:
-        whole = conversations.PageArguments(id, max_tokens=_WHOLE_SESSION_TOKENS)
-        arguments = whole if is_session else conversations.PageArguments(around=id, max_tokens=2000)
+        whole = sessions.PageArguments(id, max_tokens=_WHOLE_SESSION_TOKENS)
+        arguments = whole if is_session else sessions.PageArguments(around=id, max_tokens=2000)
         if as_json:
-            print_json(conversations.read_page(caller, arguments))
+            print_json(sessions.read_page(caller, arguments))
         else:
-            _print_session(conversations.read_messages(caller, arguments, most_chunks=sys.maxsize))
+            _print_session(sessions.read_messages(caller, arguments, most_chunks=sys.maxsize))
     elif as_json:
-        print_json(reading.whole(caller, id, max_tokens=_WHOLE_SESSION_TOKENS))
+        print_json(memories.whole(caller, id, max_tokens=_WHOLE_SESSION_TOKENS))
     else:
-        memory = reading.whole(caller, id, max_tokens=_WHOLE_SESSION_TOKENS)
+        memory = memories.whole(caller, id, max_tokens=_WHOLE_SESSION_TOKENS)
         _print_memory(memory, _message_of(caller, memory))
 
 
@@ -49,8 +49,8 @@ def _message_of(caller: Caller, memory: dict[str, Any]) -> Message | None:
     with snapshot(caller.store) as db:
         if "chunk" not in memory.get("details", {}) or session_log.get(db, memory["session_id"] or "") is None:
             return None
-    arguments = conversations.PageArguments(around=memory["id"], max_tokens=1)
-    page = conversations.read_messages(caller, arguments, most_chunks=sys.maxsize)
+    arguments = sessions.PageArguments(around=memory["id"], max_tokens=1)
+    page = sessions.read_messages(caller, arguments, most_chunks=sys.maxsize)
     return next((message for message in page["messages"] if memory["id"] in message.ids), None)
 
 

@@ -3,10 +3,10 @@ from typing import Any
 
 import click
 
-from recall.caller import Caller
 from recall.cli.output import bold, counted, dim, json_option, one_line, print_json
-from recall.moments import local
-from recall.status import status
+from recall.service.caller import Caller
+from recall.service.dates import local
+from recall.service.status import status
 
 _COLOURS = {"idle": "green", "indexing": "cyan", "stalled": "red"}
 _BACKLOG = {

@@ -3,7 +3,7 @@ import webbrowser
 
 import click
 
-from recall.caller import Caller
+from recall.service.caller import Caller
 
 
 @click.command("ui")

@@ -1,12 +1,12 @@
 import click
 
-from logs.layout import Store
+from logs.store import Store
 from recall.cli.output import json_option, one_line, print_json
 from recall.install.claude import ClaudeCode
 from recall.install.codex import Codex
 from recall.install.report import carry_out, client_option, dry_run_option
+from recall.install.server_entry import Change
 from recall.install.service import local_service
-from recall.install.wiring import Change
 
 
 @click.command("uninstall")

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import msgspec
 
 from recall.hooks.deadline import in_time
-from recall.server.tool import Call, Reply, Tool, Toolset, define
+from recall.server.dispatch import Call, Reply, Tool, Toolset, define
 
 
 class _Arguments(msgspec.Struct):
@@ -25,4 +25,4 @@ def _context(call: Call) -> Callable[[], Reply]:
 
 _DEFINITION = define("recall_context", "For the prompt hook. Use episodic_search instead.", _Arguments, read_only=True)
 
-TOOLSET = Toolset("memory", tools=[Tool(_DEFINITION, _context)])
+TOOLSET = Toolset(tools=[Tool(_DEFINITION, _context)])

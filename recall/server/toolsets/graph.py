@@ -6,12 +6,13 @@ from typing import Any
 import msgspec
 from mcp import types
 
-from recall.caller import Caller
-from recall.graph import access, operations, schemas
-from recall.graph.following import Follower
-from recall.graph.operations import Asked
-from recall.graph.schemas import Schema, array, record, text, texts
-from recall.server.tool import Call, Reply, Resource, Tool, Toolset
+from recall.server.dispatch import Call, Reply, Resource, Tool, Toolset
+from recall.server.toolsets import graph_schemas
+from recall.server.toolsets.graph_schemas import Schema, array, record, text, texts
+from recall.service.caller import Caller
+from recall.service.graph import access, operations
+from recall.service.graph.follower import Follower
+from recall.service.graph.operations import Asked
 
 _NAME = text("An entity's exact name")
 _ENTITIES = array(
@@ -36,7 +37,7 @@ def _tool(operation: Callable[[Asked], Any], description: str, arguments: Schema
 
     def run(call: Call) -> Reply:
         # Never deferred, so that calls sent together each see exactly those before them.
-        given = schemas.checked(name, arguments, call.arguments)
+        given = graph_schemas.checked(name, arguments, call.arguments)
         warning = _follower.catch_up(call.caller)
         reply = msgspec.to_builtins(operation(Asked(call.caller, access.address_of(call.caller, call.client), given)))
         shown = reply["message"] if deletes else _indented(reply if reads else next(iter(reply.values())))
@@ -47,8 +48,8 @@ def _tool(operation: Callable[[Asked], Any], description: str, arguments: Schema
         name=name,
         title=name.replace("_", " ").title(),
         description=description,
-        input_schema=schemas.for_input(arguments),
-        output_schema=schemas.for_output(result),
+        input_schema=graph_schemas.for_input(arguments),
+        output_schema=graph_schemas.for_output(result),
         annotations=types.ToolAnnotations(
             read_only_hint=reads, destructive_hint=deletes, idempotent_hint=reads or deletes, open_world_hint=False
         ),
@@ -120,7 +121,6 @@ _READING = [
 ]
 
 TOOLSET = Toolset(
-    "graph",
     tools=[*_WRITING, *_READING],
     resources=[
         Resource(

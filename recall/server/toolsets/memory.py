@@ -9,19 +9,19 @@ from typing import Any
 
 import msgspec
 
-from indexer.sources.clients.claude import config_folder
+from indexer.transcripts.clients.claude import config_folder
 from leader.records import read_record
-from logs import inbox
 from logs.errors import RecallError
-from logs.layout import Store
-from logs.requests import Opened
-from recall import conversations, reading
+from logs.inbox import queue
+from logs.inbox.requests import Opened
+from logs.store import Store
 from recall.search.arguments import SearchArguments
-from recall.server.tool import Call, Reply, Tool, Toolset, define
+from recall.server.dispatch import Call, Reply, Tool, Toolset, define
+from recall.service import memories, sessions
 from recall.service.forget import Selection, forget, plan_forget
 from recall.service.notes import Author, NoteArguments, submit_note
 from recall.service.results import success
-from recall.status import status
+from recall.service.status import status
 
 _INSTRUCTIONS = """\
 local-recall remembers this user's earlier sessions with coding agents, and the notes saved in them.
@@ -62,7 +62,7 @@ class _Opens:
         with self._turn:
             counts, self._counts = self._counts, Counter()
         try:
-            inbox.submit(store, Opened(dict(counts)))
+            queue.submit(store, Opened(dict(counts)))
         except RecallError as error:
             log.warning("reads were not counted: %s", error)
 
@@ -83,16 +83,16 @@ def _likely_session() -> str | None:
 
 
 def _get(call: Call) -> Reply:
-    arguments = call.parsed(reading.GetArguments)
-    memory = reading.whole(call.caller, arguments.id, arguments.cursor, arguments.max_tokens)
+    arguments = call.parsed(memories.GetArguments)
+    memory = memories.whole(call.caller, arguments.id, arguments.cursor, arguments.max_tokens)
     _opens.count(call.caller.store, memory["id"])
     return memory
 
 
 def _search(call: Call, *, thinking: bool = False) -> Reply:
-    from recall.search import reply
+    from recall.service import search
 
-    return reply.search(call.caller, call.parsed(SearchArguments), reply.THINKING if thinking else reply.EPISODIC)
+    return search.search(call.caller, call.parsed(SearchArguments), search.THINKING if thinking else search.EPISODIC)
 
 
 def _forget(call: Call) -> Reply:
@@ -110,7 +110,6 @@ _CREATE = (
 )
 
 TOOLSET = Toolset(
-    "memory",
     instructions=_INSTRUCTIONS,
     tools=[
         Tool(
@@ -128,7 +127,7 @@ TOOLSET = Toolset(
             define(
                 "episodic_get",
                 "Read a search hit whole, with its history and related notes. A long topic comes in pages.",
-                reading.GetArguments,
+                memories.GetArguments,
                 read_only=True,
             ),
             _get,
@@ -146,7 +145,7 @@ TOOLSET = Toolset(
             define(
                 "thinking_get",
                 "Read a thought whole, with the output that followed it.",
-                reading.GetArguments,
+                memories.GetArguments,
                 read_only=True,
             ),
             _get,
@@ -155,10 +154,10 @@ TOOLSET = Toolset(
             define(
                 "session_read",
                 "Read a past conversation in order, in pages: what led to a search hit, and what came of it.",
-                conversations.PageArguments,
+                sessions.PageArguments,
                 read_only=True,
             ),
-            lambda call: conversations.read_page(call.caller, call.parsed(conversations.PageArguments)),
+            lambda call: sessions.read_page(call.caller, call.parsed(sessions.PageArguments)),
         ),
         Tool(
             define(

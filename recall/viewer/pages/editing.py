@@ -8,16 +8,16 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
-from logs.database import snapshot
 from logs.db import topics
+from logs.db.connection import snapshot
 from logs.errors import BadInput, Conflict, RecallError, describe
 from logs.memory import Memory
-from recall import reading
-from recall.caller import Caller
+from recall.service import memories
+from recall.service.caller import Caller
 from recall.service.notes import Author, NoteArguments, save_note
-from recall.viewer.asking import caller_of, project_asked, with_form
 from recall.viewer.note_fields import fields_of, merged, text_digest
-from recall.viewer.rendering import address, known_projects, render
+from recall.viewer.params import caller_of, project_asked, with_form
+from recall.viewer.templates import address, known_projects, render
 
 
 def new_page(request: Request) -> Response:
@@ -35,7 +35,7 @@ def add(request: Request, form: QueryParams) -> Response:
 
 def correction_page(request: Request) -> Response:
     try:
-        named = reading.find(caller_of(request), request.path_params["id"])
+        named = memories.find(caller_of(request), request.path_params["id"])
     except BadInput as error:
         # The browser may hold a draft for this address.
         return _form(request, {}, status=404, gone=str(error))
@@ -46,7 +46,7 @@ def correction_page(request: Request) -> Response:
 def correct(request: Request, form: QueryParams) -> Response:
     caller = caller_of(request)
     try:
-        named = reading.find(caller, request.path_params["id"])
+        named = memories.find(caller, request.path_params["id"])
     except BadInput as error:
         return _form(request, form, status=404, gone=str(error))
     seen, note = _as_seen_and_now(caller, named)

@@ -9,10 +9,10 @@ from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
 from logs.errors import BadInput, RecallError
-from recall.caller import Caller
+from recall.service.caller import Caller
 from recall.service.forget import OUT_OF_REACH, ForgetPlan, Selection, await_erasure, forget, plan_forget
-from recall.viewer.asking import caller_of, number_asked, or_not_found, with_form
-from recall.viewer.rendering import address, render
+from recall.viewer.params import caller_of, number_asked, or_not_found, with_form
+from recall.viewer.templates import address, render
 
 _LISTED = 500
 _ERASURE_PATIENCE_SECONDS = 8

@@ -8,12 +8,12 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from logs.database import snapshot
+from logs.db.connection import snapshot
 from logs.errors import BadInput, NewerFormat, StoreDamaged, StoreUnavailable
-from recall.status import status
+from recall.service.status import status
 from recall.viewer.activity import DAYS, activity
-from recall.viewer.asking import caller_of, number_asked
-from recall.viewer.rendering import render
+from recall.viewer.params import caller_of, number_asked
+from recall.viewer.templates import render
 
 _TENURE = ("epoch", "pid", "mode", "version", "since")
 _TENURES_SHOWN, _MORE_TENURES = 8, 50

@@ -9,13 +9,13 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from logs import limits, memory_log, session_log
-from logs.database import snapshot
-from logs.db import topics
+from logs import limits
+from logs.db import memory_log, session_log, topics
+from logs.db.connection import snapshot
 from logs.memory import Memory
-from recall import reading
-from recall.viewer.asking import caller_of, marks_asked, number_asked, or_not_found
-from recall.viewer.rendering import render
+from recall.service import memories
+from recall.viewer.params import caller_of, marks_asked, number_asked, or_not_found
+from recall.viewer.templates import render
 
 _LISTED = 50
 # Room for the longest note. Only a topic's additions can come to more.
@@ -34,10 +34,10 @@ class _Listed(NamedTuple):
 def memory_page(request: Request) -> Response:
     caller, cursor = caller_of(request), request.query_params.get("cursor")
     with or_not_found():
-        memory = reading.whole(caller, request.path_params["id"], cursor, _PAGE_TOKENS)
+        memory = memories.whole(caller, request.path_params["id"], cursor, _PAGE_TOKENS)
         # The cursor can also lead to nothing but more history, which is listed in pages of its own.
         later = memory.get("next_cursor")
-        text_cursor = later if later and reading.whole(caller, memory["id"], later, 1)["content"] else None
+        text_cursor = later if later and memories.whole(caller, memory["id"], later, 1)["content"] else None
     pending = caller.inbox.look()
     with snapshot(caller.store) as db:
         hidden, made_from = pending.hidden(db), memory.get("sources", [])

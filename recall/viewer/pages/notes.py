@@ -7,13 +7,13 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from logs.database import snapshot
+from indexer.claude_memory.tables import lost_entries
+from logs.db.connection import snapshot
 from logs.memory import Memory
 from logs.projects import project_of
-from recall.lost import lost_entries
 from recall.viewer import listings
-from recall.viewer.asking import caller_of, number_asked, project_asked
-from recall.viewer.rendering import render
+from recall.viewer.params import caller_of, number_asked, project_asked
+from recall.viewer.templates import render
 
 _LISTED = 40
 

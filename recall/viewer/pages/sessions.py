@@ -8,12 +8,12 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from recall import conversations
-from recall.caller import ALL_PROJECTS
-from recall.conversations import PageArguments
+from recall.service import sessions
+from recall.service.caller import ALL_PROJECTS
+from recall.service.sessions import PageArguments
 from recall.viewer import listings
-from recall.viewer.asking import caller_of, marks_asked, number_asked, or_not_found, project_asked
-from recall.viewer.rendering import render
+from recall.viewer.params import caller_of, marks_asked, number_asked, or_not_found, project_asked
+from recall.viewer.templates import render
 
 _LISTED = 40
 _PAGE_TOKENS = 8_000
@@ -23,7 +23,7 @@ _MOST_CHUNKS_KEPT_TOGETHER = 80
 
 def sessions_page(request: Request) -> Response:
     caller, project, page = caller_of(request), project_asked(request), number_asked(request, "page", 1)
-    listed = conversations.sessions(caller, project or ALL_PROJECTS, _LISTED + 1, (page - 1) * _LISTED)
+    listed = sessions.sessions(caller, project or ALL_PROJECTS, _LISTED + 1, (page - 1) * _LISTED)
     return render(
         request,
         "sessions",
@@ -39,7 +39,7 @@ def session_page(request: Request) -> Response:
     asked = request.query_params
     arguments = PageArguments(request.path_params["id"], asked.get("around"), asked.get("cursor"), _PAGE_TOKENS)
     with or_not_found():
-        session = conversations.read_messages(caller_of(request), arguments, _MOST_CHUNKS_KEPT_TOGETHER)
+        session = sessions.read_messages(caller_of(request), arguments, _MOST_CHUNKS_KEPT_TOGETHER)
     runs = [list(run) for _, run in groupby(session["messages"], lambda message: (message.kind, message.subagent))]
     resume, is_folder_gone = session["resume"], bool(session["cwd"]) and not os.path.isdir(session["cwd"])
     if resume and is_folder_gone:

@@ -1,0 +1,1 @@
+"""Merges notes that say the same."""

@@ -1,0 +1,1 @@
+"""The ways of calling a language model."""

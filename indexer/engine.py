@@ -1,0 +1,134 @@
+"""Wires the lanes, the scheduler and the file watcher together for one tenure."""
+
+import gc
+import logging
+import os
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from sqlite3 import Connection
+
+from apscheduler.executors.pool import ThreadPoolExecutor
+from apscheduler.schedulers.background import BackgroundScheduler
+
+from indexer.index import embedding_job, keyword_job
+from indexer.registry import FEATURES
+from indexer.runtime import lane_names
+from indexer.runtime.feature import Feature, LeaderContext
+from indexer.runtime.inbox import InboxJob
+from indexer.runtime.lane import Lane, LaneFailed
+from indexer.runtime.watcher import Watcher
+from indexer.transcripts import jobs, roots
+from leader.tenure import Tenure
+from logs.db import processed_log
+from logs.db.connection import Writer
+from logs.errors import RecallError
+from logs.inbox import doorbell, queue
+from logs.inbox.requests import CatchUp, Result
+from logs.store import Store
+
+log = logging.getLogger(__name__)
+
+
+class Engine:
+    def __init__(self, store: Store, db: Writer, tenure: Tenure) -> None:
+        self.fatal: RecallError | None = None
+        self._tenure = tenure
+        own = Feature(handlers={CatchUp: _begin_catch_up}, tasks={CatchUp: self._catch_up})
+        self._lead = LeaderContext(store, db, tenure.watchdog, tenure.mode, [own, *FEATURES])
+        self._jobs = [job for feature in self._lead.features for job in feature.jobs]
+        logging.getLogger("apscheduler").setLevel(logging.ERROR)
+        self._scheduler = BackgroundScheduler(
+            timezone="UTC",
+            job_defaults={"misfire_grace_time": None},
+            executors={"default": ThreadPoolExecutor(len(self._jobs) + 8), "slow": ThreadPoolExecutor(1)},
+        )
+        self._inbox = InboxJob(self._lead)
+        self._transcripts = jobs.TranscriptJob(self._lead)
+        self._inbox_folder = os.path.realpath(store.inbox)
+        self._watcher = Watcher(self._on_change)
+
+    def start(self) -> None:
+        # Each SQLite call gives up the interpreter, and waits this long to get it back from a busy lane.
+        sys.setswitchinterval(0.001)
+        index = keyword_job.KeywordJob(self._lead)
+        self._tenure.watchdog.busy.add(lane_names.TRANSCRIPTS)
+        self._add_lane(lane_names.INBOX, self._inbox.step, 2)
+        self._add_lane(lane_names.TRANSCRIPTS, self._read_transcripts, 0.7)
+        self._add_lane(lane_names.KEYWORD_INDEX, index.step, 3)
+        self._add_lane("merge", index.merge_step, 5)
+        self._add_lane(lane_names.EMBEDDING, embedding_job.EmbeddingJob(self._lead).step, 3, "slow")
+        for job in self._jobs:
+            self._add_lane(job.name, job.begin(self._lead), job.seconds)
+        self._inbox.resume_tasks()
+        self._scheduler.start()
+        try:
+            doorbell.listen(self._lead.store, self._lead.lanes[lane_names.INBOX].wake)
+        except OSError as error:
+            log.warning("writes will commit a little later than usual: no doorbell: %s", error)
+        # What is loaded by now lives as long as the process, and a backfill makes no cycles to collect.
+        gc.freeze()
+        gc.set_threshold(20_000)
+
+    def stop(self) -> None:
+        self._watcher.stop()
+        if self._scheduler.running:
+            self._scheduler.shutdown(wait=False)
+        # Leaves `recall.db` complete by itself, if that is possible just now.
+        with suppress(RecallError):
+            self._lead.db.empty_wal(wait=False)
+
+    def _add_lane(self, name: str, step: Callable[[], bool], seconds: float, executor: str = "default") -> None:
+        self._lead.lanes[name] = lane = Lane(name, step, self._scheduler, self._tenure, self._on_fatal, executor)
+        lane.every(seconds)
+
+    def _on_fatal(self, error: RecallError) -> None:
+        if not self._tenure.over.is_set():
+            self.fatal = error
+            self._tenure.end(str(error))
+
+    def _read_transcripts(self) -> bool:
+        try:
+            if has_more := self._transcripts.step():
+                self._lead.lanes[lane_names.KEYWORD_INDEX].wake()
+            return has_more
+        finally:
+            if not self._tenure.over.is_set():
+                self._watcher.watch([self._inbox_folder, *(root.folder for root in self._transcripts.roots)])
+
+    def _on_change(self, paths: set[str]) -> None:
+        if any(path.endswith(queue.SUFFIX) and path.startswith(self._inbox_folder) for path in paths):
+            self._lead.lanes[lane_names.INBOX].wake()
+        changed = [path for path in paths if path.endswith(roots.SUFFIX)]
+        # Files can appear in a new folder before the folder is watched.
+        for folder in filter(os.path.isdir, paths):
+            changed += map(str, Path(folder).rglob(f"*{roots.SUFFIX}"))
+        for path in changed:
+            self._transcripts.notice(path)
+        if changed:
+            self._lead.lanes[lane_names.TRANSCRIPTS].wake()
+
+    def _catch_up(self, lead: LeaderContext, request: CatchUp) -> Result:
+        self._transcripts.notice(None)
+        jobs = [job.name for job in self._jobs if job.catches_up]
+        failures = {}
+        for name in (
+            lane_names.TRANSCRIPTS,
+            *jobs,
+            lane_names.KEYWORD_INDEX,
+            lane_names.ERASE,
+            *([lane_names.EMBEDDING] if request.embed else []),
+        ):
+            try:
+                lead.lanes[name].run_through()
+            except LaneFailed as error:
+                failures[name] = str(error)
+        return {"failures": failures}
+
+
+def _begin_catch_up(lead: LeaderContext, db: Connection, request: CatchUp) -> Result:
+    processed_log.allow_one_more_try(db)
+    if request.rebuild:
+        db.execute("INSERT INTO stale_postings (seq) SELECT first FROM index_parts")
+    return {}

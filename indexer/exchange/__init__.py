@@ -1,0 +1,1 @@
+"""Moves memories between stores, with a merge whose result does not depend on the order."""

@@ -1,0 +1,1 @@
+"""The knowledge graph of `@modelcontextprotocol/server-memory`, stored as notes."""

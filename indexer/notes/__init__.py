@@ -1,0 +1,1 @@
+"""Commits saved notes: plain ones, topics, corrections and buffers."""

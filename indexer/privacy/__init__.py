@@ -1,0 +1,1 @@
+"""Forgetting, expiry, and redacting the store again under new rules."""

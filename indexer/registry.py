@@ -1,0 +1,13 @@
+"""The features that every leader runs. To add one, write its `FEATURE` and list it here."""
+
+from indexer.claude_memory.jobs import FEATURE as CLAUDE_MEMORY
+from indexer.consolidation.jobs import FEATURE as CONSOLIDATION
+from indexer.distillation.jobs import FEATURE as DISTILLATION
+from indexer.exchange.jobs import FEATURE as EXCHANGE
+from indexer.graph.jobs import FEATURE as GRAPH
+from indexer.notes.jobs import FEATURE as NOTES
+from indexer.privacy.forget import FEATURE as FORGETTING
+from indexer.privacy.rescrub import FEATURE as SCRUBBING
+
+# `index` waits for their jobs in this order, so scrubbing follows everything that stores text.
+FEATURES = [CONSOLIDATION, DISTILLATION, EXCHANGE, FORGETTING, GRAPH, CLAUDE_MEMORY, NOTES, SCRUBBING]

@@ -1,0 +1,1 @@
+"""Shares a project's notes through a folder in its git repository."""

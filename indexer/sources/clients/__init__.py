@@ -1,1 +1,0 @@
-"""One module per client, each with a `SOURCE`."""

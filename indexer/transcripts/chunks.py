@@ -1,0 +1,72 @@
+"""Splits a long message into chunks, and recognises a message that was stored by an earlier reading."""
+
+from collections.abc import Callable, Iterator
+from sqlite3 import Connection
+
+import msgspec
+
+from logs.db import memory_log
+from logs.memory import Memory
+
+CHUNK_CHARS = 1500
+_BORDERS = ("\n\n", "\n", ". ", "? ", "! ", "。", " ")
+
+
+def split(text: str) -> list[str]:
+    """Returns chunks that concatenate to the text, or none if it is blank.
+
+    A stretch of white space alone stays with a neighbour, because a chunk's id comes from its number, and stored
+    ids count only the chunks that have text.
+    """
+    ends = [end for start, end in _spans(text) if not text[start:end].isspace()]
+    if not ends:
+        return []
+    ends[-1] = len(text)
+    return [text[start:end] for start, end in zip([0, *ends], ends, strict=False)]
+
+
+def _spans(text: str) -> Iterator[tuple[int, int]]:
+    """Yields the start and end of pieces that each end at the best border in their second half."""
+    start = 0
+    while start < len(text):
+        end = start + CHUNK_CHARS
+        if len(text) - start <= CHUNK_CHARS * 4 // 3:
+            end = len(text)
+        else:
+            cuts = (text.rfind(border, start + CHUNK_CHARS // 2, end) for border in _BORDERS)
+            end = next((cut + 1 for cut in cuts if cut >= 0), end)
+        yield start, end
+        start = end
+
+
+def reconcile(db: Connection, chunks: list[Memory], id_of: Callable[[int], str]) -> list[Memory]:
+    """Returns the turns of a message: these chunks if it is new, else the chunks that are stored or forgotten.
+
+    Other redaction rules can move the borders between chunks. Adding a chunk to a known message could therefore
+    double some text, or bring forgotten text back under a new id. `id_of` gives the id for a chunk's number.
+    """
+    known = [chunk.id for chunk in chunks if memory_log.is_known(db, chunk.id)]
+    if not known:
+        return chunks
+    count = len(chunks)
+    while memory_log.is_known(db, further := id_of(count)):
+        known.append(further)
+        count += 1
+    if len(known) == count == len(chunks):
+        _restore_white_space(db, chunks)
+    return [msgspec.structs.replace(chunks[0], id=chunk_id) for chunk_id in known]
+
+
+def _restore_white_space(db: Connection, chunks: list[Memory]) -> None:
+    """Gives white space and numbers to chunks that format 1 stored without them, if their text is otherwise equal."""
+    pairs = [(stored, chunk) for chunk in chunks if (stored := memory_log.get(db, chunk.id))]
+    if any(stored.content != chunk.content.strip() for stored, chunk in pairs):
+        return
+    for stored, chunk in pairs:
+        details = stored.details | chunk.details
+        if (stored.content, stored.details) != (chunk.content, details):
+            # The words are the same, so the index and the vectors stay valid.
+            column = msgspec.json.encode(details).decode() if details else None
+            db.execute(
+                "UPDATE memories SET content = ?, details = ? WHERE seq = ?", (chunk.content, column, stored.seq)
+            )

@@ -1,0 +1,227 @@
+"""Turns one slice of a transcript into redacted memories, and commits them with the slice's offset."""
+
+import os
+import re
+from collections.abc import Callable, Container, Iterator, Sequence
+from datetime import datetime
+from sqlite3 import Connection
+from typing import NamedTuple
+
+from indexer.transcripts import chunks, excerpts
+from indexer.transcripts.events import EMPTY, Edited, Event, FileCall, Looked, Ran, Said, Saved, Skipped, Titled, Where
+from indexer.transcripts.jsonl import BAD_SHAPE, TranscriptReader
+from indexer.transcripts.roots import Transcript
+from indexer.transcripts.sources import SOURCES
+from logs import clock, limits
+from logs.db import memory_log, processed_log, session_log
+from logs.db.processed_log import UNFINISHED, Progress, Seen
+from logs.memory import Kind, Memory, derived_id, subject_of
+from logs.privacy.policy import Policy
+
+SLICE_BYTES = 2 << 20
+_AS_WRITTEN = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z")
+
+FileObserver = Callable[[Connection, FileCall, str], None]
+"""Told of each file call, and its project, within the transaction that passes the call."""
+
+
+class _Entry(NamedTuple):
+    """The memories that one event makes: an action, or the chunks of a message."""
+
+    position: int
+    cwd: str
+    memories: list[Memory]
+    chunk_id: Callable[[int], str] | None
+    """For a message, gives the id for a chunk's number."""
+
+
+class Harvest:
+    def __init__(
+        self, transcript: Transcript, progress: Progress, policy: Policy, at_line: Callable[[int], None]
+    ) -> None:
+        """`at_line` is told the position of each line before any work on it, so that a failure can be traced to it."""
+        self.transcript = transcript
+        self._at_line = at_line
+        self._labels: dict[str, str] = {}
+        self.bytes_read = 0
+        self.at_end = False
+        self._progress, self._policy, self._clean = progress, policy, policy.redactor.text
+        self._entries: list[_Entry] = []
+        self._others: list[tuple[int, Looked | Titled | Saved | FileCall, str]] = []
+
+    def read(self, before: Seen | None, extractor: int, set_aside: Container[int]) -> None:
+        """Read one slice, without the lines at the positions `set_aside`.
+
+        `before` is the file as last read to its end, and `extractor` the version that read it.
+        """
+        path, source, progress = self.transcript.path, SOURCES[self.transcript.client], self._progress
+        with open(path, "rb", buffering=1 << 17) as file:
+            reader = TranscriptReader(file, path, source, progress)
+            now = self.transcript.seen
+            changed_in_place = before and before.size == now.size and before.mtime_ns != now.mtime_ns
+            if reader.is_rewritten():
+                progress.rewound += progress.offset
+                self._start_over()
+            elif extractor != source.version or changed_in_place:
+                self._start_over()
+            start, self._labels = progress.offset, reader.context.labels
+
+            def begin_line(offset: int) -> bool:
+                self._at_line(progress.rewound + offset)
+                return progress.rewound + offset not in set_aside
+
+            for offset, event in reader.events(SLICE_BYTES, begin_line):
+                try:
+                    self._take(event, progress.rewound + offset)
+                except (TypeError, AttributeError, ValueError, OverflowError):
+                    self._count(BAD_SHAPE)
+            self.bytes_read, self.at_end = progress.offset - start, reader.at_end
+
+    def commit(self, db: Connection, observers: Sequence[FileObserver]) -> int:
+        """Returns how many memories were new."""
+        added = 0
+        spans: dict[str | None, tuple[Memory, Memory, str]] = {}
+        for position, memory, cwd in self._turns(db):
+            added += (is_new := memory_log.append(db, memory))
+            if not session_log.add_turn(db, memory, position):
+                self._count(Skipped("forgotten"))
+                # A fork repeats the title that was written from it.
+                session_log.withhold_title(db, memory.session_id or "")
+                continue
+            if not is_new:
+                self._count(Skipped("already stored"))
+            for path in memory.files:
+                session_log.add_file(db, memory.session_id or "", path, changed=True)
+            first, last, first_cwd = spans.get(memory.session_id, (memory, memory, cwd))
+            spans[memory.session_id] = (
+                first,
+                memory if memory.occurred_at >= last.occurred_at else last,
+                first_cwd,
+            )
+        for span in spans.values():
+            session_log.extend(db, *span)
+        for position, event, project in self._others:
+            self._at_line(position)
+            self._commit_other(db, event, project, observers)
+        self._progress.memories += added
+        end = self._progress.rewound + self._progress.offset
+        processed_log.clear_line_failures(db, self.transcript.path, end - self.bytes_read, end)
+        seen = self.transcript.seen
+        seen = seen if self.at_end else UNFINISHED._replace(extractor=seen.extractor)
+        processed_log.record(db, self.transcript.path, self.transcript.client, seen, self._progress)
+        return added
+
+    def _turns(self, db: Connection) -> Iterator[tuple[int, Memory, str]]:
+        for position, cwd, memories, chunk_id in self._entries:
+            self._at_line(position)
+            for memory in chunks.reconcile(db, memories, chunk_id) if chunk_id else memories:
+                yield position, memory, cwd
+
+    def _commit_other(
+        self,
+        db: Connection,
+        event: Looked | Titled | Saved | FileCall,
+        project: str,
+        observers: Sequence[FileObserver],
+    ) -> None:
+        session_id, client = self._clean(event.where.session_id), self.transcript.client
+        if isinstance(event, Saved):
+            session_log.credit_save(db, event.key, session_id, client)
+        elif isinstance(event, FileCall):
+            for observer in observers:
+                observer(db, event, project)
+        elif not session_log.has_turns(db, session_id):
+            self._count(Skipped("of a session that is not kept"))
+        elif isinstance(event, Titled):
+            rank = session_log.CHOSEN_TITLE if event.chosen_by_user else session_log.GENERATED_TITLE
+            session_log.set_title(db, session_id, client, event.title, rank)
+        elif not session_log.is_withheld(db, session_id):
+            session_log.add_file(db, session_id, event.path, changed=False)
+
+    def _start_over(self) -> None:
+        progress = self._progress
+        progress.offset, progress.state, progress.skipped, progress.left_out = 0, {}, {}, []
+
+    def _count(self, skipped: Skipped) -> None:
+        self._progress.skipped[skipped.reason] = self._progress.skipped.get(skipped.reason, 0) + 1
+
+    def _take(self, event: Event, position: int) -> None:
+        if isinstance(event, Skipped):
+            self._count(event)
+        elif (project := self._project(event.where)) is None:
+            self._count(Skipped("project left out"))
+        elif isinstance(event, Said):
+            self._add_message(event, project, position)
+        elif isinstance(event, Ran):
+            text = excerpts.of_command(event, self._policy.redactor)
+            self._add_action(event, project, position, text).failed = event.failed
+        elif isinstance(event, Edited):
+            text, files = excerpts.of_edit(event, self._policy.redactor), [self._label(event.path)]
+            self._add_action(event, project, position, text).files = files
+        elif isinstance(event, Titled):
+            self._others.append((position, event._replace(title=subject_of(self._clean(event.title), 200)), project))
+        elif isinstance(event, Looked):
+            self._others.append((position, event._replace(path=self._label(event.path)), project))
+        elif isinstance(event, Saved):
+            self._others.append((position, event._replace(key=self._label(event.key)), project))
+        else:
+            self._others.append((position, event, project))
+
+    def _project(self, where: Where) -> str | None:
+        """None if it is not to be recorded."""
+        if not where.cwd:
+            return os.path.dirname(self.transcript.path) if not self._policy.settings.include else None
+        launched_in = self._labels.get("launched_in", where.cwd)
+        project, left_out = self._policy.place(where.cwd, launched_in)
+        if left_out and left_out not in self._progress.left_out:
+            self._progress.left_out.append(left_out)
+        return None if left_out else project
+
+    def _add_message(self, said: Said, project: str, position: int) -> None:
+        def chunk_id(number: int) -> str:
+            return derived_id(self.transcript.client, said.kind, f"{said.key} {number}")
+
+        pieces = chunks.split(self._clean(said.text))
+        memories = [self._memory(chunk_id(n), said.kind, piece, said.where, project) for n, piece in enumerate(pieces)]
+        if len(memories) > 1:
+            for number, memory in enumerate(memories):
+                memory.details = {"chunk": number, "chunks": len(memories)}
+        self._add(_Entry(position, self._label(said.where.cwd), memories, chunk_id))
+
+    def _add_action(self, event: Ran | Edited, project: str, position: int, text: str) -> Memory:
+        memory_id = derived_id(self.transcript.client, "action", event.key)
+        memory = self._memory(memory_id, "action", text, event.where, project)
+        self._add(_Entry(position, self._label(event.where.cwd), [memory], None))
+        return memory
+
+    def _add(self, entry: _Entry) -> None:
+        if not entry.memories:
+            self._count(EMPTY)
+        elif entry.memories[0].occurred_at < self._policy.kept_since:
+            self._count(Skipped("older than keep_days"))
+        else:
+            self._entries.append(entry)
+
+    def _memory(self, memory_id: str, kind: Kind, content: str, where: Where, project: str) -> Memory:
+        return Memory(
+            id=memory_id,
+            kind=kind,
+            subject=subject_of(content),
+            content=content,
+            occurred_at=self._moment(where.timestamp),
+            project=project,
+            client=self.transcript.client,
+            session_id=self._label(where.session_id),
+            thread=self._label(where.thread),
+            branch=where.branch and self._label(where.branch),
+        )
+
+    def _label(self, text: str) -> str:
+        return self._policy.label(text)[: limits.LABEL_CHARS]
+
+    def _moment(self, timestamp: str) -> str:
+        try:
+            moment = datetime.fromisoformat(timestamp)
+            return timestamp if _AS_WRITTEN.fullmatch(timestamp) else clock.written(moment)
+        except (ValueError, OverflowError):
+            return clock.written(datetime.fromtimestamp(self.transcript.seen.mtime_ns / 1e9).astimezone())

@@ -1,0 +1,257 @@
+"""Finds transcripts that have changed and reads them, the freshest first."""
+
+import heapq
+import logging
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from queue import SimpleQueue
+from sqlite3 import Connection
+
+from indexer.runtime import lane_names
+from indexer.runtime.crash_marker import NO_POSITION, CrashMarker
+from indexer.runtime.feature import LeaderContext
+from indexer.transcripts import roots
+from indexer.transcripts.ingest import SLICE_BYTES, Harvest
+from indexer.transcripts.jsonl import head_of
+from indexer.transcripts.roots import Root, Transcript
+from indexer.transcripts.sources import SOURCES
+from logs import clock
+from logs.db import problems, processed_log
+from logs.db.connection import get_meta, is_passing, set_meta, snapshot
+from logs.db.problems import Problem
+from logs.errors import RecallError, describe
+from logs.memory import derived_id
+from logs.privacy import opt_outs
+from logs.privacy.policy import Policy
+from logs.settings import why_excluded
+
+_ROUND_SECONDS = 0.15
+_SWEEP_SHARE_OF_A_CORE = 0.002
+_RETRY_SECONDS = 3600
+_FRESH, _BACKLOG = 0, 2
+_SECONDARY = 1
+_OPT_OUTS_UNKNOWN = "opt-outs unknown"
+
+log = logging.getLogger(__name__)
+
+
+class _FileFailed(Exception):
+    def __init__(self, transcript: Transcript, position: int) -> None:
+        self.transcript, self.position = transcript, position
+
+
+class TranscriptJob:
+    def __init__(self, lead: LeaderContext) -> None:
+        self.roots: list[Root] = []
+        self._lead = lead
+        self._observers = [partial(f.on_file_call, lead) for f in lead.features if f.on_file_call]
+        self._noticed: SimpleQueue[str | None] = SimpleQueue()
+        self._marker = CrashMarker(lead.store.working / lane_names.TRANSCRIPTS)
+        self._seen = processed_log.SeenFiles()
+        self._set_aside: dict[str, str] = {}
+        self._queued: dict[str, Transcript] = {}
+        self._order: list[tuple[int, int, str]] = []
+        self._next_sweep = 0.0
+        self._has_swept = False
+
+    def notice(self, path: str | None) -> None:
+        """From any thread: this file changed, or, with None, any may have."""
+        self._noticed.put(path)
+
+    def step(self) -> bool:
+        self._take_notices()
+        if self._queued:
+            self._lead.watchdog.busy.add(lane_names.TRANSCRIPTS)
+            try:
+                self._read_round()
+            except _FileFailed as failure:
+                self._count_failure(failure.transcript, failure.position, failure.__cause__ or failure)
+        return bool(self._queued)
+
+    def _take_notices(self) -> None:
+        paths = {self._noticed.get() for _ in range(self._noticed.qsize())}
+        present = [root for root in roots.registered(self._lead.store) if os.path.isdir(root.folder)]
+        if None in paths or present != self.roots or time.monotonic() >= self._next_sweep:
+            self._next_sweep, self.roots = 0, present
+            self._sweep(afresh=None in paths)
+        for path in paths:
+            for root in self.roots:
+                is_within = path and path.startswith(root.folder + os.sep)
+                if path and is_within and (transcript := roots.transcript_at(path, root.client)):
+                    self._enqueue(transcript)
+
+    def _sweep(self, *, afresh: bool) -> None:
+        """Queue every transcript that has changed. With `afresh`, the processed-log is loaded again first."""
+        began = time.thread_time()
+        if not self._has_swept:
+            self._blame_last_crash()
+            self._adopt_unexplained_opt_outs()
+        if afresh or not self._has_swept:
+            with snapshot(self._lead.store) as db:
+                self._seen = processed_log.all_seen(db)
+        opt_outs.review(self._lead.store)
+        self._review_held_back()
+        unreadable: list[OSError] = []
+        for root in self.roots:
+            for transcript in roots.transcripts(root, unreadable):
+                if self._seen.state_of(transcript.path) != transcript.seen:
+                    self._enqueue(transcript)
+                    self._lead.watchdog.advance()
+        problem = (
+            Problem(f"cannot list transcripts: {unreadable[0]}", "make that folder readable") if unreadable else None
+        )
+        self._lead.report("unreadable folder", problem)
+        self._has_swept = True
+        self._next_sweep = time.monotonic() + min((time.thread_time() - began) / _SWEEP_SHARE_OF_A_CORE, 60)
+
+    def _blame_last_crash(self) -> None:
+        if work := self._marker.left_behind():
+            with self._lead.db.transaction() as db:
+                _record_failure(db, os.fsdecode(work.item), work.position, "the leader died or hung while reading it")
+            self._marker.reset()
+
+    def _adopt_unexplained_opt_outs(self) -> None:
+        """Keep out each project that format 1 had left out, if its folder is gone and no setting says why."""
+        with snapshot(self._lead.store) as db:
+            if not get_meta(db, _OPT_OUTS_UNKNOWN):
+                return
+            folders = {f for _, _, progress in processed_log.entries(db, left_out_only=True) for f in progress.left_out}
+        settings = self._lead.settings()
+        opt_outs.assume_for_missing(self._lead.store, (f for f in folders if not why_excluded(settings, f)))
+        with self._lead.db.transaction() as db:
+            set_meta(db, _OPT_OUTS_UNKNOWN, None)
+
+    def _review_held_back(self) -> None:
+        """Give set-aside files their hourly try, and read again those whose project has been let in."""
+        policy = self._lead.policy()
+        long_ago = clock.shifted(clock.now(), -_RETRY_SECONDS)
+        with snapshot(self._lead.store) as db:
+            self._set_aside = processed_log.set_aside(db, since=long_ago)
+            held = [(path, progress.left_out) for path, _, progress in processed_log.entries(db, left_out_only=True)]
+        recorded = {folder for folder in {f for _, folders in held for f in folders} if policy.records(folder)}
+        if let_in := [path for path, folders in held if recorded.intersection(folders) and path in self._seen]:
+            with self._lead.db.transaction() as db:
+                for path in let_in:
+                    processed_log.read_again(db, path)
+                    del self._seen[path]
+        cause = next(iter(policy.unreadable.values()), None)
+        repair = "correct that file; the project's transcripts are then read"
+        self._lead.report("project file", Problem(f"a project is not recorded: {cause}", repair) if cause else None)
+
+    def _enqueue(self, transcript: Transcript) -> None:
+        path, now = transcript.path, transcript.seen
+        before = self._seen.state_of(path)
+        if before == now or path in self._set_aside or self._queued.get(path) == transcript:
+            return
+        is_fresh = self._has_swept and now.size - (before.size if before else 0) <= 2 * SLICE_BYTES
+        self._queued[path] = transcript
+        heapq.heappush(self._order, (_FRESH if is_fresh else _BACKLOG, -now.mtime_ns, path))
+
+    def _read_round(self) -> None:
+        policy = self._lead.policy()
+        harvests: dict[str, Harvest] = {}
+        taken = []
+        deadline = time.monotonic() + _ROUND_SECONDS
+        try:
+            while self._order and self._order[0][2] not in harvests and time.monotonic() < deadline:
+                urgency, _, path = entry = heapq.heappop(self._order)
+                if path not in self._queued:
+                    continue
+                taken.append(entry)
+                if harvest := self._read(self._queued[path], urgency, policy):
+                    harvests[path] = harvest
+                    if not harvest.at_end:
+                        break
+                else:
+                    heapq.heappush(self._order, (urgency | _SECONDARY, *taken.pop()[1:]))
+            policy.remember_opt_outs()
+            self._commit(list(harvests.values()), policy)
+        finally:
+            for entry in taken:
+                if entry[2] in self._queued:
+                    heapq.heappush(self._order, entry)
+        if policy.unreadable:
+            self._next_sweep = 0
+
+    def _read(self, transcript: Transcript, urgency: int, policy: Policy) -> Harvest | None:
+        """None for a fork or subagent, which must wait for the main sessions."""
+        path = transcript.path
+        with snapshot(self._lead.store) as db:
+            progress, extractor = processed_log.progress_of(db, path)
+            set_aside = processed_log.lines_set_aside(db, path)
+        with self._answering_for(transcript):
+            source = SOURCES[transcript.client]
+            if not extractor and not urgency & _SECONDARY and source.is_secondary(Path(path), head_of(path)):
+                return None
+            harvest = Harvest(transcript, progress, policy, self._marker.move_to)
+            # One line can be 64 MB, and take minutes to redact.
+            with self._lead.watchdog.computing():
+                harvest.read(self._seen.state_of(path), extractor, set_aside)
+        return harvest
+
+    @contextmanager
+    def _answering_for(self, transcript: Transcript) -> Iterator[None]:
+        """Blame this file, and the line that is being worked on, for an error or the death of the process."""
+        with self._marker.working_on(os.fsencode(transcript.path)):
+            try:
+                yield
+            except Exception as error:  # whatever is wrong with one file, the rest go on
+                # A disk error while reading is this file's own; one while writing is not.
+                if isinstance(error, RecallError) or (is_passing(error) and not isinstance(error, OSError)):
+                    raise
+                position = NO_POSITION if isinstance(error, OSError) else self._marker.position
+                raise _FileFailed(transcript, position) from error
+
+    def _count_failure(self, transcript: Transcript, position: int, error: BaseException) -> None:
+        del self._queued[transcript.path]
+        if not os.path.exists(transcript.path):
+            return
+        log.warning("cannot read %s: %s", transcript.path, describe(error))
+        with self._lead.db.transaction() as db:
+            _record_failure(db, transcript.path, position, describe(error))
+            self._set_aside = processed_log.set_aside(db, since=clock.shifted(clock.now(), -_RETRY_SECONDS))
+        self._enqueue(transcript)
+
+    def _commit(self, harvests: list[Harvest], policy: Policy) -> None:
+        if not harvests:
+            return
+        with self._lead.watchdog.computing(), self._lead.db.transaction() as db:
+            # What was read under settings that have since changed is read again: the scrub may be over by now.
+            if policy.settings != self._lead.settings():
+                return
+            added = []
+            for harvest in harvests:
+                with self._answering_for(harvest.transcript):
+                    added.append(harvest.commit(db, self._observers))
+                _report_lines(db, harvest.transcript.path)
+        for harvest, count in zip(harvests, added, strict=True):
+            path = harvest.transcript.path
+            if harvest.at_end:
+                self._seen[path] = self._queued.pop(path).seen
+            else:
+                self._seen[path] = processed_log.UNFINISHED
+            if count:
+                # Not its folder, which is named after a project that may be forgotten.
+                log.info("stored %d memories from %d bytes of %s", count, harvest.bytes_read, os.path.basename(path))
+
+
+def _record_failure(db: Connection, path: str, position: int, cause: str) -> None:
+    """Count a failure against one line if it can be traced to one, so that the rest of the file is still read."""
+    if position == NO_POSITION:
+        processed_log.count_failure(db, path, cause)
+    else:
+        processed_log.count_line_failure(db, path, position)
+
+
+def _report_lines(db: Connection, path: str) -> None:
+    problem = None
+    if positions := processed_log.lines_set_aside(db, path):
+        lines = f"the line at byte {min(positions):,}" if len(positions) == 1 else f"{len(positions):,} lines"
+        shown = os.fsencode(path).decode(errors="backslashreplace")
+        cause = f"part of {shown} is set aside, because reading it kept failing: {lines}"
+        problem = Problem(cause, "`local-recall index` tries it again")
+    problems.report(db, f"transcript line {derived_id(path)}", problem)

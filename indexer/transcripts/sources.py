@@ -1,0 +1,9 @@
+"""The clients whose transcripts are read. To add one, write its `Source` in `clients/` and list it here."""
+
+from indexer.transcripts.clients.claude import ClaudeCode
+from indexer.transcripts.clients.codex import Codex
+from indexer.transcripts.events import Source
+
+_ALL: list[Source] = [ClaudeCode(), Codex()]
+
+SOURCES = {source.client: source for source in _ALL}

@@ -1,0 +1,165 @@
+"""The memory log: reading memories, and the leader's few ways of changing them."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from operator import attrgetter
+from sqlite3 import Connection
+from typing import Any, get_args
+
+import msgspec
+
+from logs.db import mentions
+from logs.memory import KINDS, TEXT_FIELDS, Memory, State
+
+_JSON_FIELDS = ("keywords", "files", "parents", "sources", "details")
+_PLAIN_FIELDS = tuple(name for name in Memory.__struct_fields__ if name not in _JSON_FIELDS)
+_FIELDS = (*_PLAIN_FIELDS, *_JSON_FIELDS)
+_SELECT = f"SELECT {', '.join(f'memories.{name}' for name in _FIELDS)} FROM memories"
+_INSERT = f"INSERT INTO memories ({', '.join(_FIELDS)}) VALUES ({', '.join('?' * len(_FIELDS))})"
+_plain_values = attrgetter(*_PLAIN_FIELDS)
+_SEQ = _FIELDS.index("seq")
+
+AMONG = "IN (SELECT value FROM json_each(?))"
+"""Tests a column against a list of any length, bound as `json.dumps(values)`."""
+
+
+def stored(db: Connection, clause: str, *parameters: Any) -> Iterator[Memory]:
+    """Memories exactly as written. `clause` is the SQL after `FROM memories`."""
+    for row in db.execute(f"{_SELECT} {clause}", parameters):
+        memory = Memory(**dict(zip(_PLAIN_FIELDS, row, strict=False)))
+        memory.failed = bool(memory.failed)
+        for name, value in zip(_JSON_FIELDS, row[len(_PLAIN_FIELDS) :], strict=True):
+            if value:
+                setattr(memory, name, msgspec.json.decode(value))
+        yield memory
+
+
+def get(db: Connection, memory_id: str | None) -> Memory | None:
+    return next(stored(db, "WHERE id = ?", memory_id), None)
+
+
+def by_seq(db: Connection, seqs: Iterable[int]) -> dict[int, Memory]:
+    return {memory.seq: memory for memory in stored(db, f"WHERE seq {AMONG}", json.dumps(list(seqs)))}
+
+
+def by_ids(db: Connection, ids: Iterable[str]) -> list[Memory]:
+    """Return those of these memories that are stored, in arrival order."""
+    return list(stored(db, f"WHERE id {AMONG} ORDER BY seq", json.dumps(list(ids))))
+
+
+def with_id_prefix(db: Connection, prefix: str, limit: int) -> list[Memory]:
+    return list(stored(db, "WHERE id > ?1 AND id < ?1 || '~' LIMIT ?2", prefix, limit))
+
+
+def current_notes(db: Connection, project: str | None) -> Iterator[Memory]:
+    """Yield the current notes of a project, or of all projects, newest first."""
+    where = "kind = 'note' AND state = 'current'" + (" AND project = ?1" if project else " AND ?1 IS NULL")
+    # The order comes from an index alone, so a reader who stops early pays for no other note's text.
+    rows = db.execute(f"SELECT seq FROM memories WHERE {where} ORDER BY occurred_at DESC, seq DESC", (project,))
+    while seqs := [seq for (seq,) in rows.fetchmany(50)]:
+        yield from map(by_seq(db, seqs).__getitem__, seqs)
+
+
+def projects_with_notes(db: Connection) -> set[str]:
+    query = "SELECT DISTINCT project FROM memories WHERE kind = 'note' AND state = 'current'"
+    return {project for (project,) in db.execute(query)}
+
+
+def starting_at(db: Connection, seq: int) -> Iterator[Memory]:
+    """Yield the memories from `seq` on, in arrival order."""
+    return stored(db, "WHERE seq >= ? ORDER BY seq", seq)
+
+
+def has_project(db: Connection, project: str) -> bool:
+    # With the leading columns of `memories_by_kind` listed, this is a few look-ups and no scan.
+    query = f"SELECT 1 FROM memories WHERE kind IN {KINDS} AND state IN {get_args(State)} AND project = ? LIMIT 1"
+    return db.execute(query, (project,)).fetchone() is not None
+
+
+def seqs_of(db: Connection, ids: Iterable[str]) -> set[int]:
+    return {seq for (seq,) in db.execute(f"SELECT seq FROM memories WHERE id {AMONG}", (json.dumps(list(ids)),))}
+
+
+def last_seq(db: Connection) -> int:
+    row = db.execute("SELECT seq FROM sqlite_sequence WHERE name = 'memories'").fetchone()
+    return int(row[0]) if row else 0
+
+
+def is_forgotten(db: Connection, memory_id: str) -> bool:
+    return db.execute("SELECT 1 FROM tombstones WHERE id = ?", (memory_id,)).fetchone() is not None
+
+
+def is_known(db: Connection, memory_id: str) -> bool:
+    """Stored or forgotten."""
+    query = "SELECT 1 FROM memories WHERE id = ?1 UNION ALL SELECT 1 FROM tombstones WHERE id = ?1"
+    return db.execute(query, (memory_id,)).fetchone() is not None
+
+
+def with_derived(db: Connection, ids: Iterable[str]) -> set[str]:
+    """Return these ids, and those of every memory that was made from them."""
+    reached = fresh = set(ids)
+    while fresh:
+        rows = db.execute(f"SELECT id FROM derivations WHERE source {AMONG}", (json.dumps(list(fresh)),))
+        fresh = {key for (key,) in rows} - reached
+        reached |= fresh
+    return reached
+
+
+def ids_queued_for_erasure(db: Connection) -> set[str]:
+    return {key for (key,) in db.execute("SELECT id FROM erasure_queue CROSS JOIN memories USING (seq)")}
+
+
+def revision(db: Connection) -> int:
+    """Return a value that changes whenever a memory is superseded, reinstated, erased or added to a topic."""
+    return int(db.execute("SELECT value FROM revision").fetchone()[0])
+
+
+def unsearchable_seqs(db: Connection) -> list[int]:
+    """Return the memories that the index may hold, but that are not current or no longer stored."""
+    query = (
+        "SELECT seq FROM memories INDEXED BY memories_retired WHERE state != 'current' UNION ALL "
+        "SELECT seq FROM stale_postings s WHERE NOT EXISTS (SELECT 1 FROM memories m WHERE m.seq = s.seq)"
+    )
+    return [seq for (seq,) in db.execute(query)]
+
+
+def append(db: Connection, memory: Memory) -> bool:
+    """Store a memory that is already redacted, and set its `seq`. False if it is known or was forgotten."""
+    if is_known(db, memory.id):
+        return False
+    row = [*_plain_values(memory), *(_json_column(getattr(memory, name)) for name in _JSON_FIELDS)]
+    row[_SEQ] = None
+    memory.seq = db.execute(_INSERT, row).lastrowid or 0
+    mentions.link(db, memory)
+    return True
+
+
+def supersede(db: Connection, ids: Sequence[str], successor: str | None) -> None:
+    db.execute(
+        f"UPDATE memories SET state = 'superseded', superseded_by = ? WHERE id {AMONG}",
+        (successor, json.dumps(ids)),
+    )
+
+
+def reinstate(db: Connection, ids: Sequence[str]) -> None:
+    db.execute(f"UPDATE memories SET state = 'current', superseded_by = NULL WHERE id {AMONG}", (json.dumps(ids),))
+
+
+def rewrite(db: Connection, memory: Memory) -> None:
+    """Replace a memory's text in place. Only for taking out what must not be kept."""
+    columns = ", ".join(f"{name} = ?" for name in TEXT_FIELDS)
+    values = [_json_column(getattr(memory, n)) if n in _JSON_FIELDS else getattr(memory, n) for n in TEXT_FIELDS]
+    db.execute(f"UPDATE memories SET {columns} WHERE seq = ?", (*values, memory.seq))
+    mentions.unlink(db, [memory.seq])
+    mentions.link(db, memory)
+    mark_stale(db, [memory.seq])
+
+
+def mark_stale(db: Connection, seqs: Sequence[int]) -> None:
+    """Have these memories indexed and embedded again."""
+    for table in ("stale_postings", "stale_vectors"):
+        db.executemany(f"INSERT INTO {table} (seq) VALUES (?)", ((seq,) for seq in seqs))
+
+
+def _json_column(value: object) -> str | None:
+    return msgspec.json.encode(value).decode() if value else None

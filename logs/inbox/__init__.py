@@ -1,0 +1,1 @@
+"""The inbox, through which any process asks the leader to write."""

@@ -1,0 +1,44 @@
+"""What any process may ask the leader to do. Each type's tag is part of the inbox's format."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from logs.memory import Memory
+
+Result = dict[str, Any]
+"""The leader's answer: ids and counts, never a memory's text. An `error` key means that it was refused."""
+
+
+class Request(Struct, kw_only=True, omit_defaults=True):
+    """Subclasses set `tag`."""
+
+
+class Create(Request, tag="create"):
+    note: Memory
+    expected_version: int | None = None
+    supersedes: list[str] = []
+    buffer: str | None = None
+    parts: int | None = None
+
+
+class Forget(Request, tag="forget"):
+    ids: list[str]
+    labels_of: list[str] = []
+    """Sessions whose title and list of files read are to go."""
+    folders_of: list[str] = []
+    """Sessions whose working folder is to go. The project's folder takes its place."""
+
+
+class Opened(Request, tag="opened"):
+    counts: dict[str, int]
+
+
+class CatchUp(Request, tag="catch_up"):
+    """Answered once everything that was on disk when it arrived is stored, indexed and erased.
+
+    The answer's `failures` has the cause for each lane that could not finish.
+    """
+
+    rebuild: bool = False
+    embed: bool = False

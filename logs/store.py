@@ -1,0 +1,50 @@
+"""Where the store is, and what is in it."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from logs.errors import BadInput, StoreUnavailable
+from logs.paths import expanded
+
+if TYPE_CHECKING:
+    from logs.db.connection import Reader
+
+
+class Store:
+    def __init__(self, home: Path) -> None:
+        self.home = home
+        self.database = home / "recall.db"
+        self.inbox = home / "inbox"
+        self.rejected = home / "rejected"
+        self.index = home / "index"
+        self.log = home / "recall.log"
+        self.config = home / "config.toml"
+        self.roots = home / "roots"
+        self.working = home / "working"
+        self.opt_outs = home / "opt-outs"
+        self.spare_readers: list[Reader] = []
+        """Kept between snapshots, since each new connection parses the schema."""
+
+    @classmethod
+    def locate(cls) -> "Store":
+        if not (chosen := os.environ.get("LOCAL_RECALL_HOME")):
+            import platformdirs
+
+            return cls(platformdirs.user_data_path("local-recall", appauthor=False))
+        home = expanded("LOCAL_RECALL_HOME", chosen).absolute()
+        if home.exists() and not home.is_dir():
+            raise BadInput(f"LOCAL_RECALL_HOME must be a folder, and {home} is a file")
+        return cls(home)
+
+    def create(self) -> None:
+        """Make the store if it is missing, and close it to everyone but its owner."""
+        try:
+            self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if (mode := self.home.stat().st_mode) & 0o077:
+                self.home.chmod(mode & 0o700)
+            self.inbox.mkdir(mode=0o700, exist_ok=True)
+        except OSError as error:
+            raise StoreUnavailable(
+                f"cannot create the store at {self.home} (LOCAL_RECALL_HOME): {error.strerror}"
+            ) from error

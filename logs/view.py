@@ -1,0 +1,156 @@
+"""The read view: the store as one reader may see it at one moment.
+
+Every reader of memories and sessions goes through it, because it applies three things that are easy to miss:
+
+- **The inbox.** A note that no leader has committed yet is there, and the note that it corrects is superseded.
+- **Hiding.** A memory that was forgotten, but is not erased yet, is not there. Nor is a title that may repeat it.
+- **`confine`.** A confined agent sees only its own project.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from sqlite3 import Connection
+
+import msgspec
+
+from logs.db import memory_log, session_log, topics
+from logs.db.session_log import Session
+from logs.errors import BadInput, NotAllowed, NotFound
+from logs.inbox.pending import Pending, QueuedSaves
+from logs.memory import Kind, Memory
+
+_ID_PREFIX = re.compile(r"[0-9a-f][0-9a-f-]{5,35}")
+
+
+class ReadView:
+    def __init__(self, db: Connection, pending: Pending, confined_to: str | None = None) -> None:
+        """`pending` must have been read before the snapshot `db` began: a request then shows in one of the two."""
+        self.db = db
+        """The snapshot, for what is neither a memory nor a session. Pass any memory read from it through `visible`."""
+        self.pending = pending
+        self.confined_to = confined_to
+
+    @cached_property
+    def hidden(self) -> set[str]:
+        """The ids of the memories that are forgotten, but not yet erased."""
+        return self.pending.hidden(self.db)
+
+    @cached_property
+    def hidden_seqs(self) -> set[int]:
+        return memory_log.seqs_of(self.db, self.hidden)
+
+    @cached_property
+    def queued(self) -> QueuedSaves:
+        return self.pending.saves(self.db)
+
+    def may_see(self, project: str | None) -> bool:
+        """Tell whether the reader may see a project or, for None, all projects."""
+        return self.confined_to in (None, project)
+
+    def check_project(self, project: str | None) -> None:
+        if not self.may_see(project):
+            raise NotAllowed(f"the `confine` setting keeps agents to their own project, {self.confined_to}")
+
+    # Memories
+
+    def visible(self, memories: Iterable[Memory]) -> Iterator[Memory]:
+        """Yield those of these memories that the reader may see, each in the state that the inbox gives it."""
+        for memory in memories:
+            if memory.id not in self.hidden and self.may_see(memory.project):
+                yield self.queued.applied_to(memory)
+
+    def get(self, memory_id: str | None) -> Memory | None:
+        return next(self.visible(filter(None, [self.queued.lookup(memory_id)])), None)
+
+    def by_ids(self, ids: Iterable[str]) -> list[Memory]:
+        """Return the stored memories with these ids, in arrival order."""
+        return list(self.visible(memory_log.by_ids(self.db, ids)))
+
+    def by_seq(self, seqs: Iterable[int]) -> dict[int, Memory]:
+        return {memory.seq: memory for memory in self.visible(memory_log.by_seq(self.db, seqs).values())}
+
+    def find(self, key: str) -> Memory:
+        """Return the memory that a user names by its id, or by the first six or more characters of it."""
+        key = key.strip().encode(errors="replace").decode()
+        found = [memory] if (memory := self.queued.lookup(key)) else []
+        if not found and _ID_PREFIX.fullmatch(key):
+            queued = (create.note for create in self.pending.uncommitted(self.db) if create.note.id.startswith(key))
+            found = [*memory_log.with_id_prefix(self.db, key, limit=2), *queued]
+        if len(found) > 1:
+            raise BadInput(f"several memories have an id that starts with {key}: give more of it")
+        if not found or found[0].id in self.hidden:
+            was_forgotten = bool(found) or key in self.pending.forgotten or memory_log.is_forgotten(self.db, key)
+            raise NotFound(f"memory {key} was forgotten" if was_forgotten else f"no memory has the id {key[:60]!r}")
+        self.check_project(found[0].project)
+        return self.queued.applied_to(found[0])
+
+    def current_notes(self, project: str | None) -> Iterator[Memory]:
+        """Yield the current notes of a project, or of all, newest first. A topic has only its last addition's text."""
+        queued = (note for note in reversed(self.queued.notes) if project in (None, note.project))
+        yield from self.visible(queued)
+        # A topic whose next version is queued stays listed, since that version cannot be shown yet.
+        stored = (note for note in memory_log.current_notes(self.db, project) if note.id not in self.queued.retired)
+        yield from self.visible(stored)
+
+    def with_topic_text(self, memory: Memory, max_bytes: int | None = None, including: int | None = None) -> Memory:
+        """Return a topic's version with the additions up to it, and any other memory as it is."""
+        if not memory.version:
+            return memory
+        return topics.with_additions(self.db, memory, self.hidden, max_bytes=max_bytes, including=including)
+
+    def earlier_versions(self, memory: Memory, below: int | None = None) -> Iterator[Memory]:
+        """Yield the versions of a topic before this one, or before version number `below`, newest first."""
+        return self.visible(topics.earlier_versions(self.db, memory, below) if memory.version else ())
+
+    def projects(self) -> set[str]:
+        """Return the projects that have memories."""
+        found = memory_log.projects_with_notes(self.db) | session_log.projects(self.db)
+        return set(filter(self.may_see, found.union(note.project for note in self.queued.notes)))
+
+    # Sessions
+
+    def session(self, session_id: str | None) -> Session | None:
+        session = session_log.get(self.db, session_id) if session_id else None
+        return self._without_hidden_title(session) if session and self.may_see(session.project) else None
+
+    def find_session(self, key: str) -> Session:
+        """Return the session that a user names by its id, or by the first six or more characters of it."""
+        if (session := session_log.get(self.db, session_log.full_id(self.db, key))) is None:
+            raise NotFound(f"no session has the id {key[:60]!r}")
+        self.check_project(session.project)
+        return self._without_hidden_title(session)
+
+    def recent_sessions(self, project: str | None, limit: int, offset: int = 0) -> list[Session]:
+        """Return the sessions of a project, or of all, newest first."""
+        self.check_project(project)
+        return [self._without_hidden_title(found) for found in session_log.recent(self.db, project, limit, offset)]
+
+    def turn_order(self, session_id: str) -> list[int]:
+        """Return the `seq` of every turn: the main conversation, then each subagent's."""
+        order = session_log.turn_order(self.db, session_id, self.confined_to)
+        return [seq for seq in order if seq not in self.hidden_seqs]
+
+    def edge_turn(self, session_id: str, kind: Kind, *, last: bool = False) -> Memory | None:
+        """Return the first or last turn of one kind in the main conversation, unless it is hidden."""
+        return self._if_visible(session_log.edge_turn(self.db, session_id, kind, last=last))
+
+    def adjacent_turn(self, memory: Memory, kinds: tuple[Kind, ...], *, after: bool) -> Memory | None:
+        """Return the nearest turn of these kinds in a memory's thread, unless it is hidden or of another project."""
+        turn = self._if_visible(session_log.adjacent_turn(self.db, memory, kinds, after=after))
+        return turn if turn and turn.project == memory.project else None
+
+    def changed_files(self, session_id: str) -> list[str]:
+        return [] if self.is_being_forgotten(session_id) else session_log.files(self.db, session_id, changed=True)
+
+    def is_being_forgotten(self, session_id: str) -> bool:
+        """Tell whether a session has a hidden turn. Its title and file names may repeat that turn."""
+        return bool(self.hidden_seqs) and not self.hidden_seqs.isdisjoint(session_log.turn_order(self.db, session_id))
+
+    def _if_visible(self, memory: Memory | None) -> Memory | None:
+        return next(self.visible([memory]), None) if memory else None
+
+    def _without_hidden_title(self, session: Session) -> Session:
+        if self.is_being_forgotten(session.id):
+            return msgspec.structs.replace(session, title=session_log.UNTITLED)
+        return session

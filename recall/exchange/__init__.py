@@ -1,1 +1,0 @@
-"""Bringing memories in, writing them out, and sharing them through a repository."""

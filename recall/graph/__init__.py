@@ -1,1 +1,0 @@
-"""A drop-in for the knowledge graph of `@modelcontextprotocol/server-memory`."""

@@ -1,0 +1,90 @@
+"""Who is asking, and of which store. Every function of the service layer takes a `Caller`."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from logs.db.connection import snapshot
+from logs.errors import BadInput, NotAllowed
+from logs.inbox.pending import InboxView
+from logs.paths import expanded
+from logs.privacy import opt_outs
+from logs.privacy.redaction import Redactor
+from logs.projects import current_directory, project_of
+from logs.settings import Settings, load_settings
+from logs.store import Store
+from logs.view import ReadView
+
+if TYPE_CHECKING:
+    from recall.search.searcher import Searcher
+
+ALL_PROJECTS = "all"
+
+
+class Caller:
+    def __init__(self, store: Store, project: str, *, is_agent: bool = False) -> None:
+        self.store = store
+        self.project = project
+        self.is_agent = is_agent
+        self.inbox = InboxView(store)
+        self._searcher: Searcher | None = None
+
+    @classmethod
+    def here(cls, *, is_agent: bool = False) -> "Caller":
+        return cls(Store.locate(), project_of(current_directory()), is_agent=is_agent)
+
+    @contextmanager
+    def view(self) -> Iterator[ReadView]:
+        """Open the store for reading, as this caller may see it."""
+        pending = self.inbox.look()
+        with snapshot(self.store) as db:
+            yield ReadView(db, pending, self.project if self.is_confined() else None)
+
+    def is_confined(self) -> bool:
+        """Tell whether this caller is kept to its project. While the settings cannot be read, every agent is."""
+        try:
+            return self.is_agent and self.settings().confine
+        except BadInput:
+            return True
+
+    def settings(self) -> Settings:
+        return load_settings(self.store, self.project)
+
+    def redactor(self) -> Redactor:
+        return Redactor(load_settings(self.store).redact)
+
+    def searcher(self) -> "Searcher":
+        """Made on first use: NumPy, Whoosh and the model cost a window nothing until it searches."""
+        if self._searcher is None:
+            from recall.search.searcher import Searcher
+
+            self._searcher = Searcher(self)
+        return self._searcher
+
+    def scope(self, project: str | None) -> str | None:
+        """The project that an argument names, or None for all of them."""
+        if not project:
+            return self.project
+        base = self.project if self.is_agent else os.getcwd()
+        path = os.path.join(base, given := expanded("project", project))
+        # A mistyped name must not come to mean the repository around it.
+        is_folder = os.path.isabs(given) or os.path.isdir(path)
+        named = None if project == ALL_PROJECTS else project_of(path) if is_folder else os.path.normpath(path)
+        self.check_reach(named)
+        return named
+
+    def why_not_recorded(self) -> str | None:
+        return opt_outs.why_not_recorded(self.store, load_settings(self.store), self.project)
+
+    def check_recorded(self, what: str) -> None:
+        """`what` begins the refusal, as in "nothing was saved"."""
+        if reason := self.why_not_recorded():
+            raise BadInput(f"{what}: {self.project} is not recorded, because {reason}")
+
+    def may_reach(self, project: str | None) -> bool:
+        return not self.is_agent or project == self.project or not self.settings().confine
+
+    def check_reach(self, project: str | None) -> None:
+        if not self.may_reach(project):
+            raise NotAllowed(f"the `confine` setting keeps agents to their own project, {self.project}")

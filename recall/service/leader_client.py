@@ -1,0 +1,144 @@
+"""Standing for leader, and waiting for a leader's result."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
+
+from indexer.exchange.records import Absorb
+from indexer.transcripts import roots
+from leader import members
+from leader.stamp import Mode, holder
+from logs.db import erase, receipts
+from logs.db.connection import snapshot
+from logs.errors import RecallError, StoreUnavailable
+from logs.event_log import start_logging
+from logs.inbox import doorbell, queue
+from logs.inbox.requests import CatchUp, Opened, Request, Result
+from logs.privacy import opt_outs
+from logs.settings import load_settings
+from logs.store import Store
+from logs.version import VERSION
+
+if TYPE_CHECKING:
+    from leader.candidate import Candidate
+
+# Longer than a window takes to replace its stalled leader.
+_STALL_PATIENCE_SECONDS = 30
+_FAILURE_PATIENCE_SECONDS = 5
+_HANDOVER_SECONDS = 5
+
+
+def enrol(store: Store, mode: Mode, project: str = "") -> None:
+    """Make this process, and the transcript folders that it sees, known to whoever leads."""
+    start_logging(store, mode, load_settings(store))
+    store.create()
+    try:
+        roots.register(store)
+        # A command joins too, so that the leader of an earlier release hands over to the one that it starts.
+        members.join(store.home, mode, VERSION, project)
+        if project:
+            opt_outs.remember(store, project, project)
+    except OSError as error:
+        raise StoreUnavailable(f"cannot write to the store at {store.home}: {error.strerror}") from error
+
+
+def candidate(store: Store, mode: Mode) -> "Candidate":
+    from indexer.lead import child_command
+    from leader.candidate import Candidate
+
+    return Candidate(store.home, child_command(store, mode), mode, VERSION)
+
+
+def await_result(
+    store: Store, request_id: str, seconds: float, meanwhile: Callable[[], None] | None = None
+) -> Result | None:
+    """None if no leader has answered in time. The request stays queued."""
+    began = time.monotonic()
+    doorbell.ring(store)
+    while True:
+        # A database that is busy, or being migrated, has no receipt yet.
+        with suppress(StoreUnavailable), snapshot(store) as db:
+            if (result := receipts.result_of(db, request_id)) is not None:
+                return result
+        if (waited := time.monotonic() - began) > seconds:
+            return None
+        if meanwhile:
+            meanwhile()
+        time.sleep(min(0.002 + waited / 10, 0.05))
+
+
+@contextmanager
+def leader_present(store: Store) -> Iterator["LeaderClient"]:
+    """For a command that needs the leader: lead for its duration if nobody does."""
+    enrol(store, "index")
+    try:
+        with candidate(store, "index") as standing:
+            _await_handover(store)
+            yield LeaderClient(store, standing)
+    finally:
+        with suppress(OSError):
+            members.leave(store.home)
+
+
+def _await_handover(store: Store) -> None:
+    """Give a leader of an earlier release time to hand over, or it would answer by that release's rules."""
+    deadline = time.monotonic() + _HANDOVER_SECONDS
+    while (current := holder(store.home)) and members.is_earlier(current.stamp.version, VERSION):
+        if current.state == "stalled" or time.monotonic() > deadline:
+            return
+        time.sleep(0.05)
+
+
+def commit_acknowledged(store: Store) -> None:
+    """Return once every save and forget that was acknowledged has reached the tables, so that they can be copied."""
+    if queue.waiting(store):
+        # Requests commit in order, so the others have once this empty one has.
+        with leader_present(store) as leader:
+            leader.ask(Opened({}))
+    with snapshot(store) as db:
+        is_erasing = bool(erase.next_queued(db))
+    if is_erasing:
+        with leader_present(store) as leader:
+            leader.ask(Absorb())
+
+
+class LeaderClient:
+    def __init__(self, store: Store, standing: "Candidate") -> None:
+        self._store, self._standing = store, standing
+        self._well_at = time.monotonic()
+
+    def ask(self, request: Request, meanwhile: Callable[[], None] = lambda: None, *, patient: bool = True) -> Result:
+        """Wait as long as the leader makes progress and, if `patient`, for a stalled one to be replaced.
+
+        Raises if the leader refuses the request, or cannot work.
+        """
+
+        def check() -> None:
+            self._check_leader(_STALL_PATIENCE_SECONDS * patient)
+            meanwhile()
+
+        result = await_result(self._store, queue.submit(self._store, request), float("inf"), check) or {}
+        if "error" in result:
+            raise RecallError(result["error"])
+        return result
+
+    def read_sources(self, *, patient: bool = True) -> None:
+        """Return once the transcripts and memory files on disk are stored. Other lanes' failures do not count."""
+        failures = self.ask(CatchUp(), patient=patient).get("failures", {})
+        if cause := failures.get("transcripts") or failures.get("memory files"):
+            raise RecallError(cause)
+
+    def _check_leader(self, patience: float) -> None:
+        if self._standing.refusal:
+            raise RecallError(self._standing.refusal)
+        current, troubled_for = holder(self._store.home), time.monotonic() - self._well_at
+        if current and current.state == "stalled":
+            if troubled_for > patience:
+                raise RecallError(f"leader {current.stamp.pid} is stalled ({current.stall}): resume or end it")
+        # Every request passes the inbox lane. A request that needs another lane is told of its failure.
+        elif current and (failure := current.failures.get("inbox")):
+            if troubled_for > _FAILURE_PATIENCE_SECONDS:
+                raise RecallError(failure)
+        else:
+            self._well_at = time.monotonic()

@@ -1,0 +1,82 @@
+"""Templates, and the few functions that they use."""
+
+from contextlib import suppress
+from contextvars import ContextVar
+from functools import partial
+from pathlib import PurePath
+from typing import Any
+from urllib.parse import quote, urlencode
+
+import jinja2
+from markupsafe import Markup
+from starlette.requests import Request
+from starlette.responses import HTMLResponse
+
+from logs.errors import RecallError
+from recall.cli.output import counted, plain
+from recall.service.dates import local
+from recall.viewer import listings
+from recall.viewer.highlighting import marked
+from recall.viewer.markdown import flattened, markdown, verbatim
+from recall.viewer.params import caller_of
+from recall.viewer.project_names import ProjectNames
+
+# Imported macros cannot see the values that a page is rendered with.
+_project_names: ContextVar[ProjectNames] = ContextVar("project_names")
+
+
+def address(*path: str, **query: object) -> str:
+    """A link within the viewer. Ids come from transcripts and imports, so they are quoted like any other text."""
+    given = urlencode({name: value for name, value in query.items() if value}, doseq=True)
+    return "/" + "/".join(quote(part, safe="") for part in path) + (f"?{given}" if given else "")
+
+
+def render(request: Request, template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
+    page = _templates.get_template(f"{template}.html")
+    _project_names.set(ProjectNames(values.get("projects") or known_projects(request)))
+    html = page.render(asked=request.query_params, same_page=partial(_same_page, request), **values)
+    # A path can hold bytes that are no text.
+    return HTMLResponse(html.encode(errors="backslashreplace"), status)
+
+
+def compile_templates() -> None:
+    for name in _templates.list_templates():
+        _templates.get_template(name)
+
+
+def known_projects(request: Request) -> list[str]:
+    """Returns no projects if the store cannot be read, because the page that reports this has to render too."""
+    with suppress(RecallError, OSError):
+        return listings.projects(caller_of(request))
+    return []
+
+
+def _same_page(request: Request, **changes: object) -> str:
+    query: dict[str, object] = {name: request.query_params.getlist(name) for name in request.query_params}
+    return request.url.path + address(**(query | changes | {"token": None})).removeprefix("/")
+
+
+def _visible(value: object) -> object:
+    """Control characters are spelled out, so that no remembered text can reverse what is shown beside it."""
+    return plain(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+_templates = jinja2.Environment(
+    loader=jinja2.PackageLoader("recall.viewer", "html"),
+    autoescape=True,
+    finalize=_visible,
+    auto_reload=False,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.globals |= {"address": address, "markdown": markdown, "verbatim": verbatim}
+_templates.filters |= {
+    "counted": counted,
+    "flattened": flattened,
+    "local": local,
+    "markdown": markdown,
+    "marked": marked,
+    "last_name": lambda path: PurePath(path).name or path,
+    "project_name": lambda project: _project_names.get().of(project),
+    "thousands": "{:,}".format,
+}
