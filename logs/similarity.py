@@ -1,0 +1,9 @@
+"""How alike two sets of words are."""
+
+from collections.abc import Set
+
+
+def jaccard(one: Set[object], other: Set[object]) -> float:
+    """Return the share of all their members that both sets have, or 0 if both are empty."""
+    shared = len(one & other)
+    return shared / max(len(one) + len(other) - shared, 1)
