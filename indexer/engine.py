@@ -13,7 +13,7 @@ from apscheduler.executors.pool import ThreadPoolExecutor
 from apscheduler.schedulers.background import BackgroundScheduler
 
 from indexer.index import embedding_job, keyword_job
-from indexer.registry import FEATURES
+from indexer.registry import FEATURES, FILE_CALL_OBSERVERS
 from indexer.runtime import lane_names
 from indexer.runtime.feature import Feature, LeaderContext
 from indexer.runtime.inbox import InboxJob
@@ -45,7 +45,7 @@ class Engine:
             executors={"default": ThreadPoolExecutor(len(self._jobs) + 8), "slow": ThreadPoolExecutor(1)},
         )
         self._inbox = InboxJob(self._lead)
-        self._transcripts = jobs.TranscriptJob(self._lead)
+        self._transcripts = jobs.TranscriptJob(self._lead, FILE_CALL_OBSERVERS)
         self._inbox_folder = os.path.realpath(store.inbox)
         self._watcher = Watcher(self._on_change)
 

@@ -1,5 +1,6 @@
 """The features that every leader runs. To add one, write its `FEATURE` and list it here."""
 
+from indexer.claude_memory import tool_calls
 from indexer.claude_memory.jobs import FEATURE as CLAUDE_MEMORY
 from indexer.consolidation.jobs import FEATURE as CONSOLIDATION
 from indexer.distillation.jobs import FEATURE as DISTILLATION
@@ -11,3 +12,6 @@ from indexer.privacy.rescrub import FEATURE as SCRUBBING
 
 # `index` waits for their jobs in this order, so scrubbing follows everything that stores text.
 FEATURES = [CONSOLIDATION, DISTILLATION, EXCHANGE, FORGETTING, GRAPH, CLAUDE_MEMORY, NOTES, SCRUBBING]
+
+FILE_CALL_OBSERVERS = [tool_calls.observe]
+"""Each is told of every Read, Write and Edit in a transcript of a recorded project."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from sqlite3 import Connection
 
 from indexer.exchange import graph_merge, import_batch, merge
-from indexer.exchange.records import Absorb, LeaveFolders, MergeRecords, UseFolder
+from indexer.exchange.records import LeaveFolders, MergeRecords, UseFolder
 from indexer.runtime import lane_names
 from indexer.runtime.feature import Feature, LeaderContext, PeriodicJob
 from indexer.sharing import jobs, pull
@@ -19,7 +19,7 @@ def _on_erase(lead: LeaderContext, db: Connection, gone: Sequence[Memory]) -> No
 
 FEATURE = Feature(
     handlers={MergeRecords: import_batch.merge, UseFolder: jobs.trust, LeaveFolders: jobs.leave},
-    tasks={UseFolder: jobs.use, Absorb: jobs.absorb},
+    tasks={UseFolder: jobs.use},
     jobs=[PeriodicJob(lane_names.SHARED_FOLDERS, 2, lambda lead: jobs.folders_of(lead).step, catches_up=True)],
     on_erase=_on_erase,
 )

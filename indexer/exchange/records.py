@@ -80,7 +80,3 @@ class UseFolder(Request, tag="use_folder"):
 
 class LeaveFolders(Request, tag="leave_folders"):
     project: str
-
-
-class Absorb(Request, tag="absorb"):
-    """Answered once what was merged is searchable and what was forgotten is erased."""

@@ -18,7 +18,7 @@ from logs.db import erase as rows
 from logs.db import memory_log, session_log
 from logs.db.connection import snapshot
 from logs.errors import StoreUnavailable
-from logs.inbox.requests import Forget, Result
+from logs.inbox.requests import AwaitErasure, Forget, Result
 from logs.memory import KINDS, Memory
 from logs.privacy import leftovers
 
@@ -52,6 +52,12 @@ def _forget_labels(db: Connection, request: Forget) -> None:
     for session_id in request.folders_of:
         session_log.withhold_folder(db, session_id)
     rows.request_sweep(db)
+
+
+def await_erasure(lead: LeaderContext, request: AwaitErasure) -> Result:
+    for name in (lane_names.SHARED_FOLDERS, lane_names.ERASE, lane_names.KEYWORD_INDEX):
+        lead.lanes[name].run_through()
+    return {}
 
 
 def _drop_log_lines(lead: LeaderContext, db: Connection, gone: Sequence[Memory]) -> None:
@@ -123,6 +129,7 @@ def _likely_readers(lead: LeaderContext) -> str:
 
 FEATURE = Feature(
     handlers={Forget: _forget},
+    tasks={AwaitErasure: await_erasure},
     fallbacks={Forget: _forget_later},
     jobs=[
         PeriodicJob("expiry", 3600, lambda lead: partial(_expire, lead), catches_up=True),

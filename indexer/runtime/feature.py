@@ -7,7 +7,6 @@ from sqlite3 import Connection
 from typing import Any
 
 from indexer.runtime.lane import Lane
-from indexer.transcripts.events import FileCall
 from leader.stamp import Mode
 from leader.watchdog import Watchdog
 from logs.db import problems
@@ -80,8 +79,6 @@ class Feature:
     tasks: Mapping[type[Request], Callable[[LeaderContext, Any], Result]] = field(default_factory=dict)
     """Longer work, run after that transaction and outside any. The next leader starts an unfinished one again."""
     jobs: Sequence[PeriodicJob] = ()
-    on_file_call: Callable[[LeaderContext, Connection, FileCall, str], None] | None = None
-    """Told of each Read, Write and Edit in a recorded project, which is the last argument."""
     on_erase: Callable[[LeaderContext, Connection, Sequence[Memory]], None] | None = None
     """Told of memories just erased, to remove whatever the feature derived from them."""
     on_scrub: Callable[[LeaderContext, Connection], None] | None = None

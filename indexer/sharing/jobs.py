@@ -5,8 +5,8 @@ from functools import cache
 from sqlite3 import Connection
 from typing import TYPE_CHECKING
 
-from indexer.exchange.records import Absorb, LeaveFolders, UseFolder
-from indexer.runtime import lane_names
+from indexer.exchange.records import LeaveFolders, UseFolder
+from indexer.privacy.forget import await_erasure
 from indexer.runtime.feature import LeaderContext
 from indexer.sharing import tables
 from indexer.sharing.pull import Repository
@@ -15,7 +15,7 @@ from logs.db import memory_log, problems
 from logs.db.connection import snapshot
 from logs.db.problems import Problem
 from logs.errors import BadInput
-from logs.inbox.requests import Result
+from logs.inbox.requests import AwaitErasure, Result
 
 if TYPE_CHECKING:
     from indexer.sharing.sync import FolderSync
@@ -112,7 +112,7 @@ def trust(lead: LeaderContext, db: Connection, request: UseFolder) -> Result:
 
 def use(lead: LeaderContext, request: UseFolder) -> Result:
     result = folders_of(lead).bring_in_step(request)
-    absorb(lead, Absorb())
+    await_erasure(lead, AwaitErasure())
     return result
 
 
@@ -121,10 +121,4 @@ def leave(lead: LeaderContext, db: Connection, request: LeaveFolders) -> Result:
         for about in ("trouble", "files"):
             problems.report(db, f"folder {about} {folder.project} {folder.path}", None)
     db.execute("DELETE FROM memory_folders WHERE project = ?", (request.project,))
-    return {}
-
-
-def absorb(lead: LeaderContext, request: Absorb) -> Result:
-    for name in (lane_names.SHARED_FOLDERS, lane_names.ERASE, lane_names.KEYWORD_INDEX):
-        lead.lanes[name].run_through()
     return {}

@@ -4,7 +4,7 @@ import heapq
 import logging
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -15,6 +15,7 @@ from indexer.runtime import lane_names
 from indexer.runtime.crash_marker import NO_POSITION, CrashMarker
 from indexer.runtime.feature import LeaderContext
 from indexer.transcripts import roots
+from indexer.transcripts.events import FileCall
 from indexer.transcripts.ingest import SLICE_BYTES, Harvest
 from indexer.transcripts.jsonl import head_of
 from indexer.transcripts.roots import Root, Transcript
@@ -45,10 +46,12 @@ class _FileFailed(Exception):
 
 
 class TranscriptJob:
-    def __init__(self, lead: LeaderContext) -> None:
+    def __init__(
+        self, lead: LeaderContext, observers: Sequence[Callable[[LeaderContext, Connection, FileCall, str], None]]
+    ) -> None:
         self.roots: list[Root] = []
         self._lead = lead
-        self._observers = [partial(f.on_file_call, lead) for f in lead.features if f.on_file_call]
+        self._observers = [partial(observe, lead) for observe in observers]
         self._noticed: SimpleQueue[str | None] = SimpleQueue()
         self._marker = CrashMarker(lead.store.working / lane_names.TRANSCRIPTS)
         self._seen = processed_log.SeenFiles()

@@ -42,3 +42,7 @@ class CatchUp(Request, tag="catch_up"):
 
     rebuild: bool = False
     embed: bool = False
+
+
+class AwaitErasure(Request, tag="absorb"):
+    """Answered once what was forgotten is erased, also from shared folders, and what was stored is searchable."""

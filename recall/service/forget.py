@@ -12,7 +12,6 @@ from sqlite3 import Connection
 import msgspec
 from msgspec import Struct
 
-from indexer.exchange.records import Absorb
 from logs.db import memory_log, session_log
 from logs.db import selection as rows
 from logs.db.connection import snapshot
@@ -20,7 +19,7 @@ from logs.db.selection import Conditions, SessionLabels
 from logs.errors import BadInput
 from logs.inbox import queue
 from logs.inbox.pending import Pending
-from logs.inbox.requests import Forget
+from logs.inbox.requests import AwaitErasure, Forget
 from logs.memory import Memory
 from logs.privacy import leftovers
 from logs.projects import project_of, real_path
@@ -112,7 +111,7 @@ def forget(caller: Caller, plan: ForgetPlan) -> Forgotten:
 def await_erasure(caller: Caller) -> None:
     """Return once no file of the store holds forgotten text. Raises with the cause if the leader cannot see to that."""
     with leader_present(caller.store) as leader:
-        leader.ask(Absorb(), patient=False)
+        leader.ask(AwaitErasure(), patient=False)
 
 
 def _named(caller: Caller, db: Connection, pending: Pending, key: str) -> set[str]:

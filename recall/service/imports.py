@@ -9,8 +9,9 @@ from typing import Any
 from indexer.exchange.batches import EDITED, batches
 from indexer.exchange.formats import archive, note_files
 from indexer.exchange.formats.validation import redacted, redacted_session
-from indexer.exchange.records import Absorb, Deletion, MemoryRecord, MergeRecords, Record, SessionRecord, Tombstone
+from indexer.exchange.records import Deletion, MemoryRecord, MergeRecords, Record, SessionRecord, Tombstone
 from logs.errors import BadInput
+from logs.inbox.requests import AwaitErasure
 from logs.memory import derived_id
 from logs.origins import GRAPH, IMPORT, TRANSCRIPT
 from logs.privacy.policy import Policy
@@ -52,7 +53,7 @@ class Import:
                 self.complain(str(source.path), str(error))
             except OSError as error:
                 self.complain(str(error.filename or source.path), error.strerror or "it cannot be read")
-        leader.ask(Absorb())
+        leader.ask(AwaitErasure())
 
     def report(self) -> dict[str, Any]:
         return {

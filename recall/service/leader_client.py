@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
-from indexer.exchange.records import Absorb
 from indexer.transcripts import roots
 from leader import members
 from leader.stamp import Mode, holder
@@ -14,7 +13,7 @@ from logs.db.connection import snapshot
 from logs.errors import RecallError, StoreUnavailable
 from logs.event_log import start_logging
 from logs.inbox import doorbell, queue
-from logs.inbox.requests import CatchUp, Opened, Request, Result
+from logs.inbox.requests import AwaitErasure, CatchUp, Opened, Request, Result
 from logs.privacy import opt_outs
 from logs.settings import load_settings
 from logs.store import Store
@@ -100,7 +99,7 @@ def commit_acknowledged(store: Store) -> None:
         is_erasing = bool(erase.next_queued(db))
     if is_erasing:
         with leader_present(store) as leader:
-            leader.ask(Absorb())
+            leader.ask(AwaitErasure())
 
 
 class LeaderClient:

@@ -1,7 +1,7 @@
 """A leader that a test drives in its own process: no lock, no scheduler, and nothing runs until it is asked to."""
 
 from indexer.index import keyword_job
-from indexer.registry import FEATURES
+from indexer.registry import FEATURES, FILE_CALL_OBSERVERS
 from indexer.runtime import inbox, lane_names
 from indexer.runtime.feature import LeaderContext
 from indexer.transcripts import jobs, roots
@@ -26,7 +26,7 @@ class SteppedLeader:
         roots.register(store)
         features = FEATURES
         self.context = lead = LeaderContext(store, Writer(store, "index", lambda: True), Watchdog(), "index", features)
-        self._transcripts = jobs.TranscriptJob(lead)
+        self._transcripts = jobs.TranscriptJob(lead, FILE_CALL_OBSERVERS)
         periodic = [job for feature in features for job in feature.jobs]
         steps = {
             lane_names.INBOX: inbox.InboxJob(lead).step,
