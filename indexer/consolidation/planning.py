@@ -18,9 +18,6 @@ from logs.inbox.pending import Pending
 from logs.memory import Memory
 from logs.store import Store
 
-_MIRRORED_ORIGINS = (origins.MEMORY_FILE, origins.GRAPH, origins.REPOSITORY)
-"""Notes that follow something outside the store, which a merge would leave behind."""
-
 _RAREST_WORDS = 12
 _GROUPS_PER_WORD = 40
 _COMPARED = 8
@@ -67,7 +64,7 @@ def free_notes(db: Connection, project: str, notes: Iterable[Memory]) -> list[Me
     # A teammate's correction names the note in the shared folder, and would miss a merge made here.
     if tables.is_sharing(db, project):
         return []
-    own = (note for note in notes if not note.topic and note.origin not in _MIRRORED_ORIGINS)
+    own = (note for note in notes if not note.topic and origins.traits_of(note.origin).mergeable)
     return [note for note in own if not tables.shared_name(db, project, note.id)]
 
 

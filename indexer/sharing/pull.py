@@ -17,15 +17,13 @@ from indexer.exchange.records import MemoryRecord, Tombstone
 from indexer.privacy import erasure
 from indexer.runtime.feature import LeaderContext
 from indexer.sharing import tables
+from logs import origins
 from logs.db import memory_log, topics
 from logs.db.memory_log import AMONG
 from logs.memory import Memory, derived_id
-from logs.origins import GRAPH, MEMORY_FILE, REPOSITORY
+from logs.origins import REPOSITORY
 
-SHAREABLE = (
-    "kind = 'note' AND state IN ('current', 'superseded') "
-    f"AND origin NOT IN ('{REPOSITORY}', '{MEMORY_FILE}', '{GRAPH}')"
-)
+SHAREABLE = f"kind = 'note' AND state IN ('current', 'superseded') AND origin IN {origins.SHAREABLE}"
 """The SQL condition for the notes that `share` writes."""
 
 

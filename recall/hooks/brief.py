@@ -1,5 +1,6 @@
 """The brief for a session that starts. It reads the database alone, so it loads neither the index nor a model."""
 
+import json
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -74,11 +75,11 @@ class Brief:
             # A repository could date its notes in the future, to keep the user's own out of the brief.
             f"WHERE {current_here} AND (occurred_at <= ?2 OR origin != '{origins.REPOSITORY}') "
             # A graph is for looking things up in, and what a memory file holds is in the context already.
-            f"AND origin != '{origins.GRAPH}' AND NOT (origin = '{origins.MEMORY_FILE}' "
+            f"AND origin NOT IN (SELECT value FROM json_each(?3)) AND NOT (origin = '{origins.MEMORY_FILE}' "
             f"AND content IN (SELECT content FROM memories WHERE {current_here} AND {FOLLOWED})) "
             "ORDER BY occurred_at DESC"
         )
-        stored = memory_log.stored(self._db, clause, self._project, clock.now())
+        stored = memory_log.stored(self._db, clause, self._project, clock.now(), json.dumps(origins.NOT_IN_BRIEF))
         queued = [note for note in self._pending.notes(self._db) if note.project == self._project]
         unlisted = self._pending.unlisted(self._db)
         current = islice((note for note in stored if note.id not in unlisted), _NOTES)

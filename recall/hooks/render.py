@@ -21,13 +21,6 @@ _SPEAKERS = {
     "summary": "a summary",
     "thinking": "the assistant thought",
 }
-_NOTE_ORIGINS = {
-    origins.SAVED: "a saved note",
-    origins.BUFFER: "a saved note",
-    origins.REPOSITORY: "a note that came with the repository, not from the user",
-    origins.MEMORY_FILE: "an entry of a memory file",
-    origins.GRAPH: "an observation in the knowledge graph",
-}
 
 
 def fenced(lines: list[str]) -> str:
@@ -71,7 +64,7 @@ def short_id(key: str) -> str:
 
 def attribution(memory: Memory) -> str:
     if memory.kind == "note" or memory.origin == origins.REPOSITORY:
-        source = _NOTE_ORIGINS.get(memory.origin, f"a note ({memory.origin})")
+        source = origins.traits_of(memory.origin).label
     else:
         source = "a subagent said" if memory.thread and memory.kind == "reply" else _SPEAKERS[memory.kind]
     facts = [day(memory.occurred_at), source]

@@ -13,6 +13,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
 from logs.errors import RecallError
+from logs.origins import traits_of
 from recall.cli.output import counted, plain
 from recall.service.dates import local
 from recall.viewer import listings
@@ -69,7 +70,7 @@ _templates = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.globals |= {"address": address, "markdown": markdown, "verbatim": verbatim}
+_templates.globals |= {"address": address, "markdown": markdown, "verbatim": verbatim, "traits_of": traits_of}
 _templates.filters |= {
     "counted": counted,
     "flattened": flattened,

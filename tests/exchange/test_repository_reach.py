@@ -71,3 +71,12 @@ def test_a_note_forgotten_here_does_not_come_back_with_a_pull():
     store = BareStore().pull(fields(1))
     store.forget(an_id(1))
     assert store.pull(fields(1)).pull(fields(1), project="/second clone").current() == []
+
+
+def test_a_note_of_an_unknown_origin_stays_private_when_the_project_shares():
+    laptop = BareStore()
+    laptop.save(1, topic="db")
+    store = BareStore().merge([line.replace(b'"saved"', b'"another-tool"') for line in laptop.export()])
+    store.pull(fields(2, topic="db", base=an_id(2), parents=[an_id(1)]))
+    trust(store.lead, store.db, UseFolder("/shop/local-recall", PROJECT, shares=True))
+    assert store.texts() == ["text 1", "text 2"]
