@@ -10,7 +10,7 @@ from logs import clock
 from logs.errors import BadInput
 from logs.settings import load_settings
 from logs.store import Store
-from recall.service.caller import Caller
+from recall.cli.environment import current_caller
 
 
 @pytest.mark.parametrize(
@@ -46,7 +46,7 @@ def test_project_file(home, folder):
 @pytest.mark.parametrize("project", ["/a\0", "~\0", "/\ud800", "/x" * 5000], ids=["nul", "user", "half", "long"])
 def test_project_argument(project):
     with pytest.raises(BadInput, match="project"):
-        Caller.here(is_agent=True).scope(project)
+        current_caller(is_agent=True).scope(project)
 
 
 @pytest.mark.parametrize("variable", ["LOCAL_RECALL_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME"])

@@ -6,7 +6,7 @@ import pytest
 
 from indexer.graph import jsonl
 from logs.privacy.redaction import Redactor
-from recall.service.caller import Caller
+from recall.cli.environment import current_caller
 from recall.service.import_paths import sources_at
 from tests.support.home import wait_until
 from tests.support.reference_memory import entity, relation
@@ -111,7 +111,7 @@ def test_a_line_that_cannot_be_used_says_why(home, line, cause):
 
 
 def form_of(path):
-    return sources_at(Caller.here(), str(path))[0].form
+    return sources_at(current_caller(), str(path))[0].form
 
 
 def test_other_files_are_not_taken_for_a_graph(home):

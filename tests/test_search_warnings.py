@@ -10,6 +10,7 @@ from indexer.transcripts import roots
 from logs.db import problems, processed_log
 from logs.db.problems import Problem
 from logs.store import Store
+from recall.cli.environment import current_caller
 from recall.hooks import session_start
 from recall.search.arguments import SearchArguments
 from recall.service.caller import Caller
@@ -98,7 +99,7 @@ def test_a_confined_agent_is_warned_but_sees_no_other_project(home):
 def test_the_notice_of_a_hook_names_no_other_project(home, monkeypatch):
     home.configure("confine = true")
     monkeypatch.setattr(session_start, "leader_problems", lambda *_: [Problem("cannot read /src/zebras/a", "")])
-    brief = session_start.session_brief(Caller.here(is_agent=True), "session", "startup")
+    brief = session_start.session_brief(current_caller(is_agent=True), "session", "startup")
     assert "Recording has stalled (cannot read" in brief and "zebras" not in brief
 
 
@@ -117,9 +118,9 @@ def test_the_notice_of_a_hook_names_no_other_project(home, monkeypatch):
 def test_what_a_confined_agent_sees_of_a_message(home, message, is_whole):
     home.configure("confine = true")
     message = message.format(project=home.project, store=home.store)
-    seen = visible_part(Caller.here(is_agent=True), message)
+    seen = visible_part(current_caller(is_agent=True), message)
     assert (seen == message) == is_whole and "zebras" not in seen
-    assert visible_part(Caller.here(), message) == message
+    assert visible_part(current_caller(), message) == message
 
 
 def test_doctor_says_that_nothing_is_installed_and_finds_no_fault_in_that(home):

@@ -10,7 +10,7 @@ import click
 
 from logs.errors import BadInput, RecallError
 from logs.version import VERSION
-from recall.cli.output import plain
+from recall.text import plain
 
 COMMANDS = {
     "add": "add",

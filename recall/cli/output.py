@@ -1,33 +1,26 @@
-"""Printing. Remembered text passes through `plain`, so that nothing in it can act on the terminal."""
+"""Prints to the terminal. Remembered text passes through `recall.text.plain`, so that nothing in it can act there."""
 
 import json
-import re
 import sys
-from typing import Any
 
 import click
+import msgspec
 
-_CONTROLS = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+from recall.text import CONTROL_CHARACTERS, plain
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
-def plain(text: object) -> str:
-    """The text with control characters spelled out."""
-    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], str(text).replace("\r\n", "\n"))
-
-
 def one_line(text: object) -> str:
+    """Return the text on one line, with its control characters spelled out."""
     return " ".join(plain(text).split())
 
 
-def print_json(value: Any) -> None:
-    text = json.dumps(value, ensure_ascii=not sys.stdout.encoding.lower().startswith("utf"))
-    click.echo(_CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", text))
-
-
-def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+def print_json(value: object) -> None:
+    """Print a result, or plain data that may hold results, as one line of JSON."""
+    is_unicode = sys.stdout.encoding.lower().startswith("utf")
+    text = json.dumps(value, ensure_ascii=not is_unicode, default=msgspec.to_builtins)
+    click.echo(CONTROL_CHARACTERS.sub(lambda found: f"\\u{ord(found[0]):04x}", text))
 
 
 def dim(text: str) -> str:

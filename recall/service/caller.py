@@ -11,7 +11,7 @@ from logs.inbox.pending import InboxView
 from logs.paths import expanded
 from logs.privacy import opt_outs
 from logs.privacy.redaction import Redactor
-from logs.projects import current_directory, project_of
+from logs.projects import project_of
 from logs.settings import Settings, load_settings
 from logs.store import Store
 from logs.view import ReadView
@@ -23,16 +23,16 @@ ALL_PROJECTS = "all"
 
 
 class Caller:
-    def __init__(self, store: Store, project: str, *, is_agent: bool = False) -> None:
+    """A front end builds one, and may share it between threads."""
+
+    def __init__(self, store: Store, project: str, *, is_agent: bool = False, directory: str | None = None) -> None:
+        """`directory` is where the relative paths in arguments start. The default is the project."""
         self.store = store
         self.project = project
         self.is_agent = is_agent
         self.inbox = InboxView(store)
+        self._directory = directory or project
         self._searcher: Searcher | None = None
-
-    @classmethod
-    def here(cls, *, is_agent: bool = False) -> "Caller":
-        return cls(Store.locate(), project_of(current_directory()), is_agent=is_agent)
 
     @contextmanager
     def view(self) -> Iterator[ReadView]:
@@ -63,26 +63,32 @@ class Caller:
         return self._searcher
 
     def scope(self, project: str | None) -> str | None:
-        """The project that an argument names, or None for all of them."""
+        """Return the project that a `project` argument names, or None if it asks for all of them."""
         if not project:
             return self.project
-        base = self.project if self.is_agent else os.getcwd()
-        path = os.path.join(base, given := expanded("project", project))
-        # A mistyped name must not come to mean the repository around it.
-        is_folder = os.path.isabs(given) or os.path.isdir(path)
-        named = None if project == ALL_PROJECTS else project_of(path) if is_folder else os.path.normpath(path)
+        given = expanded("project", project)
+        path = os.path.join(self._directory, given)
+        if project == ALL_PROJECTS:
+            named = None
+        elif given.is_absolute() or os.path.isdir(path):
+            named = project_of(path)
+        else:
+            # A mistyped name must not come to mean the repository around it.
+            named = os.path.abspath(path)
         self.check_reach(named)
         return named
 
     def why_not_recorded(self) -> str | None:
+        """Return the reason why this project is left out of the store, or None if it is recorded."""
         return opt_outs.why_not_recorded(self.store, load_settings(self.store), self.project)
 
     def check_recorded(self, what: str) -> None:
-        """`what` begins the refusal, as in "nothing was saved"."""
+        """Raise if this project is not recorded. `what` begins the message, as in "nothing was saved"."""
         if reason := self.why_not_recorded():
             raise BadInput(f"{what}: {self.project} is not recorded, because {reason}")
 
     def may_reach(self, project: str | None) -> bool:
+        """Tell whether `confine` lets this caller use a project or, for None, all projects."""
         return not self.is_agent or project == self.project or not self.settings().confine
 
     def check_reach(self, project: str | None) -> None:

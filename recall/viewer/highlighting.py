@@ -6,8 +6,8 @@ from collections.abc import Mapping
 
 from markupsafe import Markup, escape
 
-from recall.cli.output import plain
 from recall.search.snippets import matches
+from recall.text import plain
 
 Wanted = Mapping[str, float]
 

@@ -13,7 +13,7 @@ from pygments import token as syntax
 from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
 
-from recall.cli.output import plain
+from recall.text import plain
 from recall.viewer import dialect
 from recall.viewer.highlighting import Wanted, best_match, marked, spans
 

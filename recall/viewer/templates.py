@@ -14,8 +14,8 @@ from starlette.responses import HTMLResponse
 
 from logs.errors import RecallError
 from logs.origins import traits_of
-from recall.cli.output import counted, plain
 from recall.service.dates import local
+from recall.text import counted, plain
 from recall.viewer import listings
 from recall.viewer.highlighting import marked
 from recall.viewer.markdown import flattened, markdown, verbatim

@@ -5,8 +5,8 @@ import click
 
 from logs import limits
 from logs.errors import BadInput
+from recall.cli.environment import current_caller
 from recall.cli.output import json_option, print_json
-from recall.service.caller import Caller
 from recall.service.notes import Author, NoteArguments, save_note
 from recall.service.results import success
 
@@ -33,7 +33,7 @@ def command(text: str, keywords: tuple[str, ...], supersedes: tuple[str, ...], a
     Example:
       local-recall add "Deploys go through staging first" --topic deploys -k release
     """
-    caller = Caller.here()
+    caller = current_caller()
     words = [word for given in keywords for word in given.split(",")]
     arguments = NoteArguments(
         content=_read_input() if text == "-" else text, keywords=words, supersedes=list(supersedes), **rest

@@ -3,8 +3,9 @@ from pathlib import Path
 import click
 
 from logs.store import Store
-from recall.cli.output import counted, json_option, plain, print_json
+from recall.cli.output import json_option, print_json
 from recall.service.backup import back_up
+from recall.text import counted, plain
 
 
 @click.command("backup")

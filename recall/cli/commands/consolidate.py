@@ -8,10 +8,12 @@ from logs.db import memory_log
 from logs.db.connection import snapshot
 from logs.errors import BadInput
 from logs.memory import Memory
-from recall.cli.output import bold, counted, dim, json_option, one_line, print_json
+from recall.cli.environment import current_caller
+from recall.cli.output import bold, dim, json_option, one_line, print_json
 from recall.service import leader_client
 from recall.service.caller import Caller
 from recall.service.memories import find
+from recall.text import counted
 
 
 @click.command("consolidate")
@@ -27,7 +29,7 @@ def command(project: str, dry_run: bool, undo: tuple[str, ...], as_json: bool) -
       local-recall consolidate --dry-run
       local-recall consolidate --undo 3f1c0c69
     """
-    caller = Caller.here()
+    caller = current_caller()
     if undo and dry_run:
         raise BadInput("--undo cannot be used with --dry-run: `local-recall show ID` lists a merge's sources")
     if undo:

@@ -12,10 +12,12 @@ from logs.errors import BadInput, RecallError
 from logs.inbox.requests import Result
 from logs.privacy.policy import Policy
 from logs.settings import Settings, load_settings
-from recall.cli.output import counted, dim, json_option, one_line, print_json, warn
+from recall.cli.environment import current_caller
+from recall.cli.output import dim, json_option, one_line, print_json, warn
 from recall.service import leader_client
 from recall.service.caller import Caller
 from recall.service.dates import local
+from recall.text import counted
 
 
 @click.command("distill")
@@ -32,7 +34,7 @@ def command(project: str, session: str | None, dry_run: bool, retry: bool, as_js
       local-recall distill --dry-run
       local-recall distill --project .
     """
-    caller = Caller.here()
+    caller = current_caller()
     settings, scope = load_settings(caller.store), caller.scope(project)
     if dry_run and retry:
         raise BadInput("--retry cannot be used with --dry-run")

@@ -2,8 +2,8 @@ import sys
 
 import click
 
+from recall.cli.environment import current_caller
 from recall.cli.output import json_option, one_line, print_json
-from recall.service.caller import Caller
 
 
 @click.command("doctor")
@@ -19,7 +19,7 @@ def command(as_json: bool) -> None:
     """
     from recall.service.doctor import examine, notices
 
-    findings, remarks = examine(Caller.here()), notices()
+    findings, remarks = examine(current_caller()), notices()
     problems = [
         {"check": check, "problem": p.problem, "repair": p.repair} for check in findings for p in findings[check]
     ]

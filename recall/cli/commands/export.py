@@ -3,8 +3,9 @@ from typing import Any
 import click
 
 from logs.errors import BadInput
-from recall.cli.output import counted, json_option, plain, print_json
-from recall.service.caller import Caller
+from recall.cli.environment import current_caller
+from recall.cli.output import json_option, print_json
+from recall.text import counted, plain
 
 
 @click.command("export")
@@ -30,7 +31,7 @@ def command(folder: str, form: str, project: str | None, as_json: bool) -> None:
     from recall.service import exports
     from recall.service.graph.files import export_graph
 
-    caller = Caller.here()
+    caller = current_caller()
     if form == "graph" and project:
         raise BadInput("--project does not apply to a graph: choose one by setting MEMORY_FILE_PATH")
     scope, target = caller.scope(project), exports.prepare(caller, folder)

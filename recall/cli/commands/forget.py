@@ -4,12 +4,14 @@ from collections import Counter
 import click
 
 from logs.errors import BadInput, RecallError
-from recall.cli.output import counted, dim, json_option, one_line, print_json, warn
+from recall.cli.environment import current_caller
+from recall.cli.output import dim, json_option, one_line, print_json, warn
 from recall.service import leader_client
 from recall.service.caller import Caller
 from recall.service.dates import local
 from recall.service.forget import OUT_OF_REACH, ForgetPlan, Selection, await_erasure, forget, plan_forget
 from recall.service.results import success
+from recall.text import counted
 
 
 @click.command("forget")
@@ -29,7 +31,7 @@ def command(ids: tuple[str, ...], dry_run: bool, yes: bool, as_json: bool, **con
       local-recall forget 3f1c0c69
       local-recall forget --matching "acme corp" --dry-run
     """
-    caller, selection = Caller.here(), Selection(list(ids), **conditions)
+    caller, selection = current_caller(), Selection(list(ids), **conditions)
     if not ids and not selection.has_conditions:
         raise BadInput("say what to forget: an id, --session, --project, --before or --matching")
     plan = plan_forget(caller, selection)

@@ -4,10 +4,12 @@ from typing import Any
 import click
 
 from logs.errors import BadInput
-from recall.cli.output import counted, json_option, one_line, plain, print_json, warn
+from recall.cli.environment import current_caller
+from recall.cli.output import json_option, one_line, print_json, warn
 from recall.service import leader_client
 from recall.service.caller import Caller
 from recall.service.shared_folder import memory_folder
+from recall.text import counted, plain
 
 _REMARKS = {
     "known": "already stored",
@@ -41,7 +43,7 @@ def command(paths: tuple[str, ...], project: str | None, moves: tuple[str, ...],
     from recall.service.import_paths import sources_at
     from recall.service.imports import Import
 
-    caller = Caller.here()
+    caller = current_caller()
     if project is not None:
         if (chosen := caller.scope(project)) is None:
             raise BadInput("--project must be one project's path: leave it out to keep an export's own projects")

@@ -5,11 +5,12 @@ import click
 
 from logs.errors import RecallError
 from logs.inbox.requests import CatchUp
-from recall.cli.output import counted, json_option, plain, print_json, warn
+from recall.cli.environment import current_caller
+from recall.cli.output import json_option, print_json, warn
 from recall.cli.progress import backlog_bar
 from recall.service import leader_client
-from recall.service.caller import Caller
 from recall.service.status import status
+from recall.text import counted, plain
 
 
 @click.command("index")
@@ -25,7 +26,7 @@ def command(rebuild: bool, embed: bool, as_json: bool) -> None:
     Example:
       local-recall index --embed
     """
-    caller, began = Caller.here(), time.monotonic()
+    caller, began = current_caller(), time.monotonic()
     with leader_client.leader_present(caller.store) as leader:
         before = status(caller)["memories"]["total"]
         embed = embed and caller.settings().embedder != "off"

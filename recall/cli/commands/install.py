@@ -4,12 +4,13 @@ import click
 
 from logs.settings import PROJECT_FILE
 from logs.store import Store
-from recall.cli.output import bold, counted, json_option, one_line, print_json
+from recall.cli.output import bold, json_option, one_line, print_json
 from recall.install import codex, preview
 from recall.install.claude import ClaudeCode
 from recall.install.report import carry_out, client_option, dry_run_option
 from recall.install.server_entry import Change
 from recall.install.service import check_supported, local_service
+from recall.text import counted
 
 _PROJECTS_SHOWN = 20
 

@@ -6,8 +6,9 @@ from logs import event_log
 from logs.db import processed_log
 from logs.db.connection import snapshot
 from logs.store import Store
-from recall.cli.output import counted, dim, json_option, one_line, plain, print_json
+from recall.cli.output import dim, json_option, one_line, print_json
 from recall.service.dates import local
+from recall.text import counted, plain
 
 
 @click.command("log")

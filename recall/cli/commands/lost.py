@@ -6,10 +6,12 @@ from indexer.claude_memory.tables import lost_entries
 from logs.db.connection import snapshot
 from logs.errors import BadInput, RecallError
 from logs.memory import Memory
-from recall.cli.output import bold, counted, dim, json_option, one_line, plain, print_json, warn
+from recall.cli.environment import current_caller
+from recall.cli.output import bold, dim, json_option, one_line, print_json, warn
 from recall.service import leader_client, lost, memories
 from recall.service.caller import Caller
 from recall.service.dates import local
+from recall.text import counted, plain
 
 _REDACTED = "redacted: part of this entry was never stored"
 _COLOURS = {"+": "green", "@": "cyan"}
@@ -32,7 +34,7 @@ def command(ids: tuple[str, ...], project: str | None, restore: bool, dry_run: b
     """
     if dry_run and not restore:
         raise BadInput("--dry-run goes with --restore")
-    caller = Caller.here()
+    caller = current_caller()
     scope = None if ids and not project else caller.scope(project)
     if not restore:
         _list(_chosen(caller, scope, ids), as_json)

@@ -5,9 +5,9 @@ import click
 
 from logs import limits
 from logs.memory import KINDS
+from recall.cli.environment import current_caller
 from recall.cli.output import json_option, one_line, print_json, warn
 from recall.search.arguments import SearchArguments
-from recall.service.caller import Caller
 from recall.service.dates import local
 
 _PASSAGE_CHARS = 320
@@ -45,7 +45,7 @@ def command(query: tuple[str, ...], kind: tuple[Any, ...], explain: bool, as_jso
         raise click.UsageError(f"No such option: {unknown}. To search for it, put the whole query in quotes.")
     from recall.service.search import search
 
-    caller, text = Caller.here(), " ".join(query)
+    caller, text = current_caller(), " ".join(query)
     reply = search(caller, SearchArguments(text, kind=list(kind) or None, **filters), explain=explain)
     if as_json:
         print_json(reply)

@@ -8,9 +8,9 @@ import click
 
 from leader import members
 from logs.errors import StoreUnavailable
+from recall.cli.environment import current_caller
 from recall.cli.output import warn
 from recall.service import leader_client
-from recall.service.caller import Caller
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +26,7 @@ def command(tools: str) -> None:
     """
     # Python's own handler would leave the server hanging on its open input.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    caller = Caller.here(is_agent=True)
+    caller = current_caller(is_agent=True)
     try:
         leader_client.enrol(caller.store, "window", caller.project)
     except StoreUnavailable as error:

@@ -2,10 +2,11 @@ import os
 
 import click
 
-from recall.cli.output import bold, counted, dim, json_option, one_line, print_json, warn
+from recall.cli.environment import current_caller
+from recall.cli.output import bold, dim, json_option, one_line, print_json, warn
 from recall.service import sessions
-from recall.service.caller import Caller
 from recall.service.dates import local
+from recall.text import counted
 
 
 @click.command("sessions")
@@ -19,7 +20,7 @@ def command(project: str | None, limit: int, as_json: bool) -> None:
     Example:
       local-recall sessions --project all
     """
-    caller = Caller.here()
+    caller = current_caller()
     listed = sessions.sessions(caller, project, limit)
     if as_json:
         print_json({"sessions": listed})

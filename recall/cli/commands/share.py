@@ -3,10 +3,11 @@ from typing import Any
 import click
 
 from logs.errors import BadInput
-from recall.cli.output import counted, json_option, one_line, plain, print_json, warn
+from recall.cli.environment import current_caller
+from recall.cli.output import json_option, one_line, print_json, warn
 from recall.service import leader_client, sharing
-from recall.service.caller import Caller
 from recall.service.shared_folder import memory_folder
+from recall.text import counted, plain
 
 
 @click.command("share")
@@ -25,7 +26,7 @@ def command(stop: bool, restore: bool, only_look: bool, as_json: bool) -> None:
     """
     if stop + restore + only_look > 1:
         raise BadInput("give only one of --stop, --restore and --status")
-    caller = Caller.here()
+    caller = current_caller()
     outcome = {}
     if stop:
         with leader_client.leader_present(caller.store) as leader:

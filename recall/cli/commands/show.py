@@ -5,11 +5,13 @@ import click
 
 from logs.db import session_log
 from logs.db.connection import snapshot
-from recall.cli.output import bold, counted, dim, json_option, one_line, plain, print_json
+from recall.cli.environment import current_caller
+from recall.cli.output import bold, dim, json_option, one_line, print_json
 from recall.service import memories, sessions
 from recall.service.caller import Caller
 from recall.service.dates import local
 from recall.service.messages import Message
+from recall.text import counted, plain
 
 _WHOLE_SESSION_TOKENS = 10**9
 _FIELDS = ("id", "kind", "state", "project", "session_id", "client", "branch", "topic", "version", "confidence",
@@ -27,7 +29,7 @@ def command(id: str, context: bool, as_json: bool) -> None:
     Example:
       local-recall show 3f1c0c69 --context
     """
-    caller = Caller.here()
+    caller = current_caller()
     with snapshot(caller.store) as db:
         is_session = session_log.get(db, session_log.full_id(db, id)) is not None
     if is_session or context:

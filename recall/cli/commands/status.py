@@ -3,10 +3,11 @@ from typing import Any
 
 import click
 
-from recall.cli.output import bold, counted, dim, json_option, one_line, print_json
-from recall.service.caller import Caller
+from recall.cli.environment import current_caller
+from recall.cli.output import bold, dim, json_option, one_line, print_json
 from recall.service.dates import local
 from recall.service.status import status
+from recall.text import counted
 
 _COLOURS = {"idle": "green", "indexing": "cyan", "stalled": "red"}
 _BACKLOG = {
@@ -27,7 +28,7 @@ def command(watch: bool, as_json: bool) -> None:
     Example:
       local-recall status --watch
     """
-    caller = Caller.here()
+    caller = current_caller()
     try:
         while True:
             report = status(caller)

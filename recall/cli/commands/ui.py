@@ -3,7 +3,7 @@ import webbrowser
 
 import click
 
-from recall.service.caller import Caller
+from recall.cli.environment import current_caller
 
 
 @click.command("ui")
@@ -18,7 +18,7 @@ def command(port: int | None, no_open: bool) -> None:
     """
     from recall.viewer.server import Viewer
 
-    viewer = Viewer(Caller.here(), port)
+    viewer = Viewer(current_caller(), port)
     click.echo(viewer.url)
     click.echo("Whoever has this address on this machine can read your memories. Ctrl-C stops the viewer.", err=True)
     if not no_open:

@@ -1,0 +1,14 @@
+"""Builds a command's `Caller` from the environment of its process."""
+
+import os
+
+from logs.projects import current_directory, project_of
+from logs.store import Store
+from recall.service.caller import Caller
+
+
+def current_caller(*, is_agent: bool = False) -> Caller:
+    """Return the caller for the store and the project that this process was started in."""
+    # An agent does not know its server's working directory, so its relative paths start at its project.
+    directory = None if is_agent else os.curdir
+    return Caller(Store.locate(), project_of(current_directory()), is_agent=is_agent, directory=directory)
