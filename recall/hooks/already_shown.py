@@ -2,12 +2,9 @@
 
 from sqlite3 import Connection
 
-from indexer.claude_memory.tables import lost_entries
-from logs import origins
+from indexer.claude_memory.tables import losses, seqs_in_memory_files
 from logs.db import memory_log, session_log
 
-FOLLOWED = f"origin = '{origins.MEMORY_FILE}' AND id IN (SELECT id FROM claude_entries)"
-"""The SQL condition for an entry of a memory file on this machine. An imported one is in nobody's context."""
 FORKED = "forked"
 """In a ledger: the session began as a copy of another."""
 COMPACTED = "compacted:"
@@ -24,11 +21,11 @@ def live_seqs(db: Connection, project: str, session_id: str, given: set[str]) ->
         "SELECT seq FROM turns t JOIN memories m USING (seq) WHERE t.session_id = :session "
         "AND (occurred_at >= :since OR (kind = 'summary' AND occurred_at = :summary)) UNION ALL "
         "SELECT seq FROM memories WHERE kind = 'note' AND state = 'current' AND project = :project "
-        f"AND (({FOLLOWED}) OR (session_id = :session AND occurred_at >= :since))",
+        "AND session_id = :session AND occurred_at >= :since",
         {"session": session_id, "since": since, "summary": summary and summary.occurred_at, "project": project},
     )
-    lost = {note.seq for note in lost_entries(db, project)}
-    return ({seq for (seq,) in rows} - lost) | memory_log.seqs_of(db, given)
+    lost = memory_log.seqs_of(db, (loss.note_id for loss in losses(db, project)))
+    return ({seq for (seq,) in rows} - lost) | seqs_in_memory_files(db, project) | memory_log.seqs_of(db, given)
 
 
 def is_unread_fork(db: Connection, session_id: str, given: set[str]) -> bool:

@@ -8,15 +8,16 @@ from itertools import islice
 from sqlite3 import Connection
 from typing import NamedTuple
 
-from indexer.claude_memory.tables import lost_entries
+from indexer.claude_memory.tables import seqs_with_tracked_text
 from indexer.transcripts.excerpts import READING_COMMAND
 from logs import clock, origins
 from logs.db import memory_log, session_log, topics
 from logs.db.session_log import Session
 from logs.inbox.pending import Pending
 from logs.memory import Memory
-from recall.hooks.already_shown import FOLLOWED
+from logs.view import ReadView
 from recall.hooks.render import attribution, clipped, day, short_id, size_of, text_of
+from recall.service.lost import lost_notes
 
 _NOTES, _SESSIONS, _LOST, _TURNS, _FILES = 40, 5, 3, 150, 5
 _NOTE_BYTES, _OUTCOME_BYTES, _PROMPT_BYTES, _COMMAND_BYTES = 320, 220, 260, 130
@@ -75,11 +76,13 @@ class Brief:
             # A repository could date its notes in the future, to keep the user's own out of the brief.
             f"WHERE {current_here} AND (occurred_at <= ?2 OR origin != '{origins.REPOSITORY}') "
             # A graph is for looking things up in, and what a memory file holds is in the context already.
-            f"AND origin NOT IN (SELECT value FROM json_each(?3)) AND NOT (origin = '{origins.MEMORY_FILE}' "
-            f"AND content IN (SELECT content FROM memories WHERE {current_here} AND {FOLLOWED})) "
+            f"AND origin NOT IN (SELECT value FROM json_each(?3)) AND seq NOT IN (SELECT value FROM json_each(?4)) "
             "ORDER BY occurred_at DESC"
         )
-        stored = memory_log.stored(self._db, clause, self._project, clock.now(), json.dumps(origins.NOT_IN_BRIEF))
+        tracked = json.dumps(list(seqs_with_tracked_text(self._db, self._project)))
+        stored = memory_log.stored(
+            self._db, clause, self._project, clock.now(), json.dumps(origins.NOT_IN_BRIEF), tracked
+        )
         queued = [note for note in self._pending.notes(self._db) if note.project == self._project]
         unlisted = self._pending.unlisted(self._db)
         current = islice((note for note in stored if note.id not in unlisted), _NOTES)
@@ -89,7 +92,7 @@ class Brief:
         return Section("Notes on this project, newest first (episodic_search finds more):", entries)
 
     def lost(self) -> Section:
-        notes = [note for note in lost_entries(self._db, self._project) if note.id not in self._hidden]
+        notes = lost_notes(ReadView(self._db, self._pending), self._project)
         heading = (
             f"Entries that MEMORY.md lost when a session overwrote it: {len(notes)}. "
             "Tell the user that `local-recall lost` lists them, and `local-recall lost --restore` puts them back."

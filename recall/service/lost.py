@@ -1,99 +1,85 @@
-"""Puts lost entries back. This is the only code that writes a memory file of Claude Code's."""
+"""Lists the entries that Claude Code's memory files lost to a session that never saw them."""
 
-import difflib
-import os
-import textwrap
 from collections.abc import Sequence
-from typing import NamedTuple
 
-from filelock import FileLock
+from msgspec import Struct
 
-from indexer.claude_memory import parser
-from logs.db.connection import snapshot
-from logs.errors import BadInput, RecallError
-from logs.memory import Memory
-from logs.privacy.redaction import Redactor
-from logs.store import Store
+from indexer.claude_memory import tables
+from logs.errors import BadInput
+from logs.memory import Kind, Memory
+from logs.view import ReadView
+from recall.service.caller import Caller
 
 
-class Restoration(NamedTuple):
+class LostEntry(Struct):
+    """An entry's note, and how the entry was lost."""
+
+    id: str
+    kind: Kind
+    subject: str
+    content: str
+    keywords: list[str]
+    applies_to: str
+    occurred_at: str
+    project: str
+    session_id: str | None
+    client: str | None
+    origin: str
     file: str
-    notes: list[Memory]
-    diff: list[str]
-    warnings: list[str]
+    overwritten_by: str
+    """The session that overwrote the entry."""
+    lost_at: str
+    written_by: str | None
+    """The session that wrote the entry, or None if it was written outside any recorded session."""
+    redacted: bool
+    """Whether part of the entry was never stored."""
 
 
-def by_file(store: Store, notes: Sequence[Memory]) -> dict[str, list[Memory]]:
-    """Each file's entries, in the order in which they were lost and had stood."""
-    query = "SELECT path FROM claude_files WHERE key = (SELECT file FROM claude_entries WHERE id = ?)"
-    files: dict[str, list[Memory]] = {}
-    with snapshot(store) as db:
-        for note in sorted(notes, key=lambda note: note.details["lost_at"]):
-            for (path,) in db.execute(query, (note.id,)):
-                files.setdefault(os.fsdecode(path), []).append(note)
-    return files
+def list_lost(caller: Caller, project: str | None, ids: Sequence[str] = ()) -> list[LostEntry]:
+    """Return the lost entries of a project, or of all projects for None, the latest loss first.
+
+    With `ids`, which may be abbreviated, return only those entries. Raises `BadInput` if one of them is not lost.
+    """
+    with caller.view() as view:
+        return lost_entries(view, project, ids)
 
 
-def restore(store: Store, path: str, notes: list[Memory], redactor: Redactor, *, dry_run: bool) -> Restoration:
-    """Only ever appends. No other writer takes a lock, so any rewrite could erase a line just added."""
-    if not os.path.isdir(folder := os.path.dirname(path)):
-        raise BadInput(f"nothing was restored to {path}: the folder {folder} is gone")
-    if os.path.exists(path) and not os.path.isfile(path):
-        raise BadInput(f"nothing was restored to {path}: it is not a file")
-    name = os.path.basename(path)
-    # Two restores at once would each add the entries.
-    with FileLock(store.home / "restore.lock"):
-        raw = parser.read_file(path) if os.path.exists(path) else ""
-        before = parser.with_plain_newlines(redactor.text(raw))
-        present = _identities(before, name)
-        notes = [note for note in notes if parser.identity(note.content) not in present]
-        addition = _addition(parser.with_plain_newlines(raw), name, notes)
-        after = parser.with_plain_newlines(redactor.text(raw + addition))
-        wanted = {parser.identity(note.content) for note in notes}
-        if not _identities(after, name) >= present | wanted:
-            raise BadInput(f"nothing was restored to {path}: close the <private> tag or code fence that it leaves open")
-        if addition and not dry_run:
-            with open(path, "ab", buffering=0) as file:
-                file.write(addition.replace("\n", "\r\n" if "\r\n" in raw else "\n").encode())
-                os.fsync(file.fileno())
-            if not _identities(redactor.text(parser.read_file(path)), name) >= wanted:
-                raise RecallError(f"something else wrote {path} at the same moment: run this again")
-    warnings = _size_warnings(path, raw + addition) if notes and name == parser.INDEX else []
-    diff = list(difflib.unified_diff(before.splitlines(), after.splitlines(), path, path, lineterm=""))
-    return Restoration(path, notes, diff, warnings)
+def lost_entries(view: ReadView, project: str | None, ids: Sequence[str] = ()) -> list[LostEntry]:
+    """Return what `list_lost` does, from a view that is already open."""
+    entries = [_entry(note, loss) for note, loss in _visible_losses(view, project)]
+    named = {view.find(key).id for key in ids}
+    if not_lost := named - {entry.id for entry in entries}:
+        raise BadInput(f"{min(not_lost)} is not a lost entry: `local-recall lost` lists them")
+    return [entry for entry in entries if entry.id in named] if ids else entries
 
 
-def _size_warnings(path: str, text: str) -> list[str]:
-    """Return a warning for each of Claude Code's limits on the index file that this text, as on disk, passes."""
-    sizes = (
-        (text.count("\n"), parser.INDEX_LINES_LOADED, "lines"),
-        (len(text.encode()), parser.INDEX_BYTES_LOADED, "bytes"),
+def lost_notes(view: ReadView, project: str | None) -> list[Memory]:
+    """Return the notes of the lost entries, in the order of `list_lost`."""
+    return [note for note, _ in _visible_losses(view, project)]
+
+
+def _visible_losses(view: ReadView, project: str | None) -> list[tuple[Memory, tables.Loss]]:
+    losses = tables.losses(view.db, project)
+    notes = {note.id: note for note in view.by_ids(loss.note_id for loss in losses) if note.state == "current"}
+    return [(notes[loss.note_id], loss) for loss in losses if loss.note_id in notes]
+
+
+def _entry(note: Memory, loss: tables.Loss) -> LostEntry:
+    return LostEntry(
+        id=note.id,
+        kind=note.kind,
+        subject=note.subject,
+        content=note.content,
+        keywords=note.keywords,
+        applies_to=note.applies_to,
+        occurred_at=note.occurred_at,
+        project=note.project,
+        session_id=note.session_id,
+        client=note.client,
+        origin=note.origin,
+        file=note.details["file"],
+        overwritten_by=loss.overwritten_by,
+        lost_at=loss.lost_at,
+        written_by=note.session_id,
+        redacted="redacted" in note.details,
     )
-    return [
-        f"{path} has {size:,} {unit}, and Claude Code loads only {limit:,}"
-        for size, limit, unit in sizes
-        if size > limit
-    ]
-
-
-def _identities(text: str, name: str) -> set[str]:
-    return {parser.identity(entry.text) for entry in parser.entries_of(text, name)}
-
-
-def _addition(text: str, name: str, notes: list[Memory]) -> str:
-    if not notes:
-        return ""
-    lines = [""] if text and not text.endswith("\n") else []
-    heading, previous = parser.last_heading(text, name), text.removesuffix("\n").rpartition("\n")[2]
-    for note in notes:
-        if (own := note.details.get("heading", heading)) != heading:
-            lines += [""] * bool(previous) + [own]
-            heading, previous = own, own
-        if previous and previous != heading and note.content.lstrip().startswith(("```", "~~~")):
-            lines += ["", "---"]  # Else the code would belong to the entry above it.
-        is_list = parser.LIST_MARKER.match(note.content) or note.content.startswith("|")
-        lines += [""] * bool(previous and not is_list)
-        # An indented item would become part of the one above it.
-        lines += textwrap.dedent(note.content).split("\n")
-        previous = lines[-1]
-    return "\n".join(lines) + "\n"
