@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test demo lint bench
+.PHONY: run test unit demo lint bench
 
 run: $(VENV)/.run
 	@$(BIN)/local-recall index
@@ -12,8 +12,11 @@ run: $(VENV)/.run
 test: $(VENV)/.test
 	$(BIN)/python -m pytest -n 4 --dist worksteal $(ARGS)
 
+unit: $(VENV)/.test
+	$(BIN)/python -m pytest tests/unit $(ARGS)
+
 demo: $(VENV)/.run
-	@$(BIN)/python -m tests.demo
+	@$(BIN)/python tools/demo.py
 
 lint: $(VENV)/.test $(VENV)/.lint
 	$(BIN)/ruff check .

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import settings
 
 from tests.support.home import INHERITED_PREFIXES, Home
+from tests.support.ingest import Ingest
 from tests.support.local import Local
 
 SHARED = Path(os.environ.get("RECALL_TEST_DATA") or Path(__file__).parents[2] / "shared" / "data")
@@ -62,3 +63,8 @@ def corpora(tmp_path_factory):
 def local(home):
     """The service layer and a leader that runs only when asked, in the test's own process."""
     return Local(home)
+
+
+@pytest.fixture
+def ingest(tmp_path):
+    return Ingest(tmp_path)

@@ -2,16 +2,19 @@
 
 import json
 import os
+import pkgutil
 import sqlite3
 import subprocess
 import sys
+import tempfile
 import time
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 import psutil
 
 from leader.stamp import holder
+from tests.support import forked
 from tests.support.transcript import Transcript
 from tests.support.window import Window
 
@@ -19,6 +22,9 @@ COMMAND = str(Path(sys.executable).with_name("local-recall"))
 INHERITED_PREFIXES = ("CLAUDE", "ANTHROPIC", "CODEX", "LOCAL_RECALL", "MEMORY_FILE_PATH", "XDG_")
 # Worked out before any test replaces HOME, so that the model is downloaded once.
 MODEL_CACHE = os.environ.get("HF_HOME") or str(Path(__file__).parents[2] / ".cache" / "huggingface")
+FAULTS = str(Path(__file__).with_name("faults"))
+# An interpreter reads these as it starts, so a process that sets one cannot be forked.
+_START_UP_VARIABLES = ("LANG", "LC_ALL", "LC_CTYPE", "PYTHONUTF8", "PYTHONIOENCODING", "PYTHONCOERCECLOCALE")
 
 
 def wait_until(condition, seconds=30, what=None):
@@ -36,7 +42,15 @@ def is_running(pid):
     return False
 
 
+def _text_of(file):
+    file.seek(0)
+    return file.read().decode(errors="surrogateescape").replace("\r\n", "\n")
+
+
 class Home:
+    fork_server = None
+    """The address of the server that forks the processes. Without one, each is the installed command."""
+
     def __init__(self, root: Path):
         self.root = root
         self.command = COMMAND
@@ -60,17 +74,14 @@ class Home:
         self._started = []
 
     def run(self, *arguments, check=True, input=None, cwd=None, env=None):
-        done = subprocess.run(
-            [self.command, *map(str, arguments)],
-            env=self.env | (env or {}),
-            cwd=cwd or self.project,
-            input=input or "",
-            capture_output=True,
-            encoding="utf-8",
-            errors="surrogateescape",
-            timeout=600,
-            check=False,
-        )
+        with ExitStack() as stack:
+            given, *printed = (stack.enter_context(tempfile.TemporaryFile()) for _ in range(3))
+            given.write((input or "").encode(errors="surrogateescape"))
+            given.seek(0)
+            process = self._launch(arguments, cwd, env, stdin=given, stdout=printed[0], stderr=printed[1])
+            stack.enter_context(process)
+            stack.callback(process.kill)
+            done = subprocess.CompletedProcess(process.args, process.wait(600), *map(_text_of, printed))
         assert not check or done.returncode == 0, f"{arguments} exited {done.returncode}: {done.stderr}"
         return done
 
@@ -82,14 +93,15 @@ class Home:
 
     def start(self, *arguments, cwd=None, env=None, **options):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-        process = subprocess.Popen(
-            [self.command, *map(str, arguments)],
-            env=self.env | (env or {}),
-            cwd=cwd or self.project,
-            **(pipes | options),
-        )
-        self._started.append(process)
+        self._started.append(process := self._launch(arguments, cwd, env, **(pipes | options)))
         return process
+
+    def _launch(self, arguments, cwd, env, **streams):
+        command, env = [self.command, *map(str, arguments)], self.env | (env or {})
+        starts_alike = all(env.get(name) == os.environ.get(name) for name in _START_UP_VARIABLES)
+        if self.fork_server and self.command == COMMAND and starts_alike:
+            return forked.Forked(self.fork_server, command, env=env, cwd=cwd or self.project, **streams)
+        return subprocess.Popen(command, env=env, cwd=cwd or self.project, **streams)
 
     def window(self, *flags, **options):
         return self.windows(1, *flags, **options)[0]
@@ -125,7 +137,9 @@ class Home:
         for started in self._started:
             with suppress(psutil.NoSuchProcess):
                 if started.poll() is None:
-                    found += [parent := psutil.Process(started.pid), *parent.children(recursive=True)]
+                    leaders = forked.started_by(self.fork_server, started.pid) if self.fork_server else []
+                    for parent in map(psutil.Process, (started.pid, *leaders)):
+                        found += [parent, *parent.children(recursive=True)]
         return found
 
     def transcript(self, cwd=None, **options):
@@ -156,9 +170,10 @@ class Home:
 
     def fault(self, target, action="kill", when="before", call=1, times=1, containing=""):
         """Environment that makes a function fail in the processes that get it. See `faults/sitecustomize.py`."""
+        pkgutil.resolve_name(target)  # a function that was renamed fails here, and not as a leader that never starts
         plan = {"target": target, "action": action, "when": when, "call": call, "times": times}
         plan |= {"containing": containing, "tally": str(self.root / "faults fired")}
-        return {"PYTHONPATH": str(Path(__file__).with_name("faults")), "TEST_FAULT": json.dumps(plan)}
+        return {"PYTHONPATH": FAULTS, "TEST_FAULT": json.dumps(plan)}
 
     def faults_fired(self):
         tally = self.root / "faults fired"
@@ -168,8 +183,7 @@ class Home:
         for process in self.processes():
             with suppress(psutil.NoSuchProcess):
                 process.kill()
-        for started in self._started:
-            started.wait()
-            for pipe in filter(None, (started.stdin, started.stdout, started.stderr)):
-                with suppress(OSError):
-                    pipe.close()
+        while self._started:
+            # Leaving the block closes its pipes and waits for it.
+            with suppress(BrokenPipeError), self._started.pop():
+                pass

@@ -1,0 +1,89 @@
+"""Upgrading from the release of format 1, with that release's own code writing the store and serving a window."""
+
+import io
+import json
+import os
+import shutil
+import subprocess
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from logs.db.migrations import FORMAT
+from logs.version import VERSION
+from tests.support.home import wait_until
+from tests.support.window import ToolFailed
+
+FORMAT_1_COMMIT = "b66dac9"
+SECRET = "Xk29fjw0qLm3"
+CODE = "".join(f"def step_{number}():\n    if ready:\n        return {number}\n" for number in range(120))
+
+
+@pytest.fixture(scope="module")
+def released(tmp_path_factory):
+    """The environment in which the command runs the released code."""
+    command = ["git", "archive", FORMAT_1_COMMIT, "recall", "indexer", "leader", "logs"]
+    done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, check=False)
+    if done.returncode:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs a clone with the commit {FORMAT_1_COMMIT}")
+    with tarfile.open(fileobj=io.BytesIO(done.stdout)) as archive:
+        archive.extractall(folder := tmp_path_factory.mktemp("released"), filter="data")
+    return {"PYTHONPATH": str(folder)}
+
+
+@pytest.fixture
+def old_window(home, released):
+    """A window of the release, which has filled the store."""
+    home.transcript(session_id="coding").prompt(f"deploy with --api-token {SECRET}").reply(CODE)
+    (private := home.root / "private").mkdir()
+    (private / ".local-recall.json").write_text('{"record": false}')
+    home.transcript(private).prompt("opted out")
+    window = home.window(env=released)
+    for text in ("timeout 30 s", "retries 3"):
+        window.save(text, topic="http", wait=True)
+    for text in ("finding one", "finding two"):
+        window.save(text, buffer="review", parts=2, wait=True)
+    home.run("index", env=released)
+    shutil.rmtree(private)
+    assert home.rows("PRAGMA user_version") == [(1,)] and home.files_holding(SECRET)
+    return window
+
+
+def assert_upgraded(home, ids):
+    assert home.rows("PRAGMA user_version") == [(FORMAT,)]
+    assert home.rows("SELECT id FROM memories ORDER BY seq")[: len(ids)] == ids
+    assert "timeout 30 s" in home.search("retries")[0]["content"]
+    messages = home.json("show", "coding")["messages"]
+    assert "".join(message["content"] for message in messages[1:]) == CODE
+    assert home.files_holding(SECRET) == [] and "opted out" not in home.contents()
+    assert len(home.json("forget", "--matching", "finding one", "--dry-run")["would_forget"]) == 2
+    assert home.json("doctor")["problems"] == []
+
+
+def test_the_store_is_read_before_it_is_migrated_and_a_kill_in_the_migration_loses_nothing(home, old_window):
+    old_window.close()
+    wait_until(lambda: home.leader() is None)
+    ids = home.rows("SELECT id FROM memories ORDER BY seq")
+    assert "timeout 30 s" in home.search("retries")[0]["content"]
+    assert home.json("status")["problems"] == [] and home.rows("PRAGMA user_version") == [(1,)]
+    home.run("index", env=home.fault("logs.db.migrations:_run", "kill", "after", containing="2/core.sql"))
+    assert home.faults_fired() == 1
+    assert_upgraded(home, ids)
+
+
+@pytest.mark.parametrize("newcomer", ["window", "command"])
+def test_a_window_of_the_release_hands_over_and_then_says_to_restart(home, old_window, newcomer):
+    ids = home.rows("SELECT id FROM memories ORDER BY seq")
+    old_window.save("saved just before")
+    if newcomer == "window":
+        home.window()
+        wait_until(lambda: (stamp := home.leader()) and stamp.version == VERSION)
+    home.run("index")
+    with pytest.raises(ToolFailed, match="restart"):
+        old_window.save("too late")
+    assert "restart" in json.dumps(old_window.call("recall_status")["problems"])
+    old_window.close()
+    home.run("index")
+    assert_upgraded(home, ids)
+    assert "saved just before" in home.contents()

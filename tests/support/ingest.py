@@ -1,0 +1,32 @@
+"""Reads transcripts into a store as the leader does, in the test's process."""
+
+from indexer.transcripts import roots
+from indexer.transcripts.ingest import Harvest
+from logs.db import processed_log
+from logs.db.connection import Writer
+from logs.privacy.policy import Policy
+from logs.settings import Settings
+from logs.store import Store
+
+
+class Ingest:
+    def __init__(self, folder):
+        self.writer = Writer(Store(folder), "index", lambda: True)
+        self.policy = Policy(Store(folder), Settings())
+
+    def __call__(self, path, client="claude-code"):
+        while True:
+            with self.writer.transaction() as db:
+                self.progress, extractor = processed_log.progress_of(db, str(path))
+                harvest = Harvest(
+                    roots.transcript_at(str(path), client), self.progress, self.policy, lambda position: None
+                )
+                harvest.read(processed_log.all_seen(db).get(str(path)), extractor, ())
+                harvest.commit(db, [])
+                self.bytes_read = harvest.bytes_read
+            if harvest.at_end:
+                return self.rows("SELECT kind, content FROM memories ORDER BY seq")
+
+    def rows(self, query):
+        with self.writer.transaction() as db:
+            return db.execute(query).fetchall()
