@@ -75,7 +75,8 @@ class ReadView:
         key = key.strip().encode(errors="replace").decode()
         found = [memory] if (memory := self.queued.lookup(key)) else []
         if not found and _ID_PREFIX.fullmatch(key):
-            queued = (create.note for create in self.pending.uncommitted(self.db) if create.note.id.startswith(key))
+            queued_ids = (create.note.id for create in self.pending.uncommitted(self.db))
+            queued = filter(None, (self.queued.lookup(note_id) for note_id in queued_ids if note_id.startswith(key)))
             found = [*memory_log.with_id_prefix(self.db, key, limit=2), *queued]
         if len(found) > 1:
             raise BadInput(f"several memories have an id that starts with {key}: give more of it")

@@ -14,19 +14,17 @@ from msgspec import Struct
 
 from logs.db import memory_log, session_log
 from logs.db import selection as rows
-from logs.db.connection import snapshot
 from logs.db.selection import Conditions, SessionLabels
 from logs.errors import BadInput
 from logs.inbox import queue
-from logs.inbox.pending import Pending
 from logs.inbox.requests import AwaitErasure, Forget
 from logs.memory import Memory
 from logs.privacy import leftovers
 from logs.projects import project_of, real_path
+from logs.view import ReadView
 from recall.service.caller import ALL_PROJECTS, Caller
 from recall.service.dates import parse_bound
 from recall.service.leader_client import leader_present
-from recall.service.memories import find_in
 from recall.service.shared_folder import forgetting_notice
 
 OUT_OF_REACH = "Copies that local-recall cannot reach remain: the client's own transcript, backups and exports."
@@ -75,11 +73,11 @@ class Forgotten(Struct):
 
 
 def plan_forget(caller: Caller, selection: Selection) -> ForgetPlan:
-    pending = caller.inbox.look()
-    with snapshot(caller.store) as db:
+    with caller.view() as view:
+        db, pending = view.db, view.pending
         conditions = _conditions(db, selection)
         queued = {create.note.id: create.note for create in pending.uncommitted(db)}
-        ids = {key for named in selection.ids for key in _named(caller, db, pending, named)}
+        ids = {key for named in selection.ids for key in _named(view, named)}
         if selection.has_conditions:
             ids |= rows.passing(db, conditions, queued.values())
         ids = rows.with_dependants(db, ids) - pending.hidden(db)
@@ -114,10 +112,10 @@ def await_erasure(caller: Caller) -> None:
         leader.ask(AwaitErasure(), patient=False)
 
 
-def _named(caller: Caller, db: Connection, pending: Pending, key: str) -> set[str]:
+def _named(view: ReadView, key: str) -> set[str]:
     """Return the ids that go with one that was named, counting the corrections that are still queued."""
-    saves = pending.saves(db)
-    memory = find_in(caller, db, pending, key)
+    db, saves = view.db, view.queued
+    memory = view.find(key)
     ids: set[str] = set()
     waiting = [saves.lookup(memory.id) or memory]
     is_current = waiting[0].state == "current"

@@ -1,23 +1,21 @@
-"""Reading one memory, with its history and what it is linked to."""
+"""Reads one memory, with its history and related notes."""
 
-import re
 from collections import Counter
 from sqlite3 import Connection
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
 from logs import limits, origins
-from logs.db import memory_log, mentions, session_log, topics
-from logs.db.connection import snapshot
-from logs.errors import BadInput
-from logs.inbox.pending import Pending
-from logs.memory import Memory
+from logs.db import mentions, session_log, topics
+from logs.memory import Kind, Memory, State
+from logs.view import ReadView
 from recall.service.caller import Caller
-from recall.service.memory_pages import Cursor, memory_page
+from recall.service.memory_pages import EarlierVersion, MemoryCursor, memory_page
 
-_ID_START = re.compile(r"[0-9a-f][0-9a-f-]{5,35}")
-_RELATED = 5
+_RELATED_NOTES = 5
+_MENTIONS_COMPARED = 50
+_CANDIDATES = 200
 _TOPIC_PAGE_TOKENS = 10_000
 
 
@@ -27,28 +25,102 @@ class GetArguments(Struct, forbid_unknown_fields=True):
     max_tokens: Annotated[int, Meta(ge=1)] | None = None
 
 
-def find(caller: Caller, key: str) -> Memory:
-    pending = caller.inbox.look()
-    with snapshot(caller.store) as db:
-        return find_in(caller, db, pending, key)
+class RelatedNote(Struct):
+    id: str
+    subject: str
 
 
-def find_in(caller: Caller, db: Connection, pending: Pending, key: str) -> Memory:
-    """By its id, or by the first six or more characters of it."""
-    key = key.strip().encode(errors="replace").decode()
-    found = [memory] if (memory := memory_log.get(db, key)) else []
-    if not found:
-        is_start = _ID_START.fullmatch(key)
-        found = list(memory_log.stored(db, "WHERE id > ?1 AND id < ?1 || '~' LIMIT 2", key)) if is_start else []
-        queued = (create.note for create in pending.uncommitted(db))
-        found += [note for note in queued if note.id == key or (is_start and note.id.startswith(key))]
-    if len(found) > 1:
-        raise BadInput(f"several memories have an id that starts with {key}: give more of it")
-    if not found or found[0].id in pending.hidden(db):
-        was_forgotten = bool(found) or key in pending.forgotten or memory_log.is_forgotten(db, key)
-        raise BadInput(f"memory {key} was forgotten" if was_forgotten else f"no memory has the id {key[:60]!r}")
-    caller.check_reach(found[0].project)
-    return found[0]
+class MemoryDetail(Struct, kw_only=True, omit_defaults=True):
+    """One memory, or one page of it. The JSON leaves out each field that has its default value."""
+
+    id: str
+    kind: Kind
+    subject: str
+    content: str
+    keywords: list[str]
+    applies_to: str
+    occurred_at: str
+    project: str
+    session_id: str | None
+    topic: str | None = None
+    version: int | None = None
+    client: str | None
+    origin: str | None = None
+    """Where a note came from. Other kinds have none."""
+    confidence: float | None = None
+    failed: bool = False
+    branch: str | None = None
+    files: list[str] = []
+    superseded_by: str | None = None
+    parents: list[str] = []
+    """The ids of the memories that this one supersedes."""
+    sources: list[str] = []
+    """The ids of the memories whose text this one was made from."""
+    details: dict[str, Any] = {}
+    state: State | Literal["queued"] = "current"
+    history: list[EarlierVersion] | None = None
+    """A topic's earlier versions, newest first. It is None for a memory that is no version of a topic."""
+    next_cursor: str | None = None
+    related: list[RelatedNote]
+    """Notes that mention the same files and identifiers. Only the first page lists them."""
+
+
+def get_memory(caller: Caller, arguments: GetArguments) -> MemoryDetail:
+    """Return a memory with its history and related notes.
+
+    A topic comes in pages, and so does any memory if `max_tokens` is given. The pages' `content` concatenates to
+    the text, and their `history` to the earlier versions.
+    """
+    with caller.view() as view:
+        memory = view.find(arguments.id)
+        if arguments.cursor:
+            start = MemoryCursor.parse(arguments.cursor)
+        else:
+            start = MemoryCursor(is_topic_text=memory.state == "current")
+        shown = view.with_topic_text(memory) if start.is_topic_text else memory
+        max_tokens = arguments.max_tokens or (_TOPIC_PAGE_TOKENS if memory.topic else None)
+        page = memory_page(
+            display_text(view, shown), view.earlier_versions(memory, start.below_version), start, max_tokens
+        )
+        related = [] if arguments.cursor else _related_notes(view, memory)
+    return MemoryDetail(
+        id=memory.id,
+        kind=memory.kind,
+        subject=memory.subject,
+        content=page.content,
+        keywords=shown.keywords[: limits.KEYWORDS] if memory.version else memory.keywords,
+        applies_to=memory.applies_to,
+        occurred_at=memory.occurred_at,
+        project=memory.project,
+        session_id=memory.session_id,
+        topic=memory.topic or None,
+        version=memory.version or None,
+        client=memory.client,
+        origin=memory.origin if memory.kind == "note" else None,
+        confidence=memory.confidence,
+        failed=memory.failed,
+        branch=memory.branch or None,
+        files=memory.files,
+        superseded_by=memory.superseded_by or None,
+        parents=memory.parents,
+        sources=memory.sources,
+        details=memory.details,
+        state=memory.state if memory.seq else "queued",
+        history=page.history if memory.version else None,
+        next_cursor=page.next_cursor,
+        related=[RelatedNote(note.id, note.subject) for note in related],
+    )
+
+
+def display_text(view: ReadView, memory: Memory) -> str:
+    """Return a memory's content as readers get it: a thought comes with the reply that followed it."""
+    if memory.kind != "thinking" or memory.origin != origins.TRANSCRIPT:
+        return memory.content
+    text = f"## Thought\n\n{memory.content}"
+    following = view.adjacent_turn(memory, ("reply", "prompt"), after=True)
+    if following and following.kind == "reply":
+        text += f"\n\n## Output\n\n{following.content}"
+    return text
 
 
 def summary(memory: Memory) -> dict[str, Any]:
@@ -82,49 +154,19 @@ def as_shown(db: Connection, memory: Memory, hidden: set[str]) -> str:
     return f"## Thought\n\n{memory.content}" + (f"\n\n## Output\n\n{output.content}" if output and is_output else "")
 
 
-def whole(caller: Caller, key: str, cursor: str | None = None, max_tokens: int | None = None) -> dict[str, Any]:
-    """Return a memory with its history and related notes.
-
-    A topic comes in pages, and so does any memory if `max_tokens` is given: the pages' `content` concatenates to
-    the text, and their `history` to the earlier versions.
-    """
-    pending = caller.inbox.look()
-    with snapshot(caller.store) as db:
-        memory, hidden = find_in(caller, db, pending, key), pending.hidden(db)
-        memory = pending.saves(db).lookup(memory.id) or memory
-        start = Cursor.parse(cursor) if cursor else Cursor(is_topic_text=memory.state == "current")
-        shown = topics.with_additions(db, memory, hidden) if memory.version and start.is_topic_text else memory
-        reply = summary(shown) | {"client": memory.client}
-        optional = ("branch", "files", "superseded_by", "parents", "sources", "details")
-        reply |= {name: getattr(memory, name) for name in optional if getattr(memory, name)}
-        if memory.state != "current" or not memory.seq:
-            reply["state"] = memory.state if memory.seq else "queued"
-        earlier = topics.earlier_versions(db, memory, start.below_version) if memory.version else iter(())
-        budget = max_tokens or (_TOPIC_PAGE_TOKENS if memory.topic else None)
-        page = memory_page(as_shown(db, shown, hidden), (v for v in earlier if v.id not in hidden), start, budget)
-        reply["content"] = page.content
-        if memory.version:
-            reply["history"] = page.history
-            reply["keywords"] = shown.keywords[: limits.KEYWORDS]
-        if page.next_cursor:
-            reply["next_cursor"] = page.next_cursor
-        related = [] if cursor else _related(db, memory, pending.unlisted(db))
-        return reply | {"related": [{"id": note.id, "subject": note.subject} for note in related]}
-
-
-def _related(db: Connection, memory: Memory, hidden: set[str]) -> list[Memory]:
-    """Return the current notes of the same project that share the most, and the rarest, entities."""
-    closeness: Counter[int] = Counter()
-    for name in mentions.of_memory(memory)[:50]:
-        sharing = mentions.notes_naming(db, name, most=200)
-        closeness.update(dict.fromkeys(sharing, 1000 // max(len(sharing), 1)))
-    ranked = [seq for seq, _ in closeness.most_common(200)]
-    notes = memory_log.by_seq(db, ranked)
+def _related_notes(view: ReadView, memory: Memory) -> list[Memory]:
+    """Return the current notes of the same project that share the most mentions with a memory. Rare ones count more."""
+    scores: Counter[int] = Counter()
+    for name in mentions.of_memory(memory)[:_MENTIONS_COMPARED]:
+        seqs = mentions.notes_naming(view.db, name, most=_CANDIDATES)
+        scores.update(dict.fromkeys(seqs, 1000 // max(len(seqs), 1)))
+    ranked = [seq for seq, _ in scores.most_common(_CANDIDATES)]
+    notes = view.by_seq(ranked)
     related: dict[str, Memory] = {}
-    for note in (notes[seq] for seq in ranked if notes[seq].project == memory.project):
+    for note in (notes[seq] for seq in ranked if seq in notes and notes[seq].project == memory.project):
         # A topic's current version stands for its earlier additions.
-        current = topics.current_version(db, note.project, note.topic) if note.topic else note
-        if current and current.state == "current" and current.base == note.base and current.id not in hidden:
+        current = topics.current_version(view.db, note.project, note.topic) if note.topic else note
+        if current and current.state == "current" and current.base == note.base and current.id not in view.hidden:
             related[current.id] = current
     related.pop(memory.id, None)
-    return list(related.values())[:_RELATED]
+    return list(related.values())[:_RELATED_NOTES]

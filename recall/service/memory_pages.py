@@ -1,27 +1,43 @@
 """Cuts one memory's text, and its earlier versions, into pages of a size in bytes."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from msgspec import Struct
 
 from logs.errors import BadInput
 from logs.limits import BYTES_PER_TOKEN
 from logs.memory import Memory
 
-# What the fields of a history entry take in a reply, besides its text.
-_ENTRY_BYTES = 180
+# What the fields of an earlier version take in a reply, besides its text.
+_VERSION_OVERHEAD_BYTES = 180
 _ADDITION_START = "\n\n["
 
 
-class Cursor(NamedTuple):
+class EarlierVersion(Struct, omit_defaults=True):
+    """One entry in a topic's history, with the text that was written in that version."""
+
+    id: str
+    version: int
+    content: str
+    occurred_at: str
+    session_id: str | None
+    cut: bool = False
+    """Whether `content` is only the start of the text. Get the version by its own id to read the rest."""
+
+
+class MemoryCursor(NamedTuple):
+    """Where the next page of a memory begins."""
+
     is_topic_text: bool
-    """Whether the text is a topic's additions. Later pages keep to it, even if the topic has moved on meanwhile."""
+    """Whether the text is a topic's additions. Later pages keep to that, even if the topic has changed meanwhile."""
     offset: int = 0
-    """How many characters of the text were given."""
+    """How many characters of the text were on earlier pages."""
     below_version: int = 0
-    """The last version of the history that was given, or 0."""
+    """The number of the last version that was on an earlier page, or 0."""
 
     @classmethod
-    def parse(cls, text: str) -> "Cursor":
+    def parse(cls, text: str) -> "MemoryCursor":
         numbers = text.split(":")
         if len(numbers) != 3 or not all(number.isdecimal() and len(number) < 18 for number in numbers):
             raise BadInput("cursor must be the next_cursor of an earlier page of this memory")
@@ -33,35 +49,37 @@ class Cursor(NamedTuple):
 
 class MemoryPage(NamedTuple):
     content: str
-    history: list[dict[str, Any]]
+    history: list[EarlierVersion]
     next_cursor: str | None
 
 
-def memory_page(text: str, versions: Iterator[Memory], start: Cursor, max_tokens: int | None) -> MemoryPage:
+def memory_page(text: str, versions: Iterator[Memory], start: MemoryCursor, max_tokens: int | None) -> MemoryPage:
     """Return the text from the cursor on, and then as many of the earlier versions as still fit."""
     text = text[start.offset :]
     if max_tokens is None:
-        return MemoryPage(text, [_entry(version, version.content) for version in versions], None)
+        return MemoryPage(text, [_earlier_version(version) for version in versions], None)
     budget = max_tokens * BYTES_PER_TOKEN
     upcoming = next(versions, None)
     # The first page of a long topic shows some history too.
     content = _start_of(text, budget * 3 // 4 if upcoming else budget)
     room = budget - len(content.encode())
-    history: list[dict[str, Any]] = []
+    history: list[EarlierVersion] = []
     while upcoming:
-        if (size := len(upcoming.content.encode()) + _ENTRY_BYTES) <= room:
-            history.append(_entry(upcoming, upcoming.content))
-        elif not (history or content):
-            # It fits on no page. Its own id reads it whole.
-            history.append(_entry(upcoming, _start_of(upcoming.content, room - _ENTRY_BYTES)) | {"cut": True})
-        else:
-            break
+        entry = _earlier_version(upcoming)
+        size = len(entry.content.encode()) + _VERSION_OVERHEAD_BYTES
+        if size > room:
+            if history or content:
+                break
+            # The version would not fit on any page, so it is cut.
+            entry.content, entry.cut = _start_of(entry.content, room - _VERSION_OVERHEAD_BYTES), True
+        history.append(entry)
         room -= size
         upcoming = next(versions, None)
     if content == text and upcoming is None:
         return MemoryPage(content, history, None)
-    below_version = history[-1]["version"] if history else start.below_version
-    return MemoryPage(content, history, str(Cursor(start.is_topic_text, start.offset + len(content), below_version)))
+    below_version = history[-1].version if history else start.below_version
+    next_cursor = MemoryCursor(start.is_topic_text, start.offset + len(content), below_version)
+    return MemoryPage(content, history, str(next_cursor))
 
 
 def _start_of(text: str, max_bytes: int) -> str:
@@ -72,6 +90,5 @@ def _start_of(text: str, max_bytes: int) -> str:
     return start
 
 
-def _entry(version: Memory, content: str) -> dict[str, Any]:
-    fields = {"id": version.id, "version": version.version, "content": content}
-    return fields | {"occurred_at": version.occurred_at, "session_id": version.session_id}
+def _earlier_version(memory: Memory) -> EarlierVersion:
+    return EarlierVersion(memory.id, memory.version or 0, memory.content, memory.occurred_at, memory.session_id)

@@ -2,13 +2,33 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any
 
-Turn = dict[str, Any]
+from msgspec import Struct
 
-_FENCE = re.compile(r"^ *(?:```|~~~)", re.MULTILINE)
+from logs.memory import Kind
+
+_CODE_DELIMITER = re.compile(r"^ *(?:```|~~~)", re.MULTILINE)
 # A chunk that is followed by another has 750 characters or more, less the white space that was stripped from it.
 _SHORTEST_UNNUMBERED_CHUNK = 500
+
+
+class Turn(Struct, omit_defaults=True):
+    """A memory in its place in a session. The JSON leaves out each field that has its default value."""
+
+    id: str
+    kind: Kind
+    occurred_at: str
+    content: str
+    chunk: int | None = None
+    """Which chunk of a long message this is, from 0."""
+    chunks: int | None = None
+    """How many chunks that message has."""
+    subagent: str = ""
+    failed: bool = False
+    offset: int = 0
+    """How many characters of the content were on earlier pages."""
+    truncated: bool = False
+    """Whether the content goes on in the next page."""
 
 
 @dataclass
@@ -24,13 +44,16 @@ class Passage:
 
 @dataclass
 class Message:
+    """What a speaker said at one time, put together from its chunks."""
+
     id: str
-    kind: str
+    kind: Kind
     occurred_at: str
     subagent: str
     failed: bool
     passages: list[Passage]
     missing_after: int
+    """How many chunks at its end were forgotten."""
     begins_earlier: bool
     ends_later: bool
 
@@ -44,15 +67,15 @@ class Message:
         return not (has_gap or self.begins_earlier or self.ends_later)
 
 
-def join(turns: list[Turn], *, earlier: Turn | None = None, ends_later: bool = False) -> list[Message]:
-    """Returns the messages that a page of turns makes up.
+def join_turns(turns: list[Turn], *, earlier: Turn | None = None, ends_later: bool = False) -> list[Message]:
+    """Return the messages that a page of turns makes up.
 
     `earlier` is the turn before the page, if the first message begins there. `ends_later` says that the last one
     goes on after the page.
     """
     groups: list[list[Turn]] = []
     for turn in turns:
-        if groups and continues(groups[-1][-1], turn):
+        if groups and continues_message(groups[-1][-1], turn):
             groups[-1].append(turn)
         else:
             groups.append([turn])
@@ -61,35 +84,35 @@ def join(turns: list[Turn], *, earlier: Turn | None = None, ends_later: bool = F
     ]
 
 
-def continues(earlier: Turn, turn: Turn) -> bool:
-    """Returns whether a turn is a later chunk of the same message as the turn before it."""
-    if any(earlier.get(name) != turn.get(name) for name in ("kind", "occurred_at", "subagent", "chunks")):
+def continues_message(earlier: Turn, turn: Turn) -> bool:
+    """Return whether a turn is a later chunk of the same message as the turn before it."""
+    if any(getattr(earlier, name) != getattr(turn, name) for name in ("kind", "occurred_at", "subagent", "chunks")):
         return False
-    if "chunk" in turn:
-        return bool(earlier["chunk"] < turn["chunk"])
+    if earlier.chunk is not None and turn.chunk is not None:
+        return earlier.chunk < turn.chunk
     # Format 1 stored chunks stripped and without numbers. They stay so if their transcript is gone.
-    text = earlier["content"]
-    return turn["kind"] != "action" and len(text) >= _SHORTEST_UNNUMBERED_CHUNK and text == text.strip()
+    text = earlier.content
+    return turn.kind != "action" and len(text) >= _SHORTEST_UNNUMBERED_CHUNK and text == text.strip()
 
 
 def _message(turns: list[Turn], earlier: Turn | None, ends_later: bool) -> Message:
     first, last = turns[0], turns[-1]
     runs: list[tuple[int, list[Turn]]] = []
-    expected = earlier.get("chunk", 0) + 1 if earlier else 0
+    expected = (earlier.chunk or 0) + 1 if earlier else 0
     for turn in turns:
-        missing = turn.get("chunk", expected) - expected
+        missing = 0 if turn.chunk is None else turn.chunk - expected
         if missing or not runs:
             runs.append((missing, []))
         runs[-1][1].append(turn)
         expected += missing + 1
     return Message(
-        id=first["id"],
-        kind=first["kind"],
-        occurred_at=first["occurred_at"],
-        subagent=first.get("subagent", ""),
-        failed="failed" in first,
+        id=first.id,
+        kind=first.kind,
+        occurred_at=first.occurred_at,
+        subagent=first.subagent,
+        failed=first.failed,
         passages=[_passage(run, missing) for missing, run in runs],
-        missing_after=0 if ends_later else last.get("chunks", expected) - expected,
+        missing_after=0 if ends_later or last.chunks is None else last.chunks - expected,
         begins_earlier=earlier is not None,
         ends_later=ends_later,
     )
@@ -98,17 +121,20 @@ def _message(turns: list[Turn], earlier: Turn | None, ends_later: bool) -> Messa
 def _passage(turns: list[Turn], missing_before: int) -> Passage:
     pieces: list[str] = []
     spans: dict[str, slice] = {}
-    length = fences = 0
+    length = code_delimiters = 0
     for turn in turns:
-        text = turn["content"]
-        border = _guessed_border(pieces[-1], text, in_code=fences % 2 == 1) if pieces and "chunk" not in turn else ""
-        pieces += [border, text]
-        length += len(border) + len(text)
-        spans[turn["id"]] = slice(length - len(text), length)
-        fences += len(_FENCE.findall(text))
+        text = turn.content
+        separator = ""
+        if pieces and turn.chunk is None:
+            separator = _guess_separator(pieces[-1], text, in_code=code_delimiters % 2 == 1)
+        pieces += [separator, text]
+        length += len(separator) + len(text)
+        spans[turn.id] = slice(length - len(text), length)
+        code_delimiters += len(_CODE_DELIMITER.findall(text))
     return Passage("".join(pieces), spans, missing_before)
 
 
-def _guessed_border(before: str, after: str, *, in_code: bool) -> str:
+def _guess_separator(before: str, after: str, *, in_code: bool) -> str:
+    """Return the white space that was probably stripped from between two unnumbered chunks."""
     in_table = before.endswith("|") and after.startswith("|")
     return "\n" if in_code or in_table else "\n\n"

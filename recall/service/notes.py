@@ -18,7 +18,6 @@ from logs.privacy.redaction import is_private_to_the_end, redacted_memory
 from logs.settings import load_settings
 from recall.service.caller import Caller
 from recall.service.leader_client import await_result, leader_present
-from recall.service.memories import find_in
 
 _CONFLICT_BYTES = 30_000
 # A working leader answers in milliseconds. This is how long a write waits that did not ask to.
@@ -166,13 +165,12 @@ def _note(caller: Caller, arguments: NoteArguments, author: Author) -> Memory:
 
 def _link_corrections(caller: Caller, request: Create, keys: list[str]) -> list[str]:
     """Put the full ids of the corrected notes in the request, and return what the leader will warn of."""
-    pending = caller.inbox.look()
-    with snapshot(caller.store) as db:
+    with caller.view() as view:
         try:
-            request.supersedes = [find_in(caller, db, pending, key).id for key in keys]
+            request.supersedes = [view.find(key).id for key in keys]
         except BadInput as error:
             raise BadInput(f"supersedes: {error}") from error
-        lookup = pending.saves(db).lookup
+        lookup = view.queued.lookup
         targets = [corrections.target_of(lookup, named_id, request.note) for named_id in request.supersedes]
     for target in targets:
         caller.check_reach(target.note.project)

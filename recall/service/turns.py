@@ -1,19 +1,23 @@
 """Chooses the turns of a session that make up one page, and the cursors that lead on from it."""
 
 import re
-from sqlite3 import Connection
 from typing import NamedTuple
 
-from logs.db import memory_log
+import msgspec
+
 from logs.errors import BadInput
 from logs.memory import Memory
-from recall.service.messages import Turn, continues
+from logs.view import ReadView
+from recall.service.messages import Turn, continues_message
 
+# What the fields of a turn take in a reply, besides its text.
 _TURN_OVERHEAD_BYTES = 120
 _CURSOR = re.compile(r"(.+):(before|after):(\d{1,18})(?:\+(\d{1,9}))?", re.DOTALL)
 
 
-class Cursor(NamedTuple):
+class SessionCursor(NamedTuple):
+    """Where a page of a session begins or ends."""
+
     session_id: str
     direction: str
     """`after` for a page that begins with the turn, and `before` for one that ends with it."""
@@ -22,7 +26,7 @@ class Cursor(NamedTuple):
     """How many characters of the turn were on earlier pages."""
 
     @classmethod
-    def parse(cls, text: str) -> "Cursor":
+    def parse(cls, text: str) -> "SessionCursor":
         if not (parts := _CURSOR.fullmatch(text)):
             raise BadInput("cursor must be the next_cursor or previous_cursor of an earlier page")
         return cls(parts[1], parts[2], int(parts[3]), int(parts[4] or 0))
@@ -31,85 +35,83 @@ class Cursor(NamedTuple):
         return f"{self.session_id}:{self.direction}:{self.seq}" + (f"+{self.offset}" if self.offset else "")
 
 
-class Turns:
-    """A session's turns in order, each read from the database when it is first needed. A place is an index here."""
+class SessionTurns:
+    """A session's turns in order, each read from the database when it is first needed."""
 
-    def __init__(self, db: Connection, session_id: str, order: list[int]) -> None:
-        self.order = order
-        self._db, self._session_id = db, session_id
-        self._read: dict[int, Memory] = {}
+    def __init__(self, view: ReadView, session_id: str) -> None:
+        self.seqs = view.turn_order(session_id)
+        """The `seq` of each turn. The methods' indexes are positions in this list."""
+        self._view = view
+        self._session_id = session_id
+        self._cache: dict[int, Turn] = {}
 
-    def memory(self, place: int) -> Memory:
-        if place not in self._read:
-            seq = self.order[place]
-            self._read[place] = memory_log.by_seq(self._db, [seq])[seq]
-        return self._read[place]
+    def turn(self, index: int) -> Turn:
+        if index not in self._cache:
+            seq = self.seqs[index]
+            self._cache[index] = _as_turn(self._view.by_seq([seq])[seq])
+        return self._cache[index]
 
-    def turn(self, place: int) -> Turn:
-        memory = self.memory(place)
-        turn = {name: getattr(memory, name) for name in ("id", "kind", "occurred_at", "content")}
-        if all(isinstance(memory.details.get(name), int) for name in ("chunk", "chunks")):
-            turn |= {"chunk": memory.details["chunk"], "chunks": memory.details["chunks"]}
-        if memory.thread:
-            turn["subagent"] = memory.thread
-        if memory.failed:
-            turn["failed"] = True
-        return turn
-
-    def cursor(self, direction: str, place: int, offset: int = 0) -> str | None:
-        """Returns the cursor for a place, or None if it lies outside the session."""
-        if not 0 <= place < len(self.order):
+    def cursor(self, direction: str, index: int, offset: int = 0) -> str | None:
+        """Return the cursor for a turn, or None if the index lies outside the session."""
+        if not 0 <= index < len(self.seqs):
             return None
-        return str(Cursor(self._session_id, direction, self.order[place], offset))
+        return str(SessionCursor(self._session_id, direction, self.seqs[index], offset))
 
-    def place_of(self, anchor: Memory) -> int:
-        if anchor.seq in self.order:
-            return self.order.index(anchor.seq)
-        # A note is no turn, so the page opens where it was saved.
-        every = memory_log.by_seq(self._db, self.order).values()
-        earlier = (turn for turn in every if turn.occurred_at <= anchor.occurred_at)
+    def index_near(self, anchor: Memory) -> int:
+        """Return the index of a turn. For a note, return that of the last turn before it was saved."""
+        if anchor.seq in self.seqs:
+            return self.seqs.index(anchor.seq)
+        earlier = (turn for turn in self._view.by_seq(self.seqs).values() if turn.occurred_at <= anchor.occurred_at)
         nearest = max(earlier, key=lambda turn: turn.occurred_at, default=None)
-        return self.order.index(nearest.seq) if nearest else 0
+        return self.seqs.index(nearest.seq) if nearest else 0
 
-    def fitting(self, place: int, direction: str, budget: int) -> range:
-        """Returns `place` with as many neighbours in this direction as fit in `budget` bytes."""
-        reach = budget // _TURN_OVERHEAD_BYTES + 1
-        start = place if direction == "after" else max(place - reach, 0)
-        end = place + 1 if direction == "before" else place + reach + 1
+    def fill_page(self, index: int, direction: str, max_bytes: int) -> range:
+        """Return `index` with as many neighbours as fit. `direction` is `before`, `after` or `around`."""
+        max_turns = max_bytes // _TURN_OVERHEAD_BYTES + 1
+        start = index if direction == "after" else max(index - max_turns, 0)
+        stop = index + 1 if direction == "before" else index + max_turns + 1
+        nearest_first = sorted(range(start, min(stop, len(self.seqs))), key=lambda other: (abs(other - index), -other))
         taken: list[int] = []
-        for at in sorted(range(start, min(end, len(self.order))), key=lambda at: (abs(at - place), -at)):
-            budget -= len(self.memory(at).content.encode()) + _TURN_OVERHEAD_BYTES
-            if taken and budget < 0:
+        size = 0
+        for candidate in nearest_first:
+            size += len(self.turn(candidate).content.encode()) + _TURN_OVERHEAD_BYTES
+            if taken and size > max_bytes:
                 break
-            taken.append(at)
+            taken.append(candidate)
         return range(min(taken), max(taken) + 1) if taken else range(0)
 
-    def joins_previous(self, place: int) -> bool:
-        """Returns whether the turn at this place continues the message of the turn before it."""
-        return 0 < place < len(self.order) and continues(self.turn(place - 1), self.turn(place))
+    def continues_previous(self, index: int) -> bool:
+        """Tell whether a turn continues the message of the turn before it."""
+        return 0 < index < len(self.seqs) and continues_message(self.turn(index - 1), self.turn(index))
 
-    def widened(self, places: range, most_chunks: int) -> range:
-        """Returns the places, widened so that no message of up to `most_chunks` chunks is divided."""
+    def widen_to_messages(self, indexes: range, max_chunks: int) -> range:
+        """Return the indexes, widened so that no message of up to `max_chunks` chunks is divided."""
 
-        def must_join(place: int) -> bool:
-            return self.joins_previous(place) and self.turn(place).get("chunks", 0) <= most_chunks
+        def must_join(index: int) -> bool:
+            return self.continues_previous(index) and (self.turn(index).chunks or 0) <= max_chunks
 
-        start, stop = places.start, places.stop
-        while places.start - start < most_chunks and must_join(start):
+        start, stop = indexes.start, indexes.stop
+        while indexes.start - start < max_chunks and must_join(start):
             start -= 1
-        while stop - places.stop < most_chunks and must_join(stop):
+        while stop - indexes.stop < max_chunks and must_join(stop):
             stop += 1
         return range(start, stop)
 
 
-def cut(turn: Turn, offset: int, budget: int) -> Turn:
-    """Returns the turn from the character `offset` on, within `budget` bytes, with fields that state each cut."""
-    rest = turn["content"][offset:]
-    # Decoding drops a character that the budget would divide.
-    content = rest.encode()[:budget].decode(errors="ignore")
-    turn = turn | {"content": content}
-    if offset:
-        turn["offset"] = offset
-    if content != rest:
-        turn["truncated"] = True
+def truncate(turn: Turn, offset: int, max_bytes: int) -> Turn:
+    """Return the turn from the character `offset` on, within `max_bytes`, with fields that state each cut."""
+    rest = turn.content[offset:]
+    # Decoding drops a character that the limit would divide.
+    content = rest.encode()[:max_bytes].decode(errors="ignore")
+    return msgspec.structs.replace(turn, content=content, offset=offset, truncated=content != rest)
+
+
+def _as_turn(memory: Memory) -> Turn:
+    turn = Turn(
+        memory.id, memory.kind, memory.occurred_at, memory.content, subagent=memory.thread, failed=memory.failed
+    )
+    chunk, chunks = memory.details.get("chunk"), memory.details.get("chunks")
+    # An imported memory can have anything in its details.
+    if isinstance(chunk, int) and isinstance(chunks, int):
+        turn.chunk, turn.chunks = chunk, chunks
     return turn

@@ -1,6 +1,7 @@
 """The pages of `session_read`: their budget, and the cuts that they state."""
 
 import pytest
+from msgspec import to_builtins
 
 from logs.errors import BadInput
 from logs.store import Store
@@ -21,7 +22,9 @@ def test_the_budget_counts_bytes_and_a_cut_turn_goes_on_in_the_next_page(home, c
     home.run("index")
     read, cursor = {}, None
     while cursor or not read:
-        page = sessions.read_page(caller, PageArguments(talk.session_id, cursor=cursor, max_tokens=max_tokens))
+        page = to_builtins(
+            sessions.read_session(caller, PageArguments(talk.session_id, cursor=cursor, max_tokens=max_tokens))
+        )
         assert 0 < sum(len(turn["content"].encode()) for turn in page["messages"]) <= 4 * max_tokens
         for turn in page["messages"]:
             assert turn.get("offset", 0) == len(read.get(turn["id"], ""))
@@ -37,15 +40,15 @@ def test_the_cut_to_twenty_changed_files_is_stated(home, caller):
     for number in range(23):
         talk.edit(f"file{number}.py", "a", "b")
     home.run("index")
-    page = sessions.read_page(caller, PageArguments(talk.session_id))
-    for described in (page, *sessions.sessions(caller, None, 5)):
-        assert (len(described["files"]), described["file_count"]) == (20, 23)
+    page = sessions.read_session(caller, PageArguments(talk.session_id))
+    for described in (page, *sessions.list_sessions(caller, None, 5)):
+        assert (len(described.files), described.file_count) == (20, 23)
 
 
 @pytest.mark.parametrize("cursor", ["x", "s:after:x", "s:sideways:1", "s:after:1+-1"])
 def test_a_made_up_cursor_is_refused(caller, cursor):
     with pytest.raises(BadInput, match="cursor must be"):
-        sessions.read_page(caller, PageArguments(cursor=cursor))
+        sessions.read_session(caller, PageArguments(cursor=cursor))
 
 
 CODE = "    first line, indented\n```python\n" + "".join(f"        total_{n} = {n}\n" for n in range(300)) + "```\n"

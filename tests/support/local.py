@@ -1,5 +1,7 @@
 """The service layer and a stepped leader on one throwaway store, all in the test's process."""
 
+import msgspec
+
 from logs.store import Store
 from recall.search.arguments import SearchArguments
 from recall.service import memories
@@ -44,7 +46,7 @@ class Local:
         return search(self.caller, SearchArguments(query, **arguments))["results"]
 
     def get(self, key, **arguments):
-        return memories.whole(self.caller, key, **arguments)
+        return msgspec.to_builtins(memories.get_memory(self.caller, memories.GetArguments(key, **arguments)))
 
     def problems(self):
         return [found["problem"] for found in status(self.caller)["problems"]]

@@ -12,7 +12,6 @@ from recall.cli.environment import current_caller
 from recall.cli.output import bold, dim, json_option, one_line, print_json
 from recall.service import leader_client
 from recall.service.caller import Caller
-from recall.service.memories import find
 from recall.text import counted
 
 
@@ -65,7 +64,8 @@ def _described(note: Memory, parts: list[Memory]) -> dict[str, Any]:
 
 
 def _undo(caller: Caller, keys: tuple[str, ...], as_json: bool) -> None:
-    ids = [find(caller, key).id for key in keys]
+    with caller.view() as view:
+        ids = [view.find(key).id for key in keys]
     with leader_client.leader_present(caller.store) as leader:
         restored = leader.ask(UndoMerges(ids))["restored"]
     if as_json:

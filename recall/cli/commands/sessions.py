@@ -1,6 +1,7 @@
 import os
 
 import click
+import msgspec
 
 from recall.cli.environment import current_caller
 from recall.cli.output import bold, dim, json_option, one_line, print_json, warn
@@ -21,19 +22,19 @@ def command(project: str | None, limit: int, as_json: bool) -> None:
       local-recall sessions --project all
     """
     caller = current_caller()
-    listed = sessions.sessions(caller, project, limit)
+    listed = sessions.list_sessions(caller, project, limit)
     if as_json:
-        print_json({"sessions": listed})
+        print_json({"sessions": msgspec.to_builtins(listed)})
         return
     for session in listed:
-        place = os.path.basename(session["project"]) if session["project"] != caller.project else None
+        other_project = os.path.basename(session.project) if session.project != caller.project else None
         facts = (
-            session["session_id"],
-            place,
-            session["branch"],
-            counted(session["memories"], "memory", "memories"),
+            session.session_id,
+            other_project,
+            session.branch,
+            counted(session.memories, "memory", "memories"),
         )
-        click.echo(f"{local(session['ended_at'])}  {bold(one_line(session['title']))}")
+        click.echo(f"{local(session.ended_at)}  {bold(one_line(session.title))}")
         click.echo(dim(" " * 18 + "  ".join(one_line(fact) for fact in facts if fact)))
     if not listed:
         warn("No sessions" + ("." if project else f" in {caller.project}. Try --project all, or `local-recall index`."))

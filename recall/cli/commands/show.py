@@ -1,19 +1,18 @@
-import sys
-from typing import Any
-
 import click
+import msgspec
 
-from logs.db import session_log
-from logs.db.connection import snapshot
 from recall.cli.environment import current_caller
 from recall.cli.output import bold, dim, json_option, one_line, print_json
-from recall.service import memories, sessions
+from recall.service import sessions
 from recall.service.caller import Caller
 from recall.service.dates import local
+from recall.service.memories import GetArguments, MemoryDetail, get_memory
 from recall.service.messages import Message
+from recall.service.sessions import ConversationPage, PageArguments
 from recall.text import counted, plain
 
-_WHOLE_SESSION_TOKENS = 10**9
+_UNLIMITED_TOKENS = 10**9
+_CONTEXT_TOKENS = 2000
 _FIELDS = ("id", "kind", "state", "project", "session_id", "client", "branch", "topic", "version", "confidence",
            "applies_to", "keywords", "files", "superseded_by", "sources")  # fmt: skip
 
@@ -30,54 +29,57 @@ def command(id: str, context: bool, as_json: bool) -> None:
       local-recall show 3f1c0c69 --context
     """
     caller = current_caller()
-    with snapshot(caller.store) as db:
-        is_session = session_log.get(db, session_log.full_id(db, id)) is not None
-    if is_session or context:
-        whole = sessions.PageArguments(id, max_tokens=_WHOLE_SESSION_TOKENS)
-        arguments = whole if is_session else sessions.PageArguments(around=id, max_tokens=2000)
-        if as_json:
-            print_json(sessions.read_page(caller, arguments))
-        else:
-            _print_session(sessions.read_messages(caller, arguments, most_chunks=sys.maxsize))
-    elif as_json:
-        print_json(memories.whole(caller, id, max_tokens=_WHOLE_SESSION_TOKENS))
+    if sessions.has_session(caller, id):
+        _show_session(caller, PageArguments(id, max_tokens=_UNLIMITED_TOKENS), as_json)
+    elif context:
+        _show_session(caller, PageArguments(around=id, max_tokens=_CONTEXT_TOKENS), as_json)
     else:
-        memory = memories.whole(caller, id, max_tokens=_WHOLE_SESSION_TOKENS)
-        _print_memory(memory, _message_of(caller, memory))
+        memory = get_memory(caller, GetArguments(id, max_tokens=_UNLIMITED_TOKENS))
+        if as_json:
+            print_json(msgspec.to_builtins(memory))
+        else:
+            _print_memory(memory, _message_of(caller, memory))
 
 
-def _message_of(caller: Caller, memory: dict[str, Any]) -> Message | None:
-    """Returns the message that a memory is a chunk of, if it is one and its session is stored."""
-    with snapshot(caller.store) as db:
-        if "chunk" not in memory.get("details", {}) or session_log.get(db, memory["session_id"] or "") is None:
-            return None
-    arguments = sessions.PageArguments(around=memory["id"], max_tokens=1)
-    page = sessions.read_messages(caller, arguments, most_chunks=sys.maxsize)
-    return next((message for message in page["messages"] if memory["id"] in message.ids), None)
+def _show_session(caller: Caller, arguments: PageArguments, as_json: bool) -> None:
+    if as_json:
+        print_json(msgspec.to_builtins(sessions.read_session(caller, arguments)))
+    else:
+        _print_session(sessions.read_conversation(caller, arguments))
 
 
-def _print_memory(memory: dict[str, Any], message: Message | None) -> None:
-    click.echo(f"{bold(one_line(memory['subject']))}\n{dim('when'.ljust(14))}{local(memory['occurred_at'])}")
+def _message_of(caller: Caller, memory: MemoryDetail) -> Message | None:
+    """Return the message that a memory is a chunk of, if it is one and its session is stored."""
+    if "chunk" not in memory.details or not sessions.has_session(caller, memory.session_id or ""):
+        return None
+    page = sessions.read_conversation(caller, PageArguments(around=memory.id, max_tokens=1))
+    return next((message for message in page.messages if memory.id in message.ids), None)
+
+
+def _print_memory(memory: MemoryDetail, message: Message | None) -> None:
+    click.echo(f"{bold(one_line(memory.subject))}\n{dim('when'.ljust(14))}{local(memory.occurred_at)}")
+    # As in the JSON, a field that has its default value is left out.
+    fields = msgspec.to_builtins(memory)
     for name in _FIELDS:
-        if value := memory.get(name):
+        if value := fields.get(name):
             click.echo(dim(name.ljust(14)) + one_line(", ".join(value) if isinstance(value, list) else value))
     click.echo()
     if message:
         _print_text(message)
     else:
-        click.echo(plain(memory["content"]))
-    for earlier in memory.get("history", ()):
-        heading = f"Version {earlier['version']}, {local(earlier['occurred_at'])}"
-        click.echo(f"\n{bold(heading)}  {dim(one_line(earlier['id']))}\n{plain(earlier['content'])}")
-    if memory["related"]:
+        click.echo(plain(memory.content))
+    for earlier in memory.history or ():
+        heading = f"Version {earlier.version}, {local(earlier.occurred_at)}"
+        click.echo(f"\n{bold(heading)}  {dim(one_line(earlier.id))}\n{plain(earlier.content)}")
+    if memory.related:
         click.echo(f"\n{bold('Related')}")
-        for note in memory["related"]:
-            click.echo(f"{dim(one_line(note['id']))}  {one_line(note['subject'])}")
+        for note in memory.related:
+            click.echo(f"{dim(one_line(note.id))}  {one_line(note.subject)}")
 
 
-def _print_session(session: dict[str, Any]) -> None:
-    click.echo(f"{bold(one_line(session['title']))}\n{dim(one_line(session['resume'] or session['session_id']))}")
-    for message in session["messages"]:
+def _print_session(session: ConversationPage) -> None:
+    click.echo(f"{bold(one_line(session.title))}\n{dim(one_line(session.resume or session.session_id))}")
+    for message in session.messages:
         who = f"{message.kind} (subagent)" if message.subagent else message.kind
         heading = click.style(who, fg="green" if message.kind == "prompt" else "cyan", bold=True)
         click.echo(f"\n{heading}  {dim(local(message.occurred_at) + '  ' + one_line(message.id))}")

@@ -83,10 +83,9 @@ def _likely_session() -> str | None:
 
 
 def _get(call: Call) -> Reply:
-    arguments = call.parsed(memories.GetArguments)
-    memory = memories.whole(call.caller, arguments.id, arguments.cursor, arguments.max_tokens)
-    _opens.count(call.caller.store, memory["id"])
-    return memory
+    memory = memories.get_memory(call.caller, call.parsed(memories.GetArguments))
+    _opens.count(call.caller.store, memory.id)
+    return dict(msgspec.to_builtins(memory))
 
 
 def _search(call: Call, *, thinking: bool = False) -> Reply:
@@ -157,7 +156,7 @@ TOOLSET = Toolset(
                 sessions.PageArguments,
                 read_only=True,
             ),
-            lambda call: sessions.read_page(call.caller, call.parsed(sessions.PageArguments)),
+            lambda call: msgspec.to_builtins(sessions.read_session(call.caller, call.parsed(sessions.PageArguments))),
         ),
         Tool(
             define(

@@ -12,7 +12,6 @@ from logs.db import topics
 from logs.db.connection import snapshot
 from logs.errors import BadInput, Conflict, RecallError, describe
 from logs.memory import Memory
-from recall.service import memories
 from recall.service.caller import Caller
 from recall.service.notes import Author, NoteArguments, save_note
 from recall.viewer.note_fields import fields_of, merged, text_digest
@@ -35,7 +34,8 @@ def add(request: Request, form: QueryParams) -> Response:
 
 def correction_page(request: Request) -> Response:
     try:
-        named = memories.find(caller_of(request), request.path_params["id"])
+        with caller_of(request).view() as view:
+            named = view.find(request.path_params["id"])
     except BadInput as error:
         # The browser may hold a draft for this address.
         return _form(request, {}, status=404, gone=str(error))
@@ -46,7 +46,8 @@ def correction_page(request: Request) -> Response:
 def correct(request: Request, form: QueryParams) -> Response:
     caller = caller_of(request)
     try:
-        named = memories.find(caller, request.path_params["id"])
+        with caller.view() as view:
+            named = view.find(request.path_params["id"])
     except BadInput as error:
         return _form(request, form, status=404, gone=str(error))
     seen, note = _as_seen_and_now(caller, named)

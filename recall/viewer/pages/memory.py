@@ -13,7 +13,7 @@ from logs import limits
 from logs.db import memory_log, session_log, topics
 from logs.db.connection import snapshot
 from logs.memory import Memory
-from recall.service import memories
+from recall.service.memories import GetArguments, get_memory
 from recall.viewer.params import caller_of, marks_asked, number_asked, or_not_found
 from recall.viewer.templates import render
 
@@ -34,22 +34,22 @@ class _Listed(NamedTuple):
 def memory_page(request: Request) -> Response:
     caller, cursor = caller_of(request), request.query_params.get("cursor")
     with or_not_found():
-        memory = memories.whole(caller, request.path_params["id"], cursor, _PAGE_TOKENS)
+        memory = get_memory(caller, GetArguments(request.path_params["id"], cursor, _PAGE_TOKENS))
         # The cursor can also lead to nothing but more history, which is listed in pages of its own.
-        later = memory.get("next_cursor")
-        text_cursor = later if later and memories.whole(caller, memory["id"], later, 1)["content"] else None
+        later = memory.next_cursor
+        text_cursor = later if later and get_memory(caller, GetArguments(memory.id, later, 1)).content else None
     pending = caller.inbox.look()
     with snapshot(caller.store) as db:
-        hidden, made_from = pending.hidden(db), memory.get("sources", [])
-        if "version" in memory and (stored := memory_log.get(db, memory["id"])):
+        hidden, made_from = pending.hidden(db), memory.sources
+        if memory.version and (stored := memory_log.get(db, memory.id)):
             earlier = topics.earlier_versions(db, stored)
         else:
-            earlier = _corrected(db, set(memory.get("parents", ())) - set(made_from))
+            earlier = _corrected(db, set(memory.parents) - set(made_from))
         history = _listed(request, "history", earlier, hidden)
         sources = _listed(request, "sources", _newest_first(db, made_from), hidden)
-        session = session_log.get(db, memory["session_id"] or "")
+        session = session_log.get(db, memory.session_id or "")
     values = {"history": history, "sources": sources, "text_cursor": text_cursor, "has_session": session is not None}
-    whole_text = slice(0, len(memory["content"]))
+    whole_text = slice(0, len(memory.content))
     return render(request, "memory", memory=memory, wanted=marks_asked(request), whole_text=whole_text, **values)
 
 

@@ -35,7 +35,7 @@ def search_page(request: Request) -> Response:
     filters = {name: value for name in _FILTERS if (value := asked.get(name, "").strip())}
     form = {"projects": listings.projects(caller, project), "project": project, "kinds": KINDS, "filters": filters}
     if not query.strip() and not filters:
-        recent = sessions.sessions(caller, project or ALL_PROJECTS, 8)
+        recent = sessions.list_sessions(caller, project or ALL_PROJECTS, 8)
         return render(request, "search", **form, sessions=recent, notes=listings.notes(caller, project, 5))
     try:
         page = number_asked(request, "page", 1)

@@ -23,7 +23,7 @@ _MOST_CHUNKS_KEPT_TOGETHER = 80
 
 def sessions_page(request: Request) -> Response:
     caller, project, page = caller_of(request), project_asked(request), number_asked(request, "page", 1)
-    listed = sessions.sessions(caller, project or ALL_PROJECTS, _LISTED + 1, (page - 1) * _LISTED)
+    listed = sessions.list_sessions(caller, project or ALL_PROJECTS, _LISTED + 1, (page - 1) * _LISTED)
     return render(
         request,
         "sessions",
@@ -39,11 +39,11 @@ def session_page(request: Request) -> Response:
     asked = request.query_params
     arguments = PageArguments(request.path_params["id"], asked.get("around"), asked.get("cursor"), _PAGE_TOKENS)
     with or_not_found():
-        session = sessions.read_messages(caller_of(request), arguments, _MOST_CHUNKS_KEPT_TOGETHER)
-    runs = [list(run) for _, run in groupby(session["messages"], lambda message: (message.kind, message.subagent))]
-    resume, is_folder_gone = session["resume"], bool(session["cwd"]) and not os.path.isdir(session["cwd"])
+        session = sessions.read_conversation(caller_of(request), arguments, _MOST_CHUNKS_KEPT_TOGETHER)
+    runs = [list(run) for _, run in groupby(session.messages, lambda message: (message.kind, message.subagent))]
+    resume, is_folder_gone = session.resume, bool(session.cwd) and not os.path.isdir(session.cwd)
     if resume and is_folder_gone:
-        resume = f"mkdir -p {shlex.quote(session['cwd'])} && {resume}"
+        resume = f"mkdir -p {shlex.quote(session.cwd)} && {resume}"
     values = {"runs": runs, "resume": resume, "is_folder_gone": is_folder_gone, "hit": arguments.around}
     return render(request, "session", session=session, wanted=marks_asked(request), **values)
 
