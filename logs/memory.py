@@ -13,6 +13,8 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 State = Literal["current", "superseded", "buffered"]
 TEXT_FIELDS = ("subject", "content", "applies_to", "topic", "branch", "client", "keywords", "files", "details")
 """The fields of a memory that can hold someone's words."""
+RECALL_TAG = "local-recall-memory"
+"""The element in which hooks give memories to a model. Text inside it is never recorded again."""
 
 _ID_SPACE = bytes.fromhex("6c6f63616c2d426583616c6c2d696473")
 _SUBJECT_CHARS = 80

@@ -8,7 +8,7 @@ Every reader of memories and sessions goes through it, because it applies three 
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from sqlite3 import Connection
 
@@ -86,13 +86,22 @@ class ReadView:
         self.check_project(found[0].project)
         return self.queued.applied_to(found[0])
 
-    def current_notes(self, project: str | None) -> Iterator[Memory]:
+    def current_notes(self, project: str | None, without_origins: Sequence[str] = ()) -> Iterator[Memory]:
         """Yield the current notes of a project, or of all, newest first. A topic has only its last addition's text."""
-        queued = (note for note in reversed(self.queued.notes) if project in (None, note.project))
-        yield from self.visible(queued)
+        yield from (note for note in self._queued_notes(project) if note.origin not in without_origins)
         # A topic whose next version is queued stays listed, since that version cannot be shown yet.
-        stored = (note for note in memory_log.current_notes(self.db, project) if note.id not in self.queued.retired)
-        yield from self.visible(stored)
+        stored = memory_log.current_notes(self.db, project, without_origins)
+        yield from self.visible(note for note in stored if note.id not in self.queued.retired)
+
+    def page_of_notes(self, project: str | None, limit: int, offset: int = 0) -> list[Memory]:
+        """Return `limit` of the `current_notes` from `offset` on, without reading the text of those before."""
+        self.check_project(project)
+        queued = self._queued_notes(project)
+        page = queued[offset : offset + limit]
+        left_out = self.hidden_seqs | memory_log.seqs_of(self.db, self.queued.retired)
+        seqs = memory_log.current_note_seqs(self.db, project, left_out, limit - len(page), max(offset - len(queued), 0))
+        stored = self.by_seq(seqs)
+        return page + [stored[seq] for seq in seqs]
 
     def with_topic_text(self, memory: Memory, max_bytes: int | None = None, including: int | None = None) -> Memory:
         """Return a topic's version with the additions up to it, and any other memory as it is."""
@@ -132,6 +141,10 @@ class ReadView:
         order = session_log.turn_order(self.db, session_id, self.confined_to)
         return [seq for seq in order if seq not in self.hidden_seqs]
 
+    def message_starts(self, session_id: str, kind: Kind) -> list[int]:
+        """Return the `seq` of the main conversation's turns of one kind. A long prompt gives its first chunk."""
+        return [seq for seq in session_log.message_starts(self.db, session_id, kind) if seq not in self.hidden_seqs]
+
     def edge_turn(self, session_id: str, kind: Kind, *, last: bool = False) -> Memory | None:
         """Return the first or last turn of one kind in the main conversation, unless it is hidden."""
         return self._if_visible(session_log.edge_turn(self.db, session_id, kind, last=last))
@@ -147,6 +160,10 @@ class ReadView:
     def is_being_forgotten(self, session_id: str) -> bool:
         """Tell whether a session has a hidden turn. Its title and file names may repeat that turn."""
         return bool(self.hidden_seqs) and not self.hidden_seqs.isdisjoint(session_log.turn_order(self.db, session_id))
+
+    def _queued_notes(self, project: str | None) -> list[Memory]:
+        """Return the notes in the inbox that belong to a project, or to any, newest first."""
+        return list(self.visible(note for note in reversed(self.queued.notes) if project in (None, note.project)))
 
     def _if_visible(self, memory: Memory | None) -> Memory | None:
         return next(self.visible([memory]), None) if memory else None

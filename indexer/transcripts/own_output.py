@@ -2,9 +2,6 @@
 
 import re
 
-RECALL_TAG = "local-recall-memory"
-"""Hooks wrap what they add in this element."""
-
 _OWN_COMMAND = re.compile(
     r"(?:^|[\s/;&|(])local-recall(?:\.exe)?[\"']?\s+"
     r"(add|forget|search|show|sessions|lost|hook|consolidate|distill|log|status)\b"

@@ -51,13 +51,28 @@ def with_id_prefix(db: Connection, prefix: str, limit: int) -> list[Memory]:
     return list(stored(db, "WHERE id > ?1 AND id < ?1 || '~' LIMIT ?2", prefix, limit))
 
 
-def current_notes(db: Connection, project: str | None) -> Iterator[Memory]:
+def current_notes(db: Connection, project: str | None, without_origins: Sequence[str] = ()) -> Iterator[Memory]:
     """Yield the current notes of a project, or of all projects, newest first."""
     where = "kind = 'note' AND state = 'current'" + (" AND project = ?1" if project else " AND ?1 IS NULL")
+    parameters = [project]
+    if without_origins:
+        where += f" AND origin NOT {AMONG}"
+        parameters.append(json.dumps(without_origins))
     # The order comes from an index alone, so a reader who stops early pays for no other note's text.
-    rows = db.execute(f"SELECT seq FROM memories WHERE {where} ORDER BY occurred_at DESC, seq DESC", (project,))
+    rows = db.execute(f"SELECT seq FROM memories WHERE {where} ORDER BY occurred_at DESC, seq DESC", parameters)
     while seqs := [seq for (seq,) in rows.fetchmany(50)]:
         yield from map(by_seq(db, seqs).__getitem__, seqs)
+
+
+def current_note_seqs(
+    db: Connection, project: str | None, without: Iterable[int], limit: int, offset: int
+) -> list[int]:
+    """Return the `seq` of one page of `current_notes`. The notes before the page are skipped without being read."""
+    query = (
+        "SELECT seq FROM memories WHERE kind = 'note' AND state = 'current' AND (?1 IS NULL OR project = ?1) "
+        f"AND seq NOT {AMONG} ORDER BY occurred_at DESC, seq DESC LIMIT ? OFFSET ?"
+    )
+    return [seq for (seq,) in db.execute(query, (project, json.dumps(list(without)), limit, offset))]
 
 
 def projects_with_notes(db: Connection) -> set[str]:

@@ -65,6 +65,16 @@ def turn_order(db: Connection, session_id: str, project: str | None = None) -> l
     return [seq for (seq,) in db.execute(query, (session_id, project))]
 
 
+def message_starts(db: Connection, session_id: str, kind: str) -> list[int]:
+    """Return the `seq` of the main conversation's turns of one kind, in order. A long prompt gives its first chunk."""
+    query = (
+        "SELECT min(seq) FROM turns t CROSS JOIN memories USING (seq) WHERE t.session_id = ? AND t.thread = '' "
+        # The chunks of a prompt share a position, but so can several actions.
+        "AND kind = ? GROUP BY position, iif(kind = 'prompt', 0, seq) ORDER BY position"
+    )
+    return [seq for (seq,) in db.execute(query, (session_id, kind))]
+
+
 def has_turns(db: Connection, session_id: str) -> bool:
     return db.execute("SELECT 1 FROM turns WHERE session_id = ? LIMIT 1", (session_id,)).fetchone() is not None
 

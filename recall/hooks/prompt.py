@@ -11,7 +11,15 @@ from logs.memory import KINDS, Memory
 from logs.settings import Settings
 from recall.hooks.already_shown import is_unread_fork, live_seqs
 from recall.hooks.relevance import JUDGED_CHARS, Judge, gist, subject_terms
-from recall.hooks.render import attribution, clipped, fenced, inert, room_in, size_of, text_of
+from recall.hooks.render import (
+    attribution,
+    bytes_for_lines,
+    clip,
+    line_bytes,
+    sanitize,
+    text_with_subject,
+    wrap_recalled,
+)
 from recall.hooks.shown_log import Ledger
 from recall.search.arguments import SearchArguments
 from recall.search.snippets import passage
@@ -34,7 +42,7 @@ class Recalled(NamedTuple):
 
     def deliver(self) -> str:
         fresh = self.ledger.claim(key for keys in self.lines for key in keys)
-        return fenced([line for keys, line in self.lines.items() if keys[0] in fresh])
+        return wrap_recalled([line for keys, line in self.lines.items() if keys[0] in fresh])
 
 
 class _Pick(NamedTuple):
@@ -50,7 +58,7 @@ class _Limits(NamedTuple):
 
     @property
     def has_room(self) -> bool:
-        return self.enabled and room_in(self.tokens) > 0
+        return self.enabled and bytes_for_lines(self.tokens) > 0
 
 
 def recall_for(caller: Caller, prompt: str, session_id: str) -> Recalled:
@@ -82,7 +90,7 @@ def recall_for(caller: Caller, prompt: str, session_id: str) -> Recalled:
     lines: dict[tuple[str, ...], str] = {}
     for is_thinking in (False, True):
         group = [pick for pick in picks if (pick.memory.kind == "thinking") == is_thinking]
-        lines |= _lines(group, judge, room_in(min(_limits(settings, is_thinking).tokens, _MOST_TOKENS)))
+        lines |= _lines(group, judge, bytes_for_lines(min(_limits(settings, is_thinking).tokens, _MOST_TOKENS)))
     return Recalled(ledger, lines)
 
 
@@ -128,18 +136,18 @@ def _lines(picks: list[_Pick], judge: Judge, room: int) -> dict[tuple[str, ...],
         share, label, then = room // (len(picks) - number), attribution(memory), ""
         keys = [memory.id]
         if sequel and sequel.id not in shown and share >= 2 * _SEQUEL_BYTES:
-            then = f" | Then the assistant: {clipped(sequel.content, _SEQUEL_BYTES)}"
+            then = f" | Then the assistant: {clip(sequel.content, _SEQUEL_BYTES)}"
             keys.append(sequel.id)
-        if (size := share - size_of(f"{label} {then}") - 2) >= _SMALLEST_LINE // 4:
-            lines[tuple(keys)] = line = f"{label} {_excerpt(text_of(memory), judge, size)}{then}"
-            room -= size_of(line)
+        if (size := share - line_bytes(f"{label} {then}") - 2) >= _SMALLEST_LINE // 4:
+            lines[tuple(keys)] = line = f"{label} {_excerpt(text_with_subject(memory), judge, size)}{then}"
+            room -= line_bytes(line)
     return lines
 
 
 def _excerpt(text: str, judge: Judge, size: int) -> str:
     """The matching passage. It is cut by characters, so one that takes too many bytes is cut again."""
     text = text[:JUDGED_CHARS]
-    excerpt = inert(passage(text, judge.rarity, size))
+    excerpt = sanitize(passage(text, judge.rarity, size))
     if (taken := len(excerpt.encode())) > size:
         excerpt = passage(text, judge.rarity, size * size // taken)
-    return clipped(excerpt, size)
+    return clip(excerpt, size)

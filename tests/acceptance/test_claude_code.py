@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from indexer.transcripts.own_output import RECALL_TAG
+from logs.memory import RECALL_TAG
 from tests.support.claude_cli import ClaudeCli, bare_path
 from tests.support.home import COMMAND, wait_until
 from tests.support.mock_anthropic import MockAnthropic, Reply, text, tool_use

@@ -10,9 +10,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from indexer.transcripts.own_output import RECALL_TAG
 from logs.inbox import queue
 from logs.inbox.requests import Forget
+from logs.memory import RECALL_TAG
 from logs.store import Store
 from recall.hooks.prompt import recall_for
 from recall.hooks.session_start import session_brief

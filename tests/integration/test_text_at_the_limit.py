@@ -15,7 +15,7 @@ from logs import limits
 from logs.db import mentions
 from logs.privacy.redaction import Redactor
 from recall.hooks.relevance import gist
-from recall.hooks.render import clipped, inert
+from recall.hooks.render import clip, sanitize
 from recall.search.query import Query, plain_words
 from recall.search.snippets import passage_in_bytes
 
@@ -54,7 +54,7 @@ def test_stored_text_of_the_greatest_length():
         assert len(plain_words(text)) <= 5 * len(text)
         assert len(mentions.in_text(text)) <= len(text)
         assert len(passage_in_bytes(text, {"absent": 1}, 400).encode()) <= 400
-        assert len(clipped(inert(text), 400).encode()) <= 400
+        assert len(clip(sanitize(text), 400).encode()) <= 400
         assert len(gist(text)) <= limits.QUERY_CHARS
         wording = Wording("", text)
         assert are_duplicates(wording, wording) == bool(wording.words)

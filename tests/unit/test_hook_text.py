@@ -5,7 +5,7 @@ import re
 from hypothesis import given
 from hypothesis import strategies as st
 
-from indexer.transcripts.own_output import RECALL_TAG
+from logs.memory import RECALL_TAG
 from recall.hooks import render
 
 
@@ -15,11 +15,11 @@ from recall.hooks import render
 )
 def test_no_text_can_close_the_fence_or_start_a_line(pieces, size):
     text = "".join(pieces)
-    assert len(render.clipped(text, size).encode()) <= size
-    _, _, inside, _ = render.fenced([f"- {text}"]).splitlines()
+    assert len(render.clip(text, size).encode()) <= size
+    _, _, inside, _ = render.wrap_recalled([f"- {text}"]).splitlines()
     assert inside.isprintable()
     assert not re.search(rf"<\s*/|<\s*{RECALL_TAG}|<system-reminder", inside)
 
 
 def test_code_stays_readable_inside_the_fence():
-    assert render.inert("if a < max_size: Vec<String>") == "if a < max_size: Vec<String>"
+    assert render.sanitize("if a < max_size: Vec<String>") == "if a < max_size: Vec<String>"

@@ -28,6 +28,7 @@ from indexer.transcripts.events import (
     without_elements,
 )
 from indexer.transcripts.excerpts import trimmed
+from logs.memory import RECALL_TAG
 from logs.paths import expanded
 
 _TITLES = {"custom-title": "customTitle", "ai-title": "aiTitle", "summary": "summary"}
@@ -42,7 +43,7 @@ _INJECTED_ELEMENTS = (
     "ide_diagnostics",
     "user-prompt-submit-hook",
     "session-start-hook",
-    own_output.RECALL_TAG,
+    RECALL_TAG,
 )
 _INJECTED_STARTS = (
     "<local-command-",
