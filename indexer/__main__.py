@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from indexer.lead import lead
-from leader.candidate import EXIT_LOCK_HELD, EXIT_REFUSED
+from leader.child import EXIT_LOCK_HELD, EXIT_REFUSED
 from leader.stamp import Mode
 from leader.tenure import Tenure, end_with_host
 from logs.errors import RecallError

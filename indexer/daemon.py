@@ -19,7 +19,6 @@ from logs.store import Store
 from logs.version import VERSION
 
 _POLL_SECONDS = 0.1
-_DEFER_SECONDS = 3
 _RETRY_SECONDS = 5
 
 log = logging.getLogger(__name__)
@@ -77,8 +76,11 @@ class Daemon:
                 if behind != current.stamp.pid:
                     behind = current.stamp.pid
                     self._tell(f"Standing by: PID {behind} leads ({current.stamp.mode}).")
-            is_patient = time.monotonic() - vacant_since < _DEFER_SECONDS
-            if not (is_patient and members.betters(self._store.home, "daemon", VERSION)) and self._tenure.try_begin():
+            is_patient = time.monotonic() - vacant_since < self._tenure.timings.defer
+            if (
+                not (is_patient and members.outranking(self._store.home, "daemon", VERSION))
+                and self._tenure.try_begin()
+            ):
                 return True
             self._signalled.wait(_POLL_SECONDS)
         return False

@@ -36,7 +36,7 @@ class Engine:
         self.fatal: RecallError | None = None
         self._tenure = tenure
         own = Feature(handlers={CatchUp: _begin_catch_up}, tasks={CatchUp: self._catch_up})
-        self._lead = LeaderContext(store, db, tenure.watchdog, tenure.mode, [own, *FEATURES])
+        self._lead = LeaderContext(store, db, tenure.watchdog, tenure.mode, [own, *FEATURES], tenure.timings)
         self._jobs = [job for feature in self._lead.features for job in feature.jobs]
         logging.getLogger("apscheduler").setLevel(logging.ERROR)
         self._scheduler = BackgroundScheduler(
@@ -81,7 +81,7 @@ class Engine:
 
     def _add_lane(self, name: str, step: Callable[[], bool], seconds: float, executor: str = "default") -> None:
         self._lead.lanes[name] = lane = Lane(name, step, self._scheduler, self._tenure, self._on_fatal, executor)
-        lane.every(seconds)
+        lane.every(seconds * self._tenure.timings.lane_interval_factor)
 
     def _on_fatal(self, error: RecallError) -> None:
         if not self._tenure.over.is_set():

@@ -1,6 +1,8 @@
-"""Who leads.
+"""Elects one leader among the processes that use a store, and replaces it when it dies or stalls.
 
-Guaranteed: a kernel lock on a local disk admits one holder, and frees itself when the holder dies.
-Not guaranteed: deleting the lock file admits a second, so whatever a leader writes must also be fenced.
+Guaranteed: a kernel lock on a local disk has one holder, and is released when the holder dies.
+Not guaranteed: if the lock file is deleted, a second process can lock a new one. Whatever a leader writes must
+therefore also be fenced, which means refused once a later leader has begun.
+
 The stamp, the heartbeat and the member list only describe processes. Nobody signals a PID read from them.
 """

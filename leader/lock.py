@@ -1,4 +1,4 @@
-"""The leader lock."""
+"""A lock on a file, which the kernel releases when its holder dies."""
 
 import os
 from pathlib import Path
@@ -34,13 +34,17 @@ class KernelLock:
         return True
 
     def is_held(self) -> bool:
-        """False also once the file is deleted or replaced, when another process can lock the new one."""
+        """Tell whether this process holds the lock on the file that is at the path now.
+
+        Once the file is deleted or replaced it does not, since another process can lock the new one.
+        """
         try:
             return self._descriptor is not None and os.path.samestat(os.fstat(self._descriptor), self._path.stat())
         except FileNotFoundError:
             return False
 
-    def stamp(self, stamp: Stamp | None) -> None:
+    def write_stamp(self, stamp: Stamp | None) -> None:
+        """Write the holder's identity into the lock file, or clear it."""
         if self._descriptor is not None:
             overwrite(self._descriptor, b"\n" * STAMP_OFFSET + (msgspec.json.encode(stamp) if stamp else b""))
 

@@ -1,4 +1,4 @@
-"""The windows and daemons that could lead, and which of them should."""
+"""The list of the windows, commands and daemons that could lead, and their order of precedence."""
 
 import os
 import re
@@ -22,6 +22,7 @@ class Member(ProcessId, frozen=True):
 
 
 def join(folder: Path, mode: Mode, version: str, project: str = "") -> None:
+    """Add this process to the list."""
     me = ProcessId.of(os.getpid())
     (folder / _FOLDER).mkdir(mode=0o700, exist_ok=True)
     member = Member(me.pid, me.started, me.since_boot, mode, version, project, time.time())
@@ -33,18 +34,19 @@ def leave(folder: Path) -> None:
 
 
 def alive(folder: Path) -> list[Member]:
+    """Return the members that are still running, in the order in which they joined."""
     return sorted((member for member in _listed(folder) if member.status()), key=lambda member: member.joined)
 
 
 def prune(folder: Path) -> None:
-    """Windows are killed without notice, so their records are left for the leader to remove."""
+    """Remove the records of dead members. Clients kill their windows, which then cannot remove their own."""
     for member in _listed(folder):
         if not member.status():
             (folder / _FOLDER / str(member.pid)).unlink(missing_ok=True)
 
 
-def betters(folder: Path, mode: Mode, version: str) -> list[Member]:
-    """The running members with a stronger claim: a later release, or else a daemon."""
+def outranking(folder: Path, mode: Mode, version: str) -> list[Member]:
+    """Return the running members that should lead first: those of a later release, then daemons of this one."""
     mine = _rank(mode, version)
     return [
         member
@@ -54,6 +56,7 @@ def betters(folder: Path, mode: Mode, version: str) -> list[Member]:
 
 
 def is_earlier(version: str, than: str) -> bool:
+    """Tell whether one release precedes another."""
     return _rank("window", version) < _rank("window", than)
 
 

@@ -1,4 +1,4 @@
-"""The election's small files, and whether the process that wrote one still runs."""
+"""Reads and writes the election's small JSON files, and tells whether the process that wrote one still runs."""
 
 import os
 from pathlib import Path
@@ -23,7 +23,7 @@ class ProcessId(msgspec.Struct, frozen=True):
         return cls(pid, started, started - psutil.boot_time())
 
     def status(self) -> str | None:
-        """psutil's word for what the process is doing, or None if it is gone."""
+        """Return the process's status as psutil names it, or None if the process has ended."""
         try:
             process = psutil.Process(self.pid)
             with process.oneshot():
@@ -36,7 +36,10 @@ class ProcessId(msgspec.Struct, frozen=True):
 
 
 def read_record(path: Path, kind: type[T], offset: int = 0) -> T | None:
-    """None if the file is missing, half written or garbage: these records are hints, and are written again."""
+    """Return the record, or None if the file is missing, half written or garbage.
+
+    That is no error, because these records are only hints, and their owners write them again.
+    """
     try:
         with open(path, "rb", buffering=0) as file:
             file.seek(offset)

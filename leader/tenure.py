@@ -1,4 +1,4 @@
-"""One process's time in the lead: the stamp, the heartbeat, and the reasons to stop."""
+"""One process's term as leader: it takes the lock, writes the stamp and the heartbeat, and decides when to stop."""
 
 import logging
 import os
@@ -13,53 +13,60 @@ from leader import members
 from leader.lock import KernelLock
 from leader.records import ProcessId, write_record
 from leader.stamp import HEARTBEAT_FILE, LOCK_FILE, Mode, Stamp, read_stamp
-from leader.watchdog import BEAT_SECONDS, Watchdog
+from leader.timings import TIMINGS, Timings
+from leader.watchdog import Watchdog
 
-HUNG_SECONDS = 20
 EXIT_HUNG = 70
 
 log = logging.getLogger(__name__)
 
 
 class Tenure:
-    def __init__(self, folder: Path, mode: Mode, version: str, host_pid: int | None = None) -> None:
+    def __init__(
+        self, folder: Path, mode: Mode, version: str, host_pid: int | None = None, timings: Timings = TIMINGS
+    ) -> None:
         self.mode = mode
-        self.watchdog = Watchdog()
+        self.timings = timings
+        self.watchdog = Watchdog(timings)
         self.lock = KernelLock(folder / LOCK_FILE)
         self.over = threading.Event()
+        """Set when the leader should stop working."""
         self.reason = ""
+        """Why the tenure ended."""
         self._folder, self._version, self._host_pid = folder, version, host_pid
         self._stamp: Stamp | None = None
         self._began = 0.0
-        self._heart = threading.Thread(target=self._beat_until_over, name="heartbeat", daemon=True)
+        self._heartbeat_thread = threading.Thread(target=self._beat_until_over, name="heartbeat", daemon=True)
 
     def try_begin(self) -> bool:
+        """Take the lock and start the heartbeat. Returns False if another process holds the lock."""
         if not self.lock.try_acquire():
             return False
         self._began = time.time()
-        self._heart.start()
+        self._heartbeat_thread.start()
         return True
 
     def announce(self, epoch: int) -> None:
+        """Write the stamp, by which other processes know that this one leads."""
         me = ProcessId.of(os.getpid())
         since = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
         self._stamp = Stamp(me.pid, me.started, me.since_boot, self._host_pid, self.mode, epoch, since, self._version)
-        self.lock.stamp(self._stamp)
+        self.lock.write_stamp(self._stamp)
         log.info("took the lead: epoch %d, mode %s", epoch, self.mode)
         members.prune(self._folder)
 
     def end(self, reason: str) -> None:
-        """Safe from any thread, and from a signal handler."""
+        """Ask the leader to stop. This is safe to call from any thread, and from a signal handler."""
         self.reason = self.reason or reason
         self.over.set()
 
     def resign(self) -> None:
         """Give up the lock. Work still running in other threads is fenced from here on."""
         self.end("stopped")
-        self._heart.join()
+        self._heartbeat_thread.join()
         _die_after_cpu_seconds(0)
         try:
-            self.lock.stamp(None)
+            self.lock.write_stamp(None)
         finally:
             self.lock.release()
         if self._stamp:
@@ -67,7 +74,7 @@ class Tenure:
 
     def _beat_until_over(self) -> None:
         while True:
-            _die_after_cpu_seconds(HUNG_SECONDS)
+            _die_after_cpu_seconds(self.timings.hung_after)
             try:
                 self._beat()
                 self.watchdog.failures.pop("heartbeat", None)
@@ -75,28 +82,31 @@ class Tenure:
                 if "heartbeat" not in self.watchdog.failures:
                     log.error("cannot write the heartbeat: %s", error)
                 self.watchdog.failures["heartbeat"] = str(error)
-            if self.over.wait(BEAT_SECONDS):
+            if self.over.wait(self.timings.beat):
                 return
 
     def _beat(self) -> None:
         beat = self.watchdog.beat()
-        if beat.stuck_seconds >= HUNG_SECONDS:
-            log.error("exiting: no progress in %s for %d s", beat.stuck_in, HUNG_SECONDS)
+        if beat.stuck_seconds >= self.timings.hung_after:
+            log.error("exiting: no progress in %s for %d s", beat.stuck_in, self.timings.hung_after)
             os._exit(EXIT_HUNG)
         if not self.lock.is_held():
             self.end("the lock file was deleted or replaced")
             return
         if self._stamp and read_stamp(self._folder) != self._stamp:
-            self.lock.stamp(self._stamp)
-        # Those who joined earlier were offered the lead and did not take it. Yielding again would loop.
-        for better in members.betters(self._folder, self.mode, self._version):
-            if better.joined > self._began - 1:
-                self.end(f"handing over to {better.mode} {better.pid}, version {better.version}")
+            self.lock.write_stamp(self._stamp)
+        # A member that joined before this tenure had its chance to lead. Handing over to it again would loop.
+        for member in members.outranking(self._folder, self.mode, self._version):
+            if member.joined > self._began - 1:
+                self.end(f"handing over to {member.mode} {member.pid}, version {member.version}")
         write_record(self._folder / HEARTBEAT_FILE, beat)
 
 
 def _die_after_cpu_seconds(seconds: float) -> None:
-    """A spin inside C code starves the heartbeat thread too. This timer needs no thread to fire."""
+    """Have the kernel end this process once it has used this much more processor time. Zero cancels that.
+
+    An endless loop inside C code stops the heartbeat thread too, and this timer needs no thread to fire.
+    """
     if sys.platform != "win32":
         signal.setitimer(signal.ITIMER_PROF, seconds)
 

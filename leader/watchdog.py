@@ -1,4 +1,4 @@
-"""The leader's own account of its progress, from which the heartbeat is written."""
+"""Tracks whether each of the leader's threads makes progress, and reports it in the heartbeat."""
 
 import os
 import threading
@@ -8,8 +8,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from leader.stamp import Heartbeat
+from leader.timings import TIMINGS, Timings
 
-BEAT_SECONDS = 1.0
+# A process that uses less of the processor than this is taken to be idle.
 _WORKING_SHARE_OF_A_CORE = 0.02
 
 
@@ -17,21 +18,24 @@ _WORKING_SHARE_OF_A_CORE = 0.02
 class _Activity:
     name: str
     # Beats are counted, not seconds, so time spent asleep or suspended is no stall.
-    quiet_beats: int = 0
+    beats_without_progress: int = 0
     cpu_is_progress: bool = False
     is_waiting: bool = False
 
 
 class Watchdog:
-    def __init__(self) -> None:
+    def __init__(self, timings: Timings = TIMINGS) -> None:
         self.busy: set[str] = set()
+        """The names of the activities that have a backlog."""
         self.failures: dict[str, str] = {}
+        """The error of each activity whose last run failed."""
+        self._beat_seconds = timings.beat
         self._activities: dict[int, _Activity] = {}
         self._cpu = time.process_time()
 
     @contextmanager
     def watching(self, name: str) -> Iterator[None]:
-        """This thread must finish, or call `advance`, every few seconds."""
+        """Watch this thread for the length of the block. It counts as stuck unless it calls `advance` regularly."""
         self._activities[threading.get_ident()] = _Activity(name)
         try:
             yield
@@ -39,42 +43,44 @@ class Watchdog:
             del self._activities[threading.get_ident()]
 
     def advance(self) -> None:
-        self._mine().quiet_beats = 0
+        """Record that this thread has made progress."""
+        self._current_activity().beats_without_progress = 0
 
     @contextmanager
     def computing(self) -> Iterator[None]:
-        """One long step that is sure to end, such as a merge: using the processor counts as progress."""
-        activity = self._mine()
+        """Count the use of the processor as progress. Only for a long step that is sure to end, such as a merge."""
+        activity = self._current_activity()
         before, activity.cpu_is_progress = activity.cpu_is_progress, True
         try:
             yield
         finally:
-            activity.cpu_is_progress, activity.quiet_beats = before, 0
+            activity.cpu_is_progress, activity.beats_without_progress = before, 0
 
     @contextmanager
     def waiting(self) -> Iterator[None]:
-        """A wait for something outside, such as the network, that has a time limit of its own."""
-        activity = self._mine()
+        """Count waiting as progress. Only for a wait that has a time limit of its own, such as a network call."""
+        activity = self._current_activity()
         before, activity.is_waiting = activity.is_waiting, True
         try:
             yield
         finally:
-            activity.is_waiting, activity.quiet_beats = before, 0
+            activity.is_waiting, activity.beats_without_progress = before, 0
 
     def beat(self) -> Heartbeat:
+        """Count one more beat, and return the heartbeat to write."""
         cpu, self._cpu = self._cpu, time.process_time()
-        used_cpu = self._cpu - cpu > BEAT_SECONDS * _WORKING_SHARE_OF_A_CORE
+        used_cpu = self._cpu - cpu > self._beat_seconds * _WORKING_SHARE_OF_A_CORE
         activities = list(self._activities.values())
         # Other threads may be queued behind a long step, which holds the database.
         long_step_runs = used_cpu and any(activity.cpu_is_progress for activity in activities)
         for activity in activities:
             if activity.is_waiting or (used_cpu and activity.cpu_is_progress):
-                activity.quiet_beats = 0
+                activity.beats_without_progress = 0
             elif not long_step_runs:
-                activity.quiet_beats += 1
-        worst = max(activities, key=lambda activity: activity.quiet_beats, default=_Activity(""))
-        stuck_seconds = worst.quiet_beats * BEAT_SECONDS
+                activity.beats_without_progress += 1
+        worst = max(activities, key=lambda activity: activity.beats_without_progress, default=_Activity(""))
+        stuck_seconds = worst.beats_without_progress * self._beat_seconds
         return Heartbeat(os.getpid(), time.monotonic(), bool(self.busy), stuck_seconds, worst.name, dict(self.failures))
 
-    def _mine(self) -> _Activity:
+    def _current_activity(self) -> _Activity:
         return self._activities.get(threading.get_ident()) or _Activity("unwatched")

@@ -22,8 +22,6 @@ from logs.inbox.requests import AwaitErasure, Forget, Result
 from logs.memory import KINDS, Memory
 from logs.privacy import leftovers
 
-_READER_PATIENCE_SECONDS = 3
-
 log = logging.getLogger(__name__)
 
 
@@ -98,7 +96,7 @@ def _erase_step(lead: LeaderContext) -> bool:
 def _sweep(lead: LeaderContext) -> None:
     leftovers.remove_abandoned_requests(lead.store)
     # The database comes first: that frees the WAL's space for the index's new part.
-    deadline = time.monotonic() + _READER_PATIENCE_SECONDS
+    deadline = time.monotonic() + lead.timings.reader_patience
     while True:
         # Other lanes queue behind this, and that is no stall either.
         with lead.watchdog.computing():

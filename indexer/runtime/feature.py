@@ -8,6 +8,7 @@ from typing import Any
 
 from indexer.runtime.lane import Lane
 from leader.stamp import Mode
+from leader.timings import TIMINGS, Timings
 from leader.watchdog import Watchdog
 from logs.db import problems
 from logs.db.connection import Writer, snapshot
@@ -22,8 +23,17 @@ from logs.store import Store
 
 
 class LeaderContext:
-    def __init__(self, store: Store, db: Writer, watchdog: Watchdog, mode: Mode, features: Sequence["Feature"]) -> None:
+    def __init__(
+        self,
+        store: Store,
+        db: Writer,
+        watchdog: Watchdog,
+        mode: Mode,
+        features: Sequence["Feature"],
+        timings: Timings = TIMINGS,
+    ) -> None:
         self.store, self.db, self.watchdog, self.mode, self.features = store, db, watchdog, mode, features
+        self.timings = timings
         self.lanes: dict[str, Lane] = {}
         self._settings: tuple[object, Settings] | None = None
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from indexer.transcripts import roots
 from leader import members
 from leader.stamp import Mode, holder
+from leader.timings import TIMINGS
 from logs.db import erase, receipts
 from logs.db.connection import snapshot
 from logs.errors import RecallError, StoreUnavailable
@@ -21,11 +22,6 @@ from logs.version import VERSION
 
 if TYPE_CHECKING:
     from leader.candidate import Candidate
-
-# Longer than a window takes to replace its stalled leader.
-_STALL_PATIENCE_SECONDS = 30
-_FAILURE_PATIENCE_SECONDS = 5
-_HANDOVER_SECONDS = 5
 
 
 def enrol(store: Store, mode: Mode, project: str = "") -> None:
@@ -82,7 +78,7 @@ def leader_present(store: Store) -> Iterator["LeaderClient"]:
 
 def _await_handover(store: Store) -> None:
     """Give a leader of an earlier release time to hand over, or it would answer by that release's rules."""
-    deadline = time.monotonic() + _HANDOVER_SECONDS
+    deadline = time.monotonic() + TIMINGS.handover_patience
     while (current := holder(store.home)) and members.is_earlier(current.stamp.version, VERSION):
         if current.state == "stalled" or time.monotonic() > deadline:
             return
@@ -114,7 +110,7 @@ class LeaderClient:
         """
 
         def check() -> None:
-            self._check_leader(_STALL_PATIENCE_SECONDS * patient)
+            self._check_leader(TIMINGS.stall_patience if patient else 0)
             meanwhile()
 
         result = await_result(self._store, queue.submit(self._store, request), float("inf"), check) or {}
@@ -137,7 +133,7 @@ class LeaderClient:
                 raise RecallError(f"leader {current.stamp.pid} is stalled ({current.stall}): resume or end it")
         # Every request passes the inbox lane. A request that needs another lane is told of its failure.
         elif current and (failure := current.failures.get("inbox")):
-            if troubled_for > _FAILURE_PATIENCE_SECONDS:
+            if troubled_for > TIMINGS.failure_patience:
                 raise RecallError(failure)
         else:
             self._well_at = time.monotonic()

@@ -4,6 +4,7 @@ import pytest
 
 from tests.support import forked
 from tests.support.home import Home
+from tests.support.timings import QUICK
 
 
 @pytest.fixture(scope="session")
@@ -11,12 +12,15 @@ def fork_server(tmp_path_factory):
     if not forked.IS_AVAILABLE:
         yield None
         return
-    with forked.fork_server(Home(tmp_path_factory.mktemp("fork-server")).env) as address:
+    home = Home(tmp_path_factory.mktemp("fork-server"))
+    home.timings = QUICK
+    with forked.fork_server(home.environment()) as address:
         yield address
 
 
 @pytest.fixture(scope="module", autouse=True)
-def forking(fork_server):
+def forked_and_quick(fork_server):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Home, "fork_server", fork_server)
+        patch.setattr(Home, "timings", QUICK)
         yield

@@ -5,9 +5,11 @@ import shutil
 import signal
 
 import pytest
+from msgspec.structs import replace
 
 from leader.backoff import read_backoff
 from tests.support.home import Home, wait_until
+from tests.support.timings import IMPATIENT
 
 TABLES = {
     "memories": "id, kind, content, session_id, occurred_at, state",
@@ -87,10 +89,8 @@ def test_kills_at_random_moments_change_nothing(home, rerun, seed):
         daemon = home.start("daemon")
         home.await_leader()
         (process,) = home.processes()
-        budget = sum(process.cpu_times()[:2]) + dice.uniform(0.1, 0.7)
-        wait_until(
-            lambda p=process, b=budget: sum(p.cpu_times()[:2]) > b or home.json("status")["leader"]["state"] == "idle"
-        )
+        budget = sum(process.cpu_times()[:2]) + dice.uniform(0.01, 0.2)
+        wait_until(lambda p=process, b=budget: sum(p.cpu_times()[:2]) > b or home.leader_state() == "idle")
         daemon.send_signal(signal.SIGKILL)
         daemon.wait()
     home.run("index")
@@ -123,6 +123,8 @@ def test_a_backfill_resumes_where_it_stopped(home):
 
 @pytest.mark.parametrize(("action", "seconds"), [("abort", 60), ("raise", 60), ("hang", 150)])
 def test_a_line_that_keeps_failing_is_set_aside_and_named_and_the_rest_is_read(home, action, seconds):
+    if action == "hang":
+        home.timings = replace(IMPATIENT, kill_after=0.5)
     home.transcript().prompt("the healthy session")
     poison = home.transcript().prompt("said earlier").prompt("poisonous line").reply("said later")
     window = home.window(

@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 
 import psutil
 import pytest
+from msgspec.structs import replace
 
 from tests.support.home import wait_until
 from tests.support.window import ToolFailed
@@ -107,6 +108,7 @@ def test_forgetting_one_addition_keeps_the_rest_of_a_topic(home):
 
 
 def test_a_reader_that_holds_up_the_erase_is_named(home):
+    home.timings = replace(home.timings, reader_patience=0.5)
     key = home.json("add", WORD, "--wait")["id"]
     with closing(sqlite3.connect(f"{(home.store / 'recall.db').as_uri()}?mode=ro", uri=True)) as stuck:
         stuck.execute("BEGIN").execute("SELECT * FROM memories").fetchall()

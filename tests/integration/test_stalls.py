@@ -4,14 +4,15 @@ import time
 
 import pytest
 
-from leader.stamp import holder
 from tests.support.home import is_running, wait_until
+from tests.support.timings import IMPATIENT
 
 COMMIT = "indexer.runtime.inbox:InboxJob._commit_file"
 
 
-def state(home):
-    return (current := holder(home.store)) and current.state
+@pytest.fixture(autouse=True)
+def impatient(home):
+    home.timings = IMPATIENT
 
 
 @pytest.mark.parametrize("how", ["stop", "hang", "spin"])
@@ -19,7 +20,7 @@ def test_a_stuck_leader_is_reported_and_replaced_while_saves_go_on(home, how):
     window = home.window(env=home.fault(COMMIT, how))
     stuck = home.await_leader()
     first = window.save("saved as it got stuck")["id"]
-    wait_until(lambda: state(home) == "stalled")
+    wait_until(lambda: home.leader_state() == "stalled")
     assert window.call("recall_status")["leader"]["state"] == "stalled"
     second = window.save("saved while stuck")["id"]
     reply = window.call("episodic_search", query="stuck")
@@ -42,7 +43,7 @@ def test_a_long_merge_that_uses_the_processor_is_no_stall(home):
     home.transcript().prompt("something to index")
     home.window(env=home.fault("indexer.index.part:write_part", "compute"))
     leader, states = home.await_leader(), set()
-    wait_until(lambda: states.add(state(home)) or home.rows("SELECT 1 FROM index_parts"), 60)
+    wait_until(lambda: states.add(home.leader_state()) or home.rows("SELECT 1 FROM index_parts"), 60)
     assert home.faults_fired() == 1 and "stalled" not in states
     assert home.leader() == leader
 
@@ -54,9 +55,9 @@ def test_waking_from_sleep_is_no_stall(home):
     for process in (everything := home.processes()):
         process.suspend()
     asleep_since = time.monotonic()
-    wait_until(lambda: time.monotonic() - asleep_since > 22, what="longer than any stall limit")
+    wait_until(lambda: time.monotonic() - asleep_since > IMPATIENT.hung_after + 1, what="longer than any stall limit")
     for process in everything:
         process.resume()
     window.save("after", wait=True)
-    wait_until(lambda: state(home) == "idle")
+    wait_until(lambda: home.leader_state() == "idle")
     assert home.leader() == leader

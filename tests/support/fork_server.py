@@ -4,7 +4,7 @@ It has one thread and opens no store, so a child inherits no lock and no databas
 """
 
 import gc
-import importlib.util
+import importlib
 import json
 import os
 import pkgutil
@@ -141,8 +141,7 @@ def _forget_product():
         del sys.modules[name]
     sys.meta_path[:] = [finder for finder in sys.meta_path if type(finder).__module__ != "sitecustomize"]
     sys.path[:0] = os.environ["PYTHONPATH"].split(os.pathsep)
-    if importlib.util.find_spec("sitecustomize"):
-        importlib.import_module("sitecustomize")
+    importlib.import_module("sitecustomize")
 
 
 def _fork_leaders_too(address):

@@ -11,9 +11,11 @@ import time
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
+import msgspec
 import psutil
 
 from leader.stamp import holder
+from leader.timings import TIMINGS
 from tests.support import forked
 from tests.support.transcript import Transcript
 from tests.support.window import Window
@@ -28,11 +30,12 @@ _START_UP_VARIABLES = ("LANG", "LC_ALL", "LC_CTYPE", "PYTHONUTF8", "PYTHONIOENCO
 
 
 def wait_until(condition, seconds=30, what=None):
-    """The first true value of `condition`."""
-    deadline = time.monotonic() + seconds
+    """Return the first true value of `condition`."""
+    began = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, f"timed out waiting for {what or condition}"
-        time.sleep(0.02)
+        waited = time.monotonic() - began
+        assert waited < seconds, f"timed out waiting for {what or condition}"
+        time.sleep(min(0.01 + waited / 20, 0.25))
     return value
 
 
@@ -50,6 +53,8 @@ def _text_of(file):
 class Home:
     fork_server = None
     """The address of the server that forks the processes. Without one, each is the installed command."""
+    timings = TIMINGS
+    """What the processes that start from now on run with."""
 
     def __init__(self, root: Path):
         self.root = root
@@ -96,8 +101,17 @@ class Home:
         self._started.append(process := self._launch(arguments, cwd, env, **(pipes | options)))
         return process
 
+    def environment(self, changes=None):
+        """Return the variables that a new process gets."""
+        env = self.env | (changes or {})
+        if self.timings != TIMINGS:
+            env["TEST_TIMINGS"] = msgspec.json.encode(self.timings).decode()
+        if "TEST_TIMINGS" in env or "TEST_FAULT" in env:
+            env["PYTHONPATH"] = os.pathsep.join(filter(None, (env.get("PYTHONPATH"), FAULTS)))
+        return env
+
     def _launch(self, arguments, cwd, env, **streams):
-        command, env = [self.command, *map(str, arguments)], self.env | (env or {})
+        command, env = [self.command, *map(str, arguments)], self.environment(env)
         starts_alike = all(env.get(name) == os.environ.get(name) for name in _START_UP_VARIABLES)
         if self.fork_server and self.command == COMMAND and starts_alike:
             return forked.Forked(self.fork_server, command, env=env, cwd=cwd or self.project, **streams)
@@ -115,6 +129,10 @@ class Home:
         """The stamp of whoever leads now, or None."""
         current = holder(self.store)
         return current and current.stamp
+
+    def leader_state(self):
+        current = holder(self.store, self.timings)
+        return current and current.state
 
     def await_leader(self, other_than=None, seconds=30):
         def new_leader():
@@ -173,7 +191,7 @@ class Home:
         pkgutil.resolve_name(target)  # a function that was renamed fails here, and not as a leader that never starts
         plan = {"target": target, "action": action, "when": when, "call": call, "times": times}
         plan |= {"containing": containing, "tally": str(self.root / "faults fired")}
-        return {"PYTHONPATH": FAULTS, "TEST_FAULT": json.dumps(plan)}
+        return {"TEST_FAULT": json.dumps(plan)}
 
     def faults_fired(self):
         tally = self.root / "faults fired"

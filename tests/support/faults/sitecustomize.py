@@ -1,6 +1,8 @@
-"""Makes one named function of a real process fail, so that the product needs no test hooks.
+"""Changes the product as a real process imports it, so that the product needs no test hooks.
 
-TEST_FAULT holds the plan: at the `call`-th call of `target` (`module:qualified.name`) whose arguments
+TEST_TIMINGS holds the fields of the `Timings` that the process runs with.
+
+TEST_FAULT makes a function fail: at the `call`-th call of `target` (`module:qualified.name`) whose arguments
 mention `containing`, do `action`, before or after it. It fires at most `times` times across all processes.
 """
 
@@ -14,8 +16,7 @@ import signal
 import sys
 import time
 
-PLAN = json.loads(os.environ["TEST_FAULT"])
-MODULE, _, NAME = PLAN["target"].partition(":")
+PLAN = json.loads(os.environ.get("TEST_FAULT", "null"))
 
 
 def compute(seconds):
@@ -34,7 +35,7 @@ ACTIONS = {
     "stop": lambda: os.kill(os.getpid(), signal.SIGSTOP),
     "hang": lambda: time.sleep(3600),
     "spin": lambda: re.match(r"(a+)+b", "a" * 100),
-    "compute": lambda: compute(12),
+    "compute": lambda: compute(2 * sys.modules["leader.timings"].TIMINGS.stalled_after),
     "raise": lambda: 1 / 0,
     "full": fill_disk,
 }
@@ -70,21 +71,37 @@ def sabotaged(function):
     return wrapper
 
 
-class Finder:
+def plant_fault(module):
+    *owners, attribute = PLAN["target"].partition(":")[2].split(".")
+    owner = functools.reduce(getattr, owners, module)
+    setattr(owner, attribute, sabotaged(getattr(owner, attribute)))
+
+
+def set_timings(module):
+    module.TIMINGS = module.Timings(**json.loads(os.environ["TEST_TIMINGS"]))
+
+
+class AfterImport:
+    """Changes one module as soon as it has run, before any other can import a name from it."""
+
+    def __init__(self, name, change):
+        self._name, self._change = name, change
+
     def find_spec(self, name, path, target=None):
-        if name != MODULE:
+        if name != self._name:
             return None
         spec = importlib.machinery.PathFinder.find_spec(name, path)
         execute = spec.loader.exec_module
 
-        def execute_and_sabotage(module):
+        def execute_and_change(module):
             execute(module)
-            *owners, attribute = NAME.split(".")
-            owner = functools.reduce(getattr, owners, module)
-            setattr(owner, attribute, sabotaged(getattr(owner, attribute)))
+            self._change(module)
 
-        spec.loader.exec_module = execute_and_sabotage
+        spec.loader.exec_module = execute_and_change
         return spec
 
 
-sys.meta_path.insert(0, Finder())
+if PLAN:
+    sys.meta_path.insert(0, AfterImport(PLAN["target"].partition(":")[0], plant_fault))
+if "TEST_TIMINGS" in os.environ:
+    sys.meta_path.insert(0, AfterImport("leader.timings", set_timings))
