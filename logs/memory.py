@@ -1,6 +1,7 @@
 """The memory: one type for every kind."""
 
 import hashlib
+from collections.abc import Callable
 from typing import Any, Literal, TypeVar, get_args
 
 from msgspec import Struct
@@ -59,10 +60,32 @@ M = TypeVar("M", bound=Memory)
 
 
 def derived_id(*parts: object) -> str:
-    """The same parts give the same id on every machine, so nothing is stored twice."""
-    # A version 5 UUID. The `uuid` module takes four times as long, for each memory and for each start.
+    """Return an id that is the same on every machine for the same parts, so that nothing is stored twice."""
+    return _uuid5(_hash_of(parts).hexdigest())
+
+
+def numbered_ids(*parts: object) -> Callable[[int], str]:
+    """Return a function that gives `derived_id` of these parts with a space and a number added to the last.
+
+    The parts are hashed only once, since they can hold the whole text of a message that has thousands of chunks.
+    """
+    start = _hash_of(parts)
+
+    def id_of(number: int) -> str:
+        whole = start.copy()
+        whole.update(f" {number}".encode())
+        return _uuid5(whole.hexdigest())
+
+    return id_of
+
+
+def _hash_of(parts: tuple[object, ...]) -> "hashlib._Hash":
     name = "\x1f".join(map(str, parts)).encode(errors="backslashreplace")
-    digits = hashlib.sha1(_ID_SPACE + name, usedforsecurity=False).hexdigest()
+    return hashlib.sha1(_ID_SPACE + name, usedforsecurity=False)
+
+
+def _uuid5(digits: str) -> str:
+    # The `uuid` module takes four times as long, for each memory and for each start.
     variant = "89ab"[int(digits[16], 16) % 4]
     return f"{digits[:8]}-{digits[8:12]}-5{digits[13:16]}-{variant}{digits[17:20]}-{digits[20:32]}"
 

@@ -1,4 +1,4 @@
-"""How alike two sets of words are."""
+"""Compares texts and sets of words."""
 
 from collections.abc import Set
 
@@ -7,3 +7,8 @@ def jaccard(one: Set[object], other: Set[object]) -> float:
     """Return the share of all their members that both sets have, or 0 if both are empty."""
     shared = len(one & other)
     return shared / max(len(one) + len(other) - shared, 1)
+
+
+def normalized(text: str) -> str:
+    """Return a text in lower case and with single spaces, the form in which `forget --matching` compares."""
+    return " ".join(text.casefold().split())

@@ -21,8 +21,7 @@ def commit_note(
     """
     targets, warnings = _targets(db, note, supersedes)
     note.topic = corrections.topic_continued(note, targets)
-    if taken_back := [target.note.id for target in targets if target.is_addition]:
-        note.details = note.details | {topics.CORRECTS: " ".join(taken_back)}
+    note.details = note.details | corrections.details_for(targets)
     retired = [target.note.id for target in targets if not target.is_addition]
     result: Result = {"id": note.id}
     if note.topic:
@@ -30,14 +29,13 @@ def commit_note(
         version = current.version if current else 0
         if expected_version not in (None, version):
             return {"error": "conflict", "version": version, "current": current and current.id}
-        # Replacing needs sight of the current text: a stale id must not hide what others have added since.
-        adds = current is not None and expected_version is None and current.id not in retired
+        adds = current is not None and corrections.adds_to(current, targets, expected_version)
         _make_next_version(db, note, note.topic, adding_to=current if adds else None)
         retired += [current.id] if current else []
         result |= {"version": note.version, "added": adds}
     note.parents = list(dict.fromkeys([*note.parents, *retired]))
     if memory_log.append(db, note):
-        memory_log.supersede(db, note.parents, note.id)
+        memory_log.supersede(db, [*note.parents, *topics.taken_back_by(note)], note.id)
         if warnings:
             problems.report_note(db, note.id, "; ".join(warnings))
     return result | {"superseded": note.parents, "warnings": warnings}

@@ -32,7 +32,7 @@ def _forget(lead: LeaderContext, db: Connection, request: Forget) -> Result:
         erasure.erase(lead, db, rows.queue_excess(db, ids), derived_too=False)
     _forget_labels(db, request)
     # A save that was still queued when it was forgotten may have been rejected since.
-    leftovers.remove(leftovers.rejected_naming(lead.store, ids))
+    leftovers.remove([path for path in leftovers.holding(lead.store, ids) if path.parent == lead.store.rejected])
     log.info("forgot %d memories", stored)
     return {"erased": stored}
 

@@ -13,7 +13,7 @@ from logs import event_log
 from logs.db import erase, memory_log, problems, session_log, topics
 from logs.db.connection import get_meta, set_meta, snapshot
 from logs.memory import Memory, subject_of
-from logs.privacy import leftovers
+from logs.privacy import leftovers, repair_copies
 from logs.privacy.redaction import Redactor, redacted_memory
 
 _SCRUBBED = "scrubbed with"
@@ -41,7 +41,8 @@ def _step(lead: LeaderContext) -> bool:
             set_meta(db, _SCRUBBED, "")
             return True
         _scrub_other_tables(lead, db, redactor)
-        leftovers.scrub(lead.store, redactor, patterns)
+        leftovers.scrub(lead.store, redactor)
+        repair_copies.overwrite_matches(lead.store, patterns)
         event_log.scrub(lead.store, redactor)
         set_meta(db, _PROGRESS, "")
         set_meta(db, _SCRUBBED, redactor.fingerprint)

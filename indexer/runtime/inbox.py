@@ -16,11 +16,12 @@ from indexer.runtime.lane import FATAL
 from logs.db import problems, receipts
 from logs.db.connection import is_passing, savepoint, snapshot
 from logs.db.problems import Problem
-from logs.durable import TEMPORARY_SUFFIX, sync_folder
+from logs.durable import sync_folder
 from logs.errors import BadInput, NewerFormat, StoreUnavailable, describe
 from logs.inbox import queue
 from logs.inbox.queue import Envelope
 from logs.inbox.requests import Request, Result
+from logs.privacy import leftovers
 
 _BATCH = 200
 _BATCH_SECONDS = 1
@@ -43,6 +44,7 @@ class InboxJob:
         self._kinds = {queue.tag_of(kind): kind for kind in (*self._handlers, *self._tasks)}
         self._marker = CrashMarker(lead.store.working / lane_names.INBOX)
         self._last_crash = self._marker.left_behind()
+        self._has_retried = False
         self._too_new: dict[str, str] = {}
         """The requests that only a later release understands, each with the message that says so."""
         self._last_tidied = float("-inf")
@@ -76,8 +78,11 @@ class InboxJob:
                 except _Rejected as error:
                     rejected[name] = str(error)
                 self._lead.watchdog.advance()
-                if time.monotonic() > deadline:
+                # A request that ended the last leader commits alone, or a second one like it would undo it.
+                if time.monotonic() > deadline or self._has_retried:
                     break
+        if self._has_retried:
+            self._last_crash, self._has_retried = None, False
         for envelope in tasks:
             self._start_task(envelope, self._request(envelope))
         for name in done:
@@ -127,6 +132,7 @@ class InboxJob:
         """Run the request's handler or, if that fails or has ended several leaders, its fallback."""
         item, request = envelope.id.encode(), self._request(envelope)
         crashes = self._last_crash.position if self._last_crash and self._last_crash.item == item else 0
+        self._has_retried |= crashes > 0
         cause = f"{crashes} leaders died while applying it"
         with self._marker.working_on(item):
             self._marker.move_to(crashes + 1)
@@ -171,10 +177,7 @@ class InboxJob:
     def _tidy(self) -> None:
         store = self._lead.store
         store.create()
-        for path in store.inbox.glob(f".*{TEMPORARY_SUFFIX}"):
-            with suppress(FileNotFoundError):
-                if time.time() - path.stat().st_mtime > _ABANDONED_SECONDS:
-                    path.unlink()
+        leftovers.remove_abandoned_requests(store, _ABANDONED_SECONDS)
         sync_folder(store.inbox)
         self._too_new = {name: cause for name, cause in self._too_new.items() if (store.inbox / name).exists()}
         with self._lead.db.transaction() as db:

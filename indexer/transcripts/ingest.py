@@ -7,6 +7,7 @@ from datetime import datetime
 from sqlite3 import Connection
 from typing import NamedTuple
 
+from indexer.runtime.crash_marker import NO_POSITION
 from indexer.transcripts import chunks, excerpts
 from indexer.transcripts.events import EMPTY, Edited, Event, FileCall, Looked, Ran, Said, Saved, Skipped, Titled, Where
 from indexer.transcripts.jsonl import BAD_SHAPE, TranscriptReader
@@ -15,10 +16,11 @@ from indexer.transcripts.sources import SOURCES
 from logs import clock, limits
 from logs.db import memory_log, processed_log, session_log
 from logs.db.processed_log import UNFINISHED, Progress, Seen
-from logs.memory import Kind, Memory, derived_id, subject_of
+from logs.memory import Kind, Memory, derived_id, numbered_ids, subject_of
 from logs.privacy.policy import Policy
 
 SLICE_BYTES = 2 << 20
+_WAS_LEFT_OUT = "was left out"
 _AS_WRITTEN = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z")
 
 FileObserver = Callable[[Connection, FileCall, str], None]
@@ -103,6 +105,7 @@ class Harvest:
         for position, event, project in self._others:
             self._at_line(position)
             self._commit_other(db, event, project, observers)
+        self._at_line(NO_POSITION)
         self._progress.memories += added
         end = self._progress.rewound + self._progress.offset
         processed_log.clear_line_failures(db, self.transcript.path, end - self.bytes_read, end)
@@ -140,7 +143,10 @@ class Harvest:
 
     def _start_over(self) -> None:
         progress = self._progress
-        progress.offset, progress.state, progress.skipped, progress.left_out = 0, {}, {}, []
+        progress.offset, progress.state, progress.skipped = 0, {}, {}
+        progress.left_out = [folder for folder in progress.left_out if not self._policy.records(folder)]
+        if progress.left_out:
+            progress.state[_WAS_LEFT_OUT] = progress.left_out[0]
 
     def _count(self, skipped: Skipped) -> None:
         self._progress.skipped[skipped.reason] = self._progress.skipped.get(skipped.reason, 0) + 1
@@ -173,14 +179,15 @@ class Harvest:
             return os.path.dirname(self.transcript.path) if not self._policy.settings.include else None
         launched_in = self._labels.get("launched_in", where.cwd)
         project, left_out = self._policy.place(where.cwd, launched_in)
+        # A worktree that was removed since the last reading no longer leads to the project that left it out.
+        if not left_out and _WAS_LEFT_OUT in self._progress.state and not os.path.isdir(where.cwd):
+            left_out = self._progress.state[_WAS_LEFT_OUT]
         if left_out and left_out not in self._progress.left_out:
             self._progress.left_out.append(left_out)
         return None if left_out else project
 
     def _add_message(self, said: Said, project: str, position: int) -> None:
-        def chunk_id(number: int) -> str:
-            return derived_id(self.transcript.client, said.kind, f"{said.key} {number}")
-
+        chunk_id = numbered_ids(self.transcript.client, said.kind, said.key)
         pieces = chunks.split(self._clean(said.text))
         memories = [self._memory(chunk_id(n), said.kind, piece, said.where, project) for n, piece in enumerate(pieces)]
         if len(memories) > 1:

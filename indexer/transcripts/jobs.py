@@ -136,6 +136,7 @@ class TranscriptJob:
             self._set_aside = processed_log.set_aside(db, since=long_ago)
             held = [(path, progress.left_out) for path, _, progress in processed_log.entries(db, left_out_only=True)]
         recorded = {folder for folder in {f for _, folders in held for f in folders} if policy.records(folder)}
+        policy.remember_opt_outs()
         if let_in := [path for path, folders in held if recorded.intersection(folders) and path in self._seen]:
             with self._lead.db.transaction() as db:
                 for path in let_in:

@@ -1,5 +1,6 @@
 """The processed-log: how far each transcript has been read, and which ones keep failing."""
 
+import json
 import os
 from collections.abc import Iterator
 from pathlib import PurePath
@@ -90,6 +91,8 @@ def entries(db: Connection, *, left_out_only: bool = False) -> Iterator[tuple[st
 
 def record(db: Connection, path: str, client: str, seen: Seen, progress: Progress) -> None:
     progress.at = clock.now()
+    # An id in a transcript can hold half a surrogate pair, which cannot be stored.
+    progress.state = json.loads(json.dumps(progress.state, ensure_ascii=False).encode(errors="replace"))
     row = (_key(db, path), client, *seen, bool(progress.left_out), msgspec.json.encode(progress).decode())
     db.execute("INSERT OR REPLACE INTO transcripts VALUES (?, ?, ?, ?, ?, ?, ?)", row)
     clear_failures(db, path)

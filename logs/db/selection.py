@@ -1,6 +1,7 @@
 """Finds the memories that a request to forget names, and everything that must go with them."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from sqlite3 import Connection
 from typing import Any, NamedTuple
@@ -9,6 +10,7 @@ from logs import origins
 from logs.db import memory_log, session_log, topics
 from logs.db.memory_log import AMONG
 from logs.memory import Memory
+from logs.similarity import normalized
 
 # An edit is remembered by its first lines, so a long entry may be there only in part.
 _QUOTED_CHARS = 60
@@ -70,14 +72,14 @@ def passing(db: Connection, conditions: Conditions, queued: Iterable[Memory]) ->
         for memory in source
         if not before or memory.occurred_at < before
     )
-    return set(_containing(memories, folded(matching))) if matching else {memory.id for memory in memories}
+    return set(_containing(memories, normalized(matching))) if matching else {memory.id for memory in memories}
 
 
 def labelled_with(db: Connection, conditions: Conditions) -> SessionLabels:
     labels = SessionLabels([], [])
     if not conditions.matching:
         return labels
-    needle = folded(conditions.matching)
+    needle = normalized(conditions.matching)
     rows = db.execute(
         "SELECT id, project, cwd, coalesce(title, '') || ' ' || coalesce((SELECT group_concat(path, ' ') "
         "FROM session_files WHERE session_id = id AND NOT changed), '') FROM sessions "
@@ -85,16 +87,18 @@ def labelled_with(db: Connection, conditions: Conditions) -> SessionLabels:
         conditions[:3],
     )
     for session_id, project, cwd, title_and_files in rows:
-        if needle in folded(title_and_files):
+        if needle in normalized(title_and_files):
             labels.titles_and_files.append(session_id)
-        if needle in folded(cwd) and needle not in folded(project):
+        if needle in normalized(cwd) and needle not in normalized(project):
             labels.folders.append(session_id)
     return labels
 
 
 def projects_named(db: Connection, text: str) -> list[str]:
     """Return the projects whose own path has this text."""
-    return [path for (path,) in db.execute("SELECT DISTINCT project FROM memories") if folded(text) in folded(path)]
+    return [
+        path for (path,) in db.execute("SELECT DISTINCT project FROM memories") if normalized(text) in normalized(path)
+    ]
 
 
 def sessions_sharing(db: Connection, seqs: Iterable[int]) -> dict[int, set[str]]:
@@ -104,13 +108,13 @@ def sessions_sharing(db: Connection, seqs: Iterable[int]) -> dict[int, set[str]]
 
 
 def quotes(action: str, entry: str) -> bool:
-    """Tell whether the text of an action holds the start of a memory file's entry."""
-    start = folded(entry).lstrip("-*+•| ")[:_QUOTED_CHARS]
-    return bool(start) and start in folded(action)
-
-
-def folded(text: str) -> str:
-    return " ".join(text.casefold().split())
+    """Tell whether an action holds the first line of a memory file's entry, or the start of a long one."""
+    line = normalized(entry.partition("\n")[0]).lstrip("-*+•| ")
+    if len(line) >= _QUOTED_CHARS:
+        return line[:_QUOTED_CHARS] in normalized(action)
+    # It fills a line of an edit, or a quoted argument of a command.
+    whole_line = rf"""(?:^|['"]|\\n)[-*+•| ]*{re.escape(line)}(?:$|['"]|\\n)"""
+    return bool(line) and any(re.search(whole_line, normalized(text)) for text in action.splitlines())
 
 
 def _predecessors(db: Connection, ids: list[str]) -> set[str]:
@@ -132,13 +136,17 @@ def _absorbed(db: Connection, ids: list[str]) -> set[str]:
 
 
 def _actions_quoting(db: Connection, entries: list[Memory]) -> Iterator[str]:
-    by_file: dict[str, set[str]] = {}
+    by_file: dict[tuple[str, str], set[str]] = {}
     for entry in entries:
-        name = str(entry.details.get("file", "")).replace("\\", "/").rpartition("/")[2]
-        by_file.setdefault(name, set()).add(entry.content)
-    for name, texts in by_file.items():
-        query = "SELECT id, content FROM memories WHERE kind = 'action' AND instr(content, ?)"
-        for key, content in db.execute(query, (name,)) if name else ():
+        by_file.setdefault((entry.project, str(entry.details.get("file", ""))), set()).add(entry.content)
+    # An edit has the file's whole path. A command can name it in any way, so only the project's own count.
+    query = (
+        "SELECT id, content FROM memories WHERE kind = 'action' AND instr(content, ?3) "
+        "AND (project = ?1 OR json_extract(files, '$[0]') = ?2)"
+    )
+    for (project, path), texts in by_file.items():
+        name = path.replace("\\", "/").rpartition("/")[2]
+        for key, content in db.execute(query, (project, path, name)) if name else ():
             if any(quotes(content, text) for text in texts):
                 yield key
 
@@ -147,13 +155,13 @@ def _containing(memories: Iterable[Memory], needle: str) -> Iterator[str]:
     """Yield the ids of the memories that have the text, and of both chunks if it runs across their border."""
     earlier, ending = None, ""
     for memory in memories:
-        if needle in (text := folded(" ".join(texts_of(memory)))):
+        if needle in (text := normalized(" ".join(texts_of(memory)))):
             yield memory.id
         if earlier and needle[1:] and session_log.is_same_message(earlier, memory):
             start = text[: len(needle) - 1]
             if needle in f"{ending} {start}" or needle in ending + start:
                 yield from (earlier.id, memory.id)
-        earlier, ending = memory, folded(memory.content[-2 * len(needle) - 200 :])[1 - len(needle) :]
+        earlier, ending = memory, normalized(memory.content[-2 * len(needle) - 200 :])[1 - len(needle) :]
 
 
 def texts_of(memory: Memory) -> list[str]:

@@ -17,6 +17,9 @@ from logs.memory import Memory
 
 CORRECTS = "corrects"
 """In a version, the key in `details` of the earlier additions that it takes back."""
+_RETRACTED = "retracted"
+"""In an addition, the key in `details` that keeps it taken back after its correction was erased."""
+_STANDS = f"json_extract(details, '$.{_RETRACTED}') IS NULL"
 
 _SEPARATOR = "\n\n"
 
@@ -30,6 +33,11 @@ class Addition(NamedTuple):
     @property
     def dated(self) -> str:
         return f"[{self.occurred_at[:10]} {self.occurred_at[11:16]} UTC] {self.content}"
+
+
+def taken_back_by(version: Memory) -> list[str]:
+    """Return the ids of the earlier additions that a version corrects."""
+    return str(version.details.get(CORRECTS, "")).split()
 
 
 def versions(db: Connection, project: str, topic: str) -> list[Memory]:
@@ -126,8 +134,16 @@ def settle(db: Connection, project: str, topic: str) -> None:
 
 
 def restore_after_erasure(db: Connection, erased: list[Memory]) -> None:
-    """Make the newest remaining addition current in each topic whose current version was erased."""
-    query = "SELECT id FROM memories WHERE project = ? AND topic = ? AND base = ? ORDER BY version DESC LIMIT 1"
+    """Keep what erased versions had taken back out of their topics, and replace each erased current version."""
+    db.execute(
+        f"UPDATE memories SET details = json_set(coalesce(details, '{{}}'), '$.{_RETRACTED}', json('true')) "
+        f"WHERE id {memory_log.AMONG}",
+        (json.dumps([key for memory in erased for key in taken_back_by(memory)]),),
+    )
+    query = (
+        f"SELECT id FROM memories WHERE project = ? AND topic = ? AND base = ? AND {_STANDS} "
+        "ORDER BY version DESC LIMIT 1"
+    )
     for memory in erased:
         if memory.topic and memory.state == "current":
             memory_log.reinstate(db, [key for (key,) in db.execute(query, (memory.project, memory.topic, memory.base))])
@@ -135,13 +151,12 @@ def restore_after_erasure(db: Connection, erased: list[Memory]) -> None:
 
 def _additions(db: Connection, version: Memory, hidden: Container[str]) -> Iterator[Addition]:
     rows = db.execute(
-        f"SELECT id, json_extract(details, '$.{CORRECTS}'), seq, occurred_at, content, keywords FROM memories "
-        "WHERE project = ? AND topic = ? AND base = ? AND version <= ? ORDER BY version DESC",
+        f"SELECT id, json_extract(details, '$.{CORRECTS}'), {_STANDS}, seq, occurred_at, content, keywords "
+        "FROM memories WHERE project = ? AND topic = ? AND base = ? AND version <= ? ORDER BY version DESC",
         (version.project, version.topic, version.base, version.version),
     )
     corrected: set[str] = set()
-    for key, corrects, *fields in rows:
-        if key not in hidden:
-            corrected.update(str(corrects or "").split())
-            if key not in corrected:
-                yield Addition(*fields)
+    for key, corrects, stands, *fields in rows:
+        corrected.update(str(corrects or "").split())
+        if stands and key not in corrected and key not in hidden:
+            yield Addition(*fields)

@@ -17,7 +17,8 @@ from logs.store import Store
 class QueuedSaves:
     """The saves that wait in the inbox, applied in order on top of a snapshot."""
 
-    def __init__(self, db: Connection, creates: list[Create]) -> None:
+    def __init__(self, db: Connection, creates: list[Create], forgotten: set[str]) -> None:
+        """A save that is forgotten in turn is not shown, but still retires what it corrects."""
         self.notes: list[Memory] = []
         """The queued notes that will be current, and that a reader can show without the leader."""
         self.retired: set[str] = set()
@@ -29,7 +30,8 @@ class QueuedSaves:
         self._topic_heads: dict[tuple[str, str], Memory | None] = {}
         for create in creates:
             self._apply(create)
-        self.notes = [note for note in self.notes if note.id not in self.retired]
+        self.notes = [note for note in self.notes if note.id not in self.retired and note.id not in forgotten]
+        self.needing_leader = [create for create in self.needing_leader if create.note.id not in forgotten]
 
     def lookup(self, memory_id: str | None) -> Memory | None:
         """Return a memory as it will be once the inbox is committed, as far as that can be foreseen."""
@@ -54,17 +56,20 @@ class QueuedSaves:
                 targets.append(corrections.target_of(self.lookup, named_id, note))
         note.topic = corrections.topic_continued(note, targets)
         self._changed[note.id] = note
-        retired = [target.note for target in targets if not target.is_addition]
-        if create.buffer or note.topic or any(target.note.topic for target in targets):
+        superseded = [target.note for target in targets]
+        if create.buffer or note.topic or any(memory.topic for memory in superseded):
             self.needing_leader.append(create)
         else:
             self.notes.append(note)
-            self.retired.update(memory.id for memory in retired)
+            self.retired.update(memory.id for memory in superseded)
         if note.topic and not create.buffer:
             key = (note.project, note.topic)
-            retired += filter(None, [self._topic_heads.get(key) or topics.current_version(self._db, *key)])
+            current = self._topic_heads.get(key) or topics.current_version(self._db, *key)
+            adds = current and corrections.adds_to(current, targets, create.expected_version)
+            note.base, note.details = current.base if current and adds else note.id, corrections.details_for(targets)
+            superseded += filter(None, [current])
             self._topic_heads[key] = note
-        for memory in retired:
+        for memory in superseded:
             self._changed[memory.id] = msgspec.structs.replace(memory, state="superseded", superseded_by=note.id)
 
 
@@ -84,7 +89,7 @@ class Pending(NamedTuple):
         ]
 
     def saves(self, db: Connection) -> QueuedSaves:
-        return QueuedSaves(db, self.uncommitted(db))
+        return QueuedSaves(db, [c for c in self.creates if not memory_log.is_known(db, c.note.id)], self.forgotten)
 
     def notes(self, db: Connection) -> list[Memory]:
         return self.saves(db).notes

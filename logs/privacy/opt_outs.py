@@ -15,18 +15,18 @@ from msgspec import Struct
 from logs.durable import write_durably
 from logs.errors import BadInput
 from logs.memory import derived_id
+from logs.privacy.folder_identity import folder_identity
 from logs.settings import PROJECT_FILE, Settings, record_setting, why_excluded
 from logs.store import Store
-
-_GONE = 0
 
 
 class OptOut(Struct, frozen=True):
     folder: str
     """The project's folder, or one of its worktrees."""
     project: str
-    inode: int
-    """Of the project's folder. It is 0 once that folder has been seen to be gone, since inodes are used again."""
+    identity: str
+    """Of the project's folder, or "" if that was already gone."""
+    had_repository: bool = False
 
     def covers(self, folder: str) -> bool:
         return Path(folder).is_relative_to(self.folder)
@@ -37,10 +37,18 @@ class OptOut(Struct, frozen=True):
             setting = record_setting(self.project)
         except BadInput:
             return False
-        return setting is True or (setting is None and self.inode == _inode(self.project) != _GONE)
+        # A folder that is being deleted or emptied loses its file too, and that is no decision to be recorded.
+        is_intact = self._is_same_folder() and _has_repository(self.project) >= self.had_repository
+        return setting is True or (setting is None and is_intact)
 
-    def has_lost_its_folder(self) -> bool:
-        return self.inode == _GONE or self.inode != _inode(self.project) or not os.path.isdir(self.folder)
+    def is_current(self) -> bool:
+        """Tell whether the file that opted out is still in its folder, which then decides alone."""
+        return (
+            self._is_same_folder() and os.path.isdir(self.folder) and os.path.isfile(Path(self.project, PROJECT_FILE))
+        )
+
+    def _is_same_folder(self) -> bool:
+        return bool(self.identity) and self.identity == folder_identity(self.project)
 
 
 def why_not_recorded(store: Store, settings: Settings, folder: str) -> str | None:
@@ -60,7 +68,7 @@ def why_not_recorded(store: Store, settings: Settings, folder: str) -> str | Non
 def outliving(store: Store, folder: str) -> OptOut | None:
     """Return the opt-out that still holds for a folder though its own project file is out of reach, if any."""
     covering = (opt_out for opt_out in remembered(store) if opt_out.covers(folder))
-    return next((found for found in covering if found.has_lost_its_folder() and not found.is_withdrawn()), None)
+    return next((found for found in covering if not found.is_current() and not found.is_withdrawn()), None)
 
 
 def remembered(store: Store) -> list[OptOut]:
@@ -82,23 +90,21 @@ def remember(store: Store, project: str, folder: str) -> None:
         if record_setting(project) is not False:
             return
     for covered in {project, project if Path(folder).is_relative_to(project) else folder}:
-        _write(store, OptOut(covered, project, _inode(project)))
+        _write(store, OptOut(covered, project, folder_identity(project), _has_repository(project)))
 
 
 def assume_for_missing(store: Store, projects: Iterable[str]) -> None:
     """Record an opt-out for each of these projects whose folder is gone."""
     for project in projects:
-        if _inode(project) == _GONE:
-            _write(store, OptOut(project, project, _GONE))
+        if not os.path.isdir(project):
+            _write(store, OptOut(project, project, ""))
 
 
 def review(store: Store) -> None:
-    """Drop the opt-outs that were withdrawn, and mark those whose project's folder is gone."""
+    """Drop the opt-outs that were withdrawn, and renew those that a new folder at the same path repeats."""
     for opt_out in remembered(store):
         if opt_out.is_withdrawn():
             _path(store, opt_out).unlink(missing_ok=True)
-        elif _inode(opt_out.project) == _GONE:
-            _write(store, msgspec.structs.replace(opt_out, inode=_GONE))
         else:
             remember(store, opt_out.project, opt_out.folder)
 
@@ -114,8 +120,5 @@ def _path(store: Store, opt_out: OptOut) -> Path:
     return store.opt_outs / f"{derived_id(opt_out.folder)}.json"
 
 
-def _inode(folder: str) -> int:
-    try:
-        return os.stat(folder).st_ino
-    except (OSError, ValueError):
-        return _GONE
+def _has_repository(project: str) -> bool:
+    return os.path.exists(os.path.join(project, ".git"))

@@ -25,7 +25,9 @@ class Policy:
         self._left_out: set[tuple[str, str]] = set()
 
     def records(self, folder: str) -> bool:
-        return self.why_not_recorded(folder) is None
+        if reason := self.why_not_recorded(folder):
+            self._left_out.add((folder, folder))
+        return reason is None
 
     def why_not_recorded(self, folder: str) -> str | None:
         try:
@@ -36,7 +38,7 @@ class Policy:
             return str(error)
 
     def remember_opt_outs(self) -> None:
-        """Record the opt-outs that `place` has met, so that they outlive their folders."""
+        """Record the opt-outs that this policy has met, so that they outlive their folders."""
         for project, cwd in self._left_out:
             opt_outs.remember(self._store, project, cwd)
 

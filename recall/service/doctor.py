@@ -18,7 +18,7 @@ from logs.db.connection import snapshot
 from logs.db.problems import Problem
 from logs.errors import BadInput, NewerFormat, StoreDamaged, StoreUnavailable
 from logs.inbox import queue
-from logs.privacy.leftovers import REPAIR_COPY_PREFIX
+from logs.privacy import repair_copies
 from logs.store import Store
 from recall.install.checks import is_installed, wiring_problems
 from recall.service.caller import Caller
@@ -70,9 +70,8 @@ def _damaged(store: Store, cause: str) -> Problem:
     home = shlex.quote(str(store.home))
     return Problem(
         f"{store.database} is damaged ({cause}). Close all windows, then set it aside and read the transcripts "
-        "again; if you have a backup, copy it to recall.db before the last step. Forgetting text that the copy "
-        "holds deletes the copy",
-        f'cd {home} && mv recall.db* "$(mktemp -d {REPAIR_COPY_PREFIX}XXXX)" && {_INDEX}',
+        "again; if you have a backup, copy it to recall.db before the last step",
+        f'cd {home} && mv recall.db* "$(mktemp -d {repair_copies.FOLDER_PREFIX}XXXX)" && {_INDEX}',
     )
 
 

@@ -15,11 +15,11 @@ from msgspec import Struct
 from logs.db import memory_log, session_log
 from logs.db import selection as rows
 from logs.db.selection import Conditions, SessionLabels
-from logs.errors import BadInput
+from logs.errors import BadInput, RecallError
 from logs.inbox import queue
 from logs.inbox.requests import AwaitErasure, Forget
 from logs.memory import Memory
-from logs.privacy import leftovers
+from logs.privacy import leftovers, repair_copies
 from logs.projects import project_of, real_path
 from logs.view import ReadView
 from recall.service.caller import ALL_PROJECTS, Caller
@@ -28,6 +28,7 @@ from recall.service.leader_client import leader_present
 from recall.service.shared_folder import forgetting_notice
 
 OUT_OF_REACH = "Copies that local-recall cannot reach remain: the client's own transcript, backups and exports."
+_IDS_FOR_AN_AGENT = 500
 
 
 class Selection(Struct):
@@ -51,9 +52,10 @@ class ForgetPlan(Struct):
     """In the order in which they were said."""
     labels: SessionLabels
     files: list[Path]
-    """Rejected requests and repair copies that hold the text."""
+    """The rejected requests and repair copies that would be deleted."""
     notices: list[str]
     """What else someone should know before confirming."""
+    matching: str | None
 
     @property
     def is_empty(self) -> bool:
@@ -72,38 +74,45 @@ class Forgotten(Struct):
     message: str
 
 
+def read_new_conversation(caller: Caller) -> str | None:
+    """Have the transcripts on disk read, so that conditions cover them. Returns a warning if that fails."""
+    try:
+        with leader_present(caller.store) as leader:
+            leader.read_sources(patient=False)
+    except RecallError as error:
+        return f"{error}; transcripts that are not yet read were not searched"
+    return None
+
+
 def plan_forget(caller: Caller, selection: Selection) -> ForgetPlan:
+    """Return everything that forgetting a selection would erase. This changes nothing."""
     with caller.view() as view:
-        db, pending = view.db, view.pending
-        conditions = _conditions(db, selection)
-        queued = {create.note.id: create.note for create in pending.uncommitted(db)}
-        ids = {key for named in selection.ids for key in _named(view, named)}
+        conditions = _conditions(view.db, selection)
+        queued = {create.note.id: create.note for create in view.pending.uncommitted(view.db)}
+        ids = {key for named in selection.ids for key in _named_with(view, view.find(named))}
         if selection.has_conditions:
-            ids |= rows.passing(db, conditions, queued.values())
-        ids = rows.with_dependants(db, ids) - pending.hidden(db)
-        lookup = pending.saves(db).lookup
-        memories = [*memory_log.by_ids(db, ids), *(queued[key] for key in ids & queued.keys())]
-        for memory in memories if pending.creates else ():
-            # A correction that is still queued changes the note too.
-            if memory.kind == "note" and (foreseen := lookup(memory.id)):
-                memory.state, memory.superseded_by = foreseen.state, foreseen.superseded_by
+            ids |= rows.passing(view.db, conditions, queued.values())
+        ids = rows.with_dependants(view.db, ids)
+        memories = [*view.by_ids(ids), *view.visible(queued[key] for key in ids & queued.keys())]
         memories.sort(key=lambda memory: (memory.occurred_at, memory.seq))
-        plan = ForgetPlan(memories, rows.labelled_with(db, conditions), [], [])
-        plan.notices += _notices(caller, db, memories, conditions)
-    for project in {memory.project for memory in memories}:
-        caller.check_reach(project)
-    plan.files = leftovers.holding(caller.store, _texts(memories, conditions))
-    plan.notices += [f"{path} holds some of this, and is deleted with everything else in it." for path in plan.files]
-    return plan
+        notices = list(_notices(caller, view.db, memories, conditions))
+        labels = rows.labelled_with(view.db, conditions)
+    files = _files_to_delete(caller, memories, conditions)
+    notices += [f"{path} holds some of this, and is deleted with everything else in it." for path in files]
+    return ForgetPlan(memories, labels, files, notices, conditions.matching)
 
 
 def forget(caller: Caller, plan: ForgetPlan) -> Forgotten:
     """Hide the plan's memories from every reader at once. The leader then erases them."""
     ids = [memory.id for memory in plan.memories]
     leftovers.remove(plan.files)
+    repair_copies.erase(caller.store, plan.memories, plan.matching)
     if ids or any(plan.labels):
         queue.submit(caller.store, Forget(ids, plan.labels.titles_and_files, plan.labels.folders))
-    return Forgotten(ids, " ".join((f"Hid {len(ids)} for erasure.", *plan.notices, OUT_OF_REACH)))
+    message = " ".join((f"Hid {len(ids)} for erasure.", *plan.notices, OUT_OF_REACH))
+    if caller.is_agent and len(ids) > _IDS_FOR_AN_AGENT:
+        return Forgotten(ids[-_IDS_FOR_AN_AGENT:], f"{message} Only the last {_IDS_FOR_AN_AGENT} ids are listed.")
+    return Forgotten(ids, message)
 
 
 def await_erasure(caller: Caller) -> None:
@@ -112,16 +121,13 @@ def await_erasure(caller: Caller) -> None:
         leader.ask(AwaitErasure(), patient=False)
 
 
-def _named(view: ReadView, key: str) -> set[str]:
-    """Return the ids that go with one that was named, counting the corrections that are still queued."""
-    db, saves = view.db, view.queued
-    memory = view.find(key)
+def _named_with(view: ReadView, memory: Memory) -> set[str]:
+    """Return the ids that go with a memory that was named, counting the corrections that are still queued."""
     ids: set[str] = set()
-    waiting = [saves.lookup(memory.id) or memory]
-    is_current = waiting[0].state == "current"
+    waiting = [memory]
     while waiting:
-        ids |= rows.named_with(db, note := waiting.pop())
-        for earlier in saves.superseded_by(note.id) if is_current else ():
+        ids |= rows.named_with(view.db, note := waiting.pop())
+        for earlier in view.queued.superseded_by(note.id) if memory.state == "current" else ():
             waiting.append(msgspec.structs.replace(earlier, state="current"))
     return ids
 
@@ -158,9 +164,14 @@ def _notices(caller: Caller, db: Connection, memories: list[Memory], conditions:
         yield sharing
 
 
-def _texts(memories: list[Memory], conditions: Conditions) -> set[str]:
-    """Return the texts by which to recognise another copy of what is forgotten."""
-    named = filter(None, (conditions.session_id, conditions.project))
-    texts = {text for memory in memories for text in (memory.id, memory.content)}
-    # With `matching`, the other conditions only narrow it.
-    return texts.union([conditions.matching] if conditions.matching else named)
+def _files_to_delete(caller: Caller, memories: list[Memory], conditions: Conditions) -> list[Path]:
+    values = {text for memory in memories for text in (memory.id, memory.content)}
+    if conditions.matching:
+        return leftovers.holding(caller.store, values, conditions.matching)
+    if not any(conditions):
+        return leftovers.holding(caller.store, values)
+    # A repair copy can hold memories that pass the conditions and are in no other place, so it cannot be edited.
+    # Conditions are always confirmed, so nobody loses a copy unasked.
+    name = conditions.session_id or conditions.project
+    copies = [copy for copy in repair_copies.folders(caller.store) if not name or repair_copies.holds(copy, name)]
+    return leftovers.holding(caller.store, values.union(filter(None, [name]))) + copies

@@ -8,8 +8,7 @@ from msgspec import Meta, Struct
 
 from leader.stamp import holder
 from logs import clock, limits, origins
-from logs.db import buffers, corrections, memory_log, topics
-from logs.db.connection import snapshot
+from logs.db import buffers, corrections
 from logs.errors import BadInput, Conflict, RecallError, StoreDamaged, StoreUnavailable
 from logs.inbox import queue
 from logs.inbox.requests import Create, Result
@@ -66,6 +65,7 @@ class SubmittedNote:
 
     def __init__(self, caller: Caller, request: Create, request_id: str, warnings: list[str], *, wait: bool) -> None:
         self._store, self._request, self._request_id, self._warnings = caller.store, request, request_id, warnings
+        self._caller = caller
         self._wait = wait or request.expected_version is not None
         self.needs_leader = self._wait or bool(request.note.topic or request.supersedes or request.buffer)
         """Whether `result` waits, because only the leader can say what becomes of the note."""
@@ -98,9 +98,9 @@ class SubmittedNote:
 
     def _conflict(self, result: Result) -> str:
         text = "It has no current text."
-        with snapshot(self._store) as db:
-            if current := memory_log.get(db, result["current"]):
-                content = topics.with_additions(db, current, max_bytes=_CONFLICT_BYTES + 1).content.encode()
+        with self._caller.view() as view:
+            if current := view.get(result["current"]):
+                content = view.with_topic_text(current, max_bytes=_CONFLICT_BYTES + 1).content.encode()
                 text = f"Current text:\n{content[:_CONFLICT_BYTES].decode(errors='ignore')}"
                 if len(content) > _CONFLICT_BYTES:
                     text += f"\n[cut here: episodic_get on {current.id} reads all of it]"
@@ -181,13 +181,15 @@ def _link_corrections(caller: Caller, request: Create, keys: list[str]) -> list[
 
 def _check_buffer(caller: Caller, request: Create) -> None:
     """Refuse a part that does not fit the parts that wait. A database that cannot be read is no reason to refuse."""
-    pending, note = caller.inbox.look(), request.note
+    note = request.note
     try:
-        with snapshot(caller.store) as db:
+        with caller.view() as view:
             queued = [
-                c for c in pending.uncommitted(db) if (c.note.project, c.buffer) == (note.project, request.buffer)
+                c
+                for c in view.pending.uncommitted(view.db)
+                if (c.note.project, c.buffer) == (note.project, request.buffer)
             ]
-            stored = buffers.waiting_parts(db, note.project, request.buffer)
+            stored = buffers.waiting_parts(view.db, note.project, request.buffer)
     except (StoreUnavailable, StoreDamaged):
         return
     # Once the queued parts may complete the buffer, this part may begin a new one.

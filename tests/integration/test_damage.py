@@ -146,13 +146,14 @@ def test_a_request_that_trips_the_leader_is_kept_and_its_sender_told(home):
     assert home.contents() == [] and len(home.files_holding("a fact")) == 1
 
 
-def test_a_request_that_keeps_ending_leaders_is_stored_plainly_and_holds_nothing_up(home):
+def test_requests_that_keep_ending_leaders_are_stored_plainly_and_hold_nothing_up(home):
     fault = home.fault("indexer.notes.commit:_make_next_version", "abort", times=99)
     window = home.window(env=fault)
     key = window.save("a fact", topic="deadly")["id"]
+    window.save("a retry", topic="deadly")
     window.save("behind it")
-    wait_until(lambda: home.contents() == ["a fact", "behind it"], 60)
-    assert home.faults_fired() == 3
+    wait_until(lambda: home.contents() == ["a fact", "a retry", "behind it"], 120)
+    assert home.faults_fired() == 6
     assert any(key in found["problem"] and "died" in found["problem"] for found in home.json("status")["problems"])
 
 

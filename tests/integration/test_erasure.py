@@ -163,3 +163,12 @@ def test_a_new_pattern_reaches_everything_stored_or_queued(home, local):
     local.leader.catch_up()
     assert home.files_holding("48213") == [] and len(home.contents()) >= 453
     assert (copy / "recall.db").stat().st_size == len(ticket) + 2
+
+
+def test_the_viewer_asks_again_when_a_session_has_unread_turns(home):
+    transcript = home.transcript().prompt("read")
+    home.run("index")
+    viewer, session = start_viewer(home), transcript.session_id
+    confirm = viewer.get("/forget", session=session).field("confirm")
+    transcript.prompt(f"unread {WORD}")
+    assert WORD in viewer.post("/forget", 409, session=session, confirm=confirm).text

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import pytest
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
@@ -44,7 +44,7 @@ class Saving(RuleBasedStateMachine):
         self.forgotten = set()
         self.histories = []
         """For each plain note, its markers from the first version to the current one."""
-        self.topics = {}
+        self.topics, self.replaced_by = {}, {}
         self.waiting_parts, self.joined_parts = [], []
 
     def teardown(self):
@@ -77,9 +77,12 @@ class Saving(RuleBasedStateMachine):
     def correct_in_topic(self, choice, version):
         topic = list(self.topics.values())[choice % len(self.topics)]
         named = topic.versions[version % len(topic.versions)]
-        is_current = named == topic.versions[-1]
+        is_current, corrected = named == topic.versions[-1], named
+        while corrected in self.replaced_by:
+            corrected = self.replaced_by[corrected]
         topic.versions.append(marker := self.write(supersedes=self.ids[named]))
-        topic.shown = [marker] if is_current else [*(other for other in topic.shown if other != named), marker]
+        self.replaced_by[corrected] = marker
+        topic.shown = [marker] if is_current else [*(other for other in topic.shown if other != corrected), marker]
 
     @precondition(lambda self: any(len(topic.versions) > 1 for topic in self.topics.values()))
     @rule()
@@ -98,6 +101,7 @@ class Saving(RuleBasedStateMachine):
                 self.local.save("refused", topic=name, expected_version=version + 1)
         else:
             self.ids[marker] = self.local.save(f"fact {marker}", topic=name, expected_version=version).id
+            self.replaced_by |= dict.fromkeys(topic.versions[-1:], marker)
             self.topics[name] = Topic([*topic.versions, marker], [marker])
 
     @rule()
@@ -174,4 +178,5 @@ class Saving(RuleBasedStateMachine):
 
 
 TestSaving = Saving.TestCase
-TestSaving.settings = settings(max_examples=25, stateful_step_count=30)
+# Shrinking would take minutes.
+TestSaving.settings = settings(phases=[Phase.generate], max_examples=25, stateful_step_count=30)

@@ -6,7 +6,7 @@ import sqlite3
 
 import pytest
 
-from logs.db import erase
+from logs.db import erase, processed_log
 from logs.inbox import queue
 from logs.inbox.requests import Forget
 from tests.support.memory_sessions import MemoryFile
@@ -59,16 +59,6 @@ def test_a_forgotten_entry_of_a_memory_file_goes_from_the_actions_that_wrote_it(
     assert home.files_holding(WORD) == [] and local.search("third")
 
 
-def test_a_repair_copy_goes_only_if_it_holds_the_text_and_the_plan_says_so(home, local):
-    kept, doomed = local.save("unrelated").id, local.save(f"about {WORD}").id
-    (copy := home.store / "damaged.abcd").mkdir()
-    (copy / "recall.db").write_bytes(f"\0\0about {WORD}\xff".encode("latin-1"))
-    local.forget(kept)
-    assert copy.exists() and str(copy) in local.plan(doomed).notices[0]
-    local.forget(doomed)
-    assert not copy.exists()
-
-
 def test_a_forget_whose_handler_fails_stays_hidden_and_is_finished_later(home, local, monkeypatch):
     queue.submit(local.store, Forget([local.save(WORD).id]))
     with monkeypatch.context() as patch:
@@ -79,7 +69,7 @@ def test_a_forget_whose_handler_fails_stays_hidden_and_is_finished_later(home, l
     assert home.files_holding(WORD) == []
 
 
-@pytest.mark.parametrize("fate", ["renamed", "deleted", "replaced"])
+@pytest.mark.parametrize("fate", ["renamed", "deleted", "replaced", "emptied"])
 @pytest.mark.parametrize("is_nested", [False, True])
 def test_an_opt_out_outlives_its_folder(home, local, fate, is_nested):
     ((shop := home.root / "code" / "shop") / ".git").mkdir(parents=True)
@@ -89,10 +79,14 @@ def test_an_opt_out_outlives_its_folder(home, local, fate, is_nested):
     (shop / "src").mkdir()
     transcripts = [home.transcript(folder).prompt(WORD) for folder in (shop, shop / "src")]
     local.leader.catch_up()
-    shop.rename(shop.with_name("store")) if fate == "renamed" else shutil.rmtree(shop)
-    local.leader.catch_up()
+    if fate == "emptied":
+        for path in list(shop.iterdir()):
+            path.rename(home.root / path.name.lstrip("."))
+    else:
+        shop.rename(shop.with_name("store")) if fate == "renamed" else shutil.rmtree(shop)
     if fate == "replaced":
         (shop / ".git").mkdir(parents=True)
+    local.leader.catch_up()
     transcripts[0].prompt(f"more {WORD}")
     # As after the repair of a damaged database.
     for path in home.store.glob("recall.db*"):
@@ -104,3 +98,70 @@ def test_an_opt_out_outlives_its_folder(home, local, fate, is_nested):
     (shop / ".local-recall.json").write_text('{"record": true}')
     local.leader.catch_up()
     assert len(home.contents()) == 3
+
+
+@pytest.mark.parametrize("text", ["ok", f"about {WORD}", "".join(f"{WORD} line {n}\n" for n in range(2000))], ids=len)
+def test_a_repair_copy_loses_the_forgotten_text_and_keeps_every_other_note(home, local, text):
+    local.save("an ok note that only the copy will have")
+    doomed = local.save(text, keywords=[f"{WORD}key"]).id
+    local.save("the correction keeps its text", supersedes=doomed)
+    (copy := home.store / "damaged.abcd").mkdir()
+    for path in home.store.glob("recall.db*"):
+        shutil.copy(path, copy)
+    assert local.forget(doomed) == [doomed]
+    left = b"".join(path.read_bytes() for path in copy.iterdir())
+    assert b"an ok note that only the copy" in left and b"the correction keeps its text" in left
+    assert home.files_holding(WORD) == []
+
+
+def test_a_condition_deletes_a_repair_copy_only_if_it_may_hold_more_and_says_so(home, local):
+    (copy := home.store / "damaged.abcd").mkdir()
+    (copy / "recall.db").write_bytes(f"\0{home.project} a lost note".encode())
+    assert local.plan(project=str(home.root / "other")).files == []
+    assert str(copy) in local.plan(project=str(home.project)).notices[0]
+    local.forget(project=str(home.project))
+    assert not copy.exists()
+
+
+def test_a_rejected_request_goes_only_if_it_is_a_copy_of_what_is_forgotten(local):
+    local.store.rejected.mkdir()
+    (other := local.store.rejected / "0.json").write_text('{"content": "an ok note"}')
+    (same := local.store.rejected / "1.json").write_text('{"content": "ok", "cut sho')
+    local.forget(local.save("ok").id)
+    assert other.exists() and not same.exists()
+
+
+def test_forgetting_a_short_entry_takes_no_action_that_only_has_its_word(home, local):
+    MemoryFile(home).session("writer").write("- Tests\n").transcript.bash("echo '- Tests' >> MEMORY.md")
+    home.transcript().bash("cat MEMORY.md && make tests")
+    (other := home.root / "other").mkdir()
+    MemoryFile(home, project=other).session("neighbour").write("- Tests\n")
+    local.leader.catch_up()
+    (entry,) = local.search("tests", kind="note")
+    actions = [memory for memory in local.plan(entry["id"]).memories if memory.kind == "action"]
+    assert [memory.session_id for memory in actions] == ["writer", "writer"]
+
+
+def test_forgetting_a_correction_does_not_bring_back_the_addition_that_it_took_back(local):
+    wrong = local.save("port 80 wrong", topic="cfg").id
+    local.save("pool 5", topic="cfg")
+    correction = local.save("port 81", supersedes=wrong).id
+    local.save("retries 3", topic="cfg")
+    local.forget(correction)
+    (hit,) = local.search("", topic="cfg")
+    assert "port" not in hit["content"] and "pool 5" in hit["content"]
+
+
+def test_a_removed_worktree_stays_out_when_its_transcript_is_read_again(home, local):
+    (tree := home.root / "shop-fix").mkdir()
+    (git := home.project / ".git" / "worktrees" / "fix").mkdir(parents=True)
+    (git / "commondir").write_text("../..")
+    (tree / ".git").write_text(f"gitdir: {git}")
+    home.configure("exclude = ['my shop']")
+    transcript = home.transcript(tree).prompt(WORD)
+    local.leader.catch_up()
+    shutil.rmtree(tree)
+    with local.leader.context.db.transaction() as db:
+        processed_log.read_again(db, str(transcript.path))
+    local.leader.catch_up()
+    assert home.contents() == []

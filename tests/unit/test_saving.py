@@ -14,7 +14,7 @@ from logs.db import memory_log, receipts
 from logs.errors import BadInput
 from logs.inbox import queue
 from logs.inbox.requests import CatchUp, Create
-from logs.memory import Memory
+from logs.memory import Memory, derived_id, numbered_ids
 
 
 def a_note(local, content, **fields):
@@ -61,6 +61,39 @@ def test_two_corrections_of_one_note_leave_one_and_say_so(local, is_committed):
     assert contents(local.search("port")) == ["port 82"]
     local.leader.commit()
     assert contents(local.search("port")) == ["port 82"] and second.id in local.problems()[0]
+
+
+@pytest.mark.parametrize("is_committed", [True, False])
+@pytest.mark.parametrize("later_additions", [[], ["pool 5"]])
+def test_two_corrections_of_one_addition_leave_one_and_say_so(local, is_committed, later_additions):
+    write = local.save if is_committed else local.queue
+    original = write("port 80", topic="cfg").id
+    for text in later_additions:
+        write(text, topic="cfg")
+    first, second = write("port 81", supersedes=original), write("port 82", supersedes=original)
+    assert not first.warnings and first.id in second.message
+    local.leader.commit()
+    (hit,) = local.search("", topic="cfg")
+    assert re.findall(r"po\w+ \d+", hit["content"]) == ["port 82", *later_additions]
+
+
+def test_one_part_of_a_joined_buffer_cannot_hide_the_others(local):
+    first = local.save("finding one", buffer="b", parts=2).id
+    local.save("finding two", buffer="b", parts=2)
+    with pytest.raises(BadInput, match=local.search("finding")[0]["id"]):
+        local.save("finding one, corrected", supersedes=first)
+
+
+def test_half_a_character_in_a_calls_id_costs_nothing(home, local):
+    transcript = home.transcript().prompt("before")
+    call = {"type": "tool_use", "id": "toolu_\ud83d", "name": "Bash", "input": {"command": "make"}}
+    transcript.append(transcript.record("assistant", [call])).prompt("after")
+    local.leader.catch_up()
+    assert home.contents() == ["before", "after"] and local.problems() == []
+
+
+def test_numbered_ids_are_the_ids_that_earlier_releases_derived():
+    assert numbered_ids("codex", "reply", "key")(7) == derived_id("codex", "reply", "key 7")
 
 
 def test_a_write_that_readers_cannot_see_yet_is_not_called_saved(local):

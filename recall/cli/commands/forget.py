@@ -6,10 +6,17 @@ import click
 from logs.errors import BadInput, RecallError
 from recall.cli.environment import current_caller
 from recall.cli.output import dim, json_option, one_line, print_json, warn
-from recall.service import leader_client
 from recall.service.caller import Caller
 from recall.service.dates import local
-from recall.service.forget import OUT_OF_REACH, ForgetPlan, Selection, await_erasure, forget, plan_forget
+from recall.service.forget import (
+    OUT_OF_REACH,
+    ForgetPlan,
+    Selection,
+    await_erasure,
+    forget,
+    plan_forget,
+    read_new_conversation,
+)
 from recall.service.results import success
 from recall.text import counted
 
@@ -34,10 +41,11 @@ def command(ids: tuple[str, ...], dry_run: bool, yes: bool, as_json: bool, **con
     caller, selection = current_caller(), Selection(list(ids), **conditions)
     if not ids and not selection.has_conditions:
         raise BadInput("say what to forget: an id, --session, --project, --before or --matching")
+    # Planned before any wait too, so that a bad argument is refused at once.
     plan = plan_forget(caller, selection)
-    if selection.has_conditions and not dry_run:
-        # What is on disk but not yet read would otherwise arrive after the choice was made.
-        _read_transcripts(caller)
+    if selection.has_conditions:
+        if warning := read_new_conversation(caller):
+            warn(warning)
         plan = plan_forget(caller, selection)
     _show(plan, as_json)
     if dry_run:
@@ -47,7 +55,8 @@ def command(ids: tuple[str, ...], dry_run: bool, yes: bool, as_json: bool, **con
     if selection.has_conditions and not yes:
         plan = _confirmed(caller, selection, plan, as_json)
     forgotten = forget(caller, plan)
-    is_erased = plan.is_empty or _erase(caller)
+    # Even if nothing matches now, an earlier `forget` of the same text may not be finished.
+    is_erased = _erase(caller)
     if as_json:
         print_json(success(forgotten) | {"erased": is_erased})
     elif not plan.is_empty:
@@ -66,14 +75,6 @@ def _confirmed(caller: Caller, selection: Selection, plan: ForgetPlan, as_json: 
         warn("Nothing was forgotten yet, because the list has changed:")
         _show(plan, as_json)
     return plan
-
-
-def _read_transcripts(caller: Caller) -> None:
-    try:
-        with leader_client.leader_present(caller.store) as leader:
-            leader.read_sources(patient=False)
-    except RecallError as error:
-        warn(f"{error}; transcripts that are not yet read were not searched")
 
 
 def _erase(caller: Caller) -> bool:

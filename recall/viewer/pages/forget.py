@@ -10,7 +10,15 @@ from starlette.routing import Route
 
 from logs.errors import BadInput, RecallError
 from recall.service.caller import Caller
-from recall.service.forget import OUT_OF_REACH, ForgetPlan, Selection, await_erasure, forget, plan_forget
+from recall.service.forget import (
+    OUT_OF_REACH,
+    ForgetPlan,
+    Selection,
+    await_erasure,
+    forget,
+    plan_forget,
+    read_new_conversation,
+)
 from recall.viewer.params import caller_of, number_asked, or_not_found, with_form
 from recall.viewer.templates import address, render
 
@@ -25,7 +33,10 @@ def confirmation_page(request: Request) -> Response:
 
 
 def forget_confirmed(request: Request, form: QueryParams) -> Response:
-    caller, plan = caller_of(request), _plan(request, form)
+    caller = caller_of(request)
+    if form.get("session") and (warning := read_new_conversation(caller)):
+        log.warning("%s", warning)
+    plan = _plan(request, form)
     # A live session can have grown, or a note been corrected, since the list was shown.
     if form.get("confirm") != plan.fingerprint:
         return _confirmation(request, form, plan, 409)

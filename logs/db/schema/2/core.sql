@@ -52,3 +52,8 @@ UPDATE transcripts SET progress = json_remove(progress, '$.state'), extractor = 
 
 -- Format 1 did not record why a project was left out. The first leader works that out.
 INSERT OR REPLACE INTO meta VALUES ('opt-outs unknown', 1);
+
+-- Format 1 left a session's branch behind when the turns on that branch were forgotten.
+UPDATE sessions SET branch = NULL
+    WHERE branch IS NOT NULL AND NOT EXISTS (SELECT 1 FROM memories m WHERE m.branch = sessions.branch);
+INSERT INTO meta SELECT 'unswept erasures', 1 WHERE changes() ON CONFLICT (key) DO UPDATE SET value = value + 1;
