@@ -1,6 +1,7 @@
 """What is acknowledged is stored, whatever the leader then finds; and a long topic stays cheap to read."""
 
 import json
+import re
 import sqlite3
 import uuid
 
