@@ -20,3 +20,8 @@ def shifted(moment: str, seconds: float) -> str:
 
 def seconds_of(moment: str) -> float:
     return datetime.fromisoformat(moment).timestamp()
+
+
+def from_seconds(seconds: float) -> str:
+    """Return the timestamp for a number of seconds since the Unix epoch."""
+    return written(datetime.fromtimestamp(seconds, UTC))

@@ -8,31 +8,31 @@ the outgoing ones, as `logs.privacy.version_1` does, and add their result to `ea
 import re
 from collections.abc import Iterator, Sequence
 
-from indexer.claude_memory.parser import Entry, entries_of, identity
+from indexer.claude_memory.parser import FileEntry, entries_of, identity
 from logs.privacy import version_1
 from logs.privacy.redaction import MARK, Redactor, without_blocks
 
 _FIRST_CHANGE = re.compile(rf"{re.escape(MARK)}|<private>", re.IGNORECASE)
-_CANDIDATES_COMPARED = 20
+_MAX_CANDIDATES_COMPARED = 20
 
 
-def earlier_forms(raw: str, clean: str, name: str, redactor: Redactor) -> list[list[str]]:
-    """Returns, for each entry of `clean`, its text under each other set of rules. `clean` is `raw` redacted."""
-    entries = entries_of(clean, name)
+def earlier_forms(raw: str, redacted: str, name: str, redactor: Redactor) -> list[list[str]]:
+    """Return, for each entry of `redacted`, its text under each other set of rules. `raw` is the unredacted file."""
+    entries = entries_of(redacted, name)
     forms: list[list[str]] = [[] for _ in entries]
     under_version_1 = version_1.redacted(raw)
     texts = [redactor.apply_extra_patterns(under_version_1), under_version_1]
-    if clean != raw:
+    if redacted != raw:
         texts += [Redactor().text(raw), without_blocks(raw)]
     for text in dict.fromkeys(texts):
-        if text != clean:
+        if text != redacted:
             for number, other in _paired(entries, entries_of(text, name)):
                 forms[number].append(other.text)
     return forms
 
 
-def _paired(entries: Sequence[Entry], others: Sequence[Entry]) -> Iterator[tuple[int, Entry]]:
-    """Yields the number of each entry that reads differently among `others`, with how it reads there.
+def _paired(entries: Sequence[FileEntry], others: Sequence[FileEntry]) -> Iterator[tuple[int, FileEntry]]:
+    """Yield the number of each entry that reads differently among `others`, with how it reads there.
 
     The lists can differ in length, since rules that drop or shorten text also drop or split entries.
     """
@@ -45,7 +45,7 @@ def _paired(entries: Sequence[Entry], others: Sequence[Entry]) -> Iterator[tuple
         if entry.text in other_texts:
             continue
         start = _unchanged_start(entry)
-        for candidate in range(position, min(position + _CANDIDATES_COMPARED, len(changed))):
+        for candidate in range(position, min(position + _MAX_CANDIDATES_COMPARED, len(changed))):
             other_start = _unchanged_start(changed[candidate])
             if start.startswith(other_start) or other_start.startswith(start):
                 yield number, changed[candidate]
@@ -53,5 +53,6 @@ def _paired(entries: Sequence[Entry], others: Sequence[Entry]) -> Iterator[tuple
                 break
 
 
-def _unchanged_start(entry: Entry) -> str:
+def _unchanged_start(entry: FileEntry) -> str:
+    """Return an entry's text up to the first place that a redaction rule has changed or may change."""
     return _FIRST_CHANGE.split(identity(entry.text), maxsplit=1)[0].rstrip()

@@ -1,4 +1,4 @@
-"""Which folders hold Claude Code's memory files, and whose they are."""
+"""Finds the folders that hold Claude Code's memory files, and the projects that they belong to."""
 
 import json
 import os
@@ -7,20 +7,23 @@ from contextlib import suppress
 from pathlib import Path
 from sqlite3 import Connection
 
+from indexer.claude_memory import tables
 from indexer.transcripts import roots
 from indexer.transcripts.events import FileCall
 from logs.projects import project_of
 from logs.store import Store
 
-_NAME_UNITS = 200
-_UNSPELLED = re.compile(r"[^A-Za-z0-9]")
+_MAX_NAME_LENGTH = 200
+_NOT_ALPHANUMERIC = re.compile(r"[^A-Za-z0-9]")
 
 
 def claude_roots(store: Store) -> list[str]:
+    """Return the registered `projects` folders of Claude Code."""
     return [root.folder for root in roots.registered(store) if root.client == "claude-code"]
 
 
 def default_folders(store: Store) -> list[str]:
+    """Return every `projects/<name>/memory` folder that exists."""
     found = []
     for root in claude_roots(store):
         with suppress(FileNotFoundError, NotADirectoryError):
@@ -28,71 +31,64 @@ def default_folders(store: Store) -> list[str]:
     return list(filter(os.path.isdir, found))
 
 
-def known_folders(db: Connection) -> dict[str, str]:
-    return {os.fsdecode(path): project for path, project in db.execute("SELECT path, project FROM claude_folders")}
-
-
-def register(db: Connection, folder: str, project: str) -> None:
-    # Projects can share a folder. Which of them then stands for it must not depend on who came first.
-    db.execute(
-        "INSERT INTO claude_folders VALUES (?, ?) ON CONFLICT DO UPDATE SET project = min(project, excluded.project)",
-        (os.fsencode(folder), project),
-    )
-
-
-def owners(store: Store, db: Connection, call: FileCall, folder: str, project: str) -> list[str]:
-    """The projects whose memory a call touched; none if the folder is not one of Claude Code's."""
-    named = Path(folder)
-    if named.name == "memory" and named.parent.parent.name == "projects":
-        root = named.parent.parent
+def owners_of_folder(store: Store, db: Connection, call: FileCall, folder: str, project: str) -> list[str]:
+    """Return the projects that own the folder that a call touched, or none if Claude Code keeps no memory there."""
+    path = Path(folder)
+    if path.name == "memory" and path.parent.parent.name == "projects":
+        root = path.parent.parent
         if root.parent.name == ".claude" or os.path.realpath(root) in claude_roots(store):
-            return [project] if named.parent.name == spelled(project) else projects_of(db, folder) or [project]
+            if path.parent.name == encoded_name(project):
+                return [project]
+            return projects_of_default_folder(db, folder) or [project]
     result = call.result if isinstance(call.result, dict) else {}
     if result.get("type") == "AutoMem" or result.get("memdirStamped"):
         return [project]
     real = os.path.realpath(folder)
-    is_known = db.execute("SELECT 1 FROM claude_folders WHERE path = ?", (os.fsencode(real),)).fetchone()
-    return [project] if is_known or real in chosen_folders(store, project) else []
+    return [project] if tables.has_folder(db, real) or real in configured_folders(store, project) else []
 
 
-def chosen_folders(store: Store, project: str) -> list[str]:
-    """Where `autoMemoryDirectory` points. A repository can set it, so a folder counts only once a session uses it."""
+def configured_folders(store: Store, project: str) -> list[str]:
+    """Return the folders that `autoMemoryDirectory` names.
+
+    A repository can set it, so such a folder is read only once a session has used it.
+    """
     files = [Path(root).with_name("settings.json") for root in claude_roots(store)]
     files += [Path(project, ".claude", name) for name in ("settings.json", "settings.local.json")]
-    chosen = []
+    folders = []
     for path in filter(os.path.isfile, files):
         # The client too passes over a settings file that it cannot use.
         with suppress(OSError, ValueError, KeyError, TypeError, RecursionError):
             folder = os.path.expanduser(json.loads(path.read_bytes())["autoMemoryDirectory"])
-            chosen += [os.path.realpath(folder)] if os.path.isabs(folder) else []
-    return chosen
+            if os.path.isabs(folder):
+                folders.append(os.path.realpath(folder))
+    return folders
 
 
-def projects_of(db: Connection, folder: str) -> list[str]:
-    """The projects that a default folder may belong to. Its name is lossy, so there can be several."""
-    beside = Path(folder).parent
-    recorded = [project for (project,) in db.execute("SELECT DISTINCT project FROM sessions WHERE project != ''")]
-    found = [project for project in sorted(recorded) if spelled(project) == beside.name[:_NAME_UNITS]]
-    drive = re.match(r"([A-Za-z])--", beside.name) if os.name == "nt" else None
-    found += map(project_of, _directories_spelled(beside.name, f"{drive[1]}:\\" if drive else os.sep))
+def projects_of_default_folder(db: Connection, folder: str) -> list[str]:
+    """Return the projects that a default folder may belong to. Its name is lossy, so there can be several."""
+    project_folder = Path(folder).parent
+    recorded = tables.projects_of_sessions(db)
+    found = [project for project in recorded if encoded_name(project) == project_folder.name[:_MAX_NAME_LENGTH]]
+    drive = re.match(r"([A-Za-z])--", project_folder.name) if os.name == "nt" else None
+    found += map(project_of, _directories_encoded_as(project_folder.name, f"{drive[1]}:\\" if drive else os.sep))
     if not found:
-        sessions = json.dumps([path.stem for path in beside.glob(f"*{roots.SUFFIX}")])
-        query = "SELECT project FROM sessions WHERE id IN (SELECT value FROM json_each(?)) AND project != '' ORDER BY 1"
-        found = [project for (project,) in db.execute(query, (sessions,))]
+        found = tables.projects_of_sessions(db, [path.stem for path in project_folder.glob(f"*{roots.SUFFIX}")])
     return list(dict.fromkeys(found))
 
 
-def spelled(path: str) -> str:
-    """As Claude Code names a directory's folder, short of the hash that ends a long name."""
-    return _UNSPELLED.sub(lambda found: "--" if ord(found[0]) > 0xFFFF else "-", path)[:_NAME_UNITS]
+def encoded_name(path: str) -> str:
+    """Return the name of Claude Code's folder for a directory, without the hash that ends a long name."""
+    # The client replaces UTF-16 code units, of which a character past U+FFFF has two.
+    return _NOT_ALPHANUMERIC.sub(lambda found: "--" if ord(found[0]) > 0xFFFF else "-", path)[:_MAX_NAME_LENGTH]
 
 
-def _directories_spelled(name: str, start: str) -> list[str]:
+def _directories_encoded_as(name: str, start: str) -> list[str]:
+    """Return the directories below `start` whose encoded name is `name`."""
     found = []
     with suppress(OSError):
         for path in (os.path.join(start, child) for child in sorted(os.listdir(start))):
-            if spelled(path) == name and os.path.isdir(path):
+            if encoded_name(path) == name and os.path.isdir(path):
                 found.append(path)
-            elif name.startswith(f"{spelled(path)}-"):
-                found += _directories_spelled(name, path)
+            elif name.startswith(f"{encoded_name(path)}-"):
+                found += _directories_encoded_as(name, path)
     return found

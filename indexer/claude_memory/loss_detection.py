@@ -1,137 +1,167 @@
-"""Who wrote each entry of one file and how it left, as a function of the evidence alone.
+"""Works out who wrote each entry of one file, and whether it was removed on purpose or lost.
 
-Nothing here depends on the order in which the evidence arrived. Entries are numbers.
+The result depends only on the evidence, not on the order in which it arrived. An entry is an integer key here, and
+a "call" is a version that a session's Write or Edit made. A version without a session was found on disk.
 """
 
 from collections.abc import Callable
 from typing import NamedTuple
 
-from indexer.claude_memory.timeline import Version, timeline
+from indexer.claude_memory.timeline import FileVersion, in_order
 
 # Two calls this close can both have read the file before either wrote it.
 _RACE_SECONDS = 2
 
 
-class Sight(NamedTuple):
-    """What the maker of a version had been shown by then."""
+class SeenBySession(NamedTuple):
+    """What a session had been shown of a file by the time of one of its calls."""
 
     entries: frozenset[int]
-    read_at: float
-    """When it last saw the whole file."""
-    glanced_at: float
-    """When it last may have seen anything, with no record of what."""
+    whole_read_at: float
+    """When it last read the whole file, or 0."""
+    possible_read_at: float
+    """When it last did something that may have shown any part of the file, or 0."""
 
 
-class Fate(NamedTuple):
-    author: Version | None
-    since: float
+class EntryStatus(NamedTuple):
+    author: FileVersion | None
+    """The call that wrote the entry, if the evidence shows one."""
+    written_at: float
     is_present: bool
-    remover: Version | None = None
+    removed_by: FileVersion | None = None
     is_lost: bool = False
-    place: int = 0
-    """Where it last stood in the file."""
+    position: int = 0
+    """Where a lost entry last stood in the file."""
 
 
-class History:
+class FileHistory:
     def __init__(
-        self, versions: list[Version], on_disk: list[int] | None, sight_of: Callable[[Version], Sight]
+        self,
+        versions: list[FileVersion],
+        on_disk: list[int] | None,
+        seen_before: Callable[[FileVersion], SeenBySession],
     ) -> None:
-        """`on_disk` has the last word on what is present, unless it is None: the file is out of reach."""
-        self._sight_of = sight_of
-        self._present, self._is_out_of_reach = frozenset(on_disk or ()), on_disk is None
-        self._line = timeline(versions)
+        """`on_disk` decides which entries are present. If it is None, the file is unreadable and the versions do."""
+        self._seen_before = seen_before
+        self._present = frozenset(on_disk or ())
+        self._is_unreadable = on_disk is None
+        self._versions = in_order(versions)
+        # For each entry, the index of the first version, the first call and the last version that mention it.
         self._first: dict[int, int] = {}
         self._first_call: dict[int, int] = {}
         self._last: dict[int, int] = {}
-        self._held: set[int] = set()
-        for number, version in enumerate(self._line):
-            named = version.holds | version.found
-            self._first.update(dict.fromkeys(named.difference(self._first), number))
-            self._last.update(dict.fromkeys(named, number))
-            self._held |= named if version.is_whole else version.holds
+        # The old text of a partial Edit can be a mere piece of an entry, so it does not count for these.
+        self._real_entries: set[int] = set()
+        for index, version in enumerate(self._versions):
+            mentioned = version.after_set | version.before_set
+            self._first.update(dict.fromkeys(mentioned.difference(self._first), index))
+            self._last.update(dict.fromkeys(mentioned, index))
+            self._real_entries |= mentioned if version.is_whole else version.after_set
             if version.session_id:
-                self._first_call.update(dict.fromkeys(named.difference(self._first_call), number))
+                self._first_call.update(dict.fromkeys(mentioned.difference(self._first_call), index))
 
-    def fates(self) -> dict[int, Fate]:
-        fates = {}
-        for entry, last in self._last.items():
-            author = self._author(entry)
-            since = (author or self._line[self._first[entry]]).at
-            remover = None if entry in self._present else self._remover(entry)
-            if entry in self._present or (self._is_out_of_reach and remover is None):
-                fates[entry] = Fate(author, since, is_present=True)
-                continue
-            overwriter = self._overwriter(entry, remover)
-            is_lost = overwriter is not None and self._never_saw(overwriter, entry, author)
-            holder = self._line[last]
-            order = holder.after if entry in holder.holds else holder.before or []
-            remover = overwriter if is_lost else remover
-            fates[entry] = Fate(author, since, False, remover, is_lost, order.index(entry) if is_lost else 0)
-        return fates
+    def statuses(self) -> dict[int, EntryStatus]:
+        """Return the status of every entry that any version mentions."""
+        return {entry: self._status(entry) for entry in self._last}
 
-    def newcomers(self, entry: int, remover: Version) -> list[int]:
-        """What came in as this entry went out."""
-        earlier = self._line[self._last[entry]].holds if remover.before is None else remover.found
-        return [other for other in remover.after if other not in earlier]
+    def added_in_place_of(self, entry: int, removed_by: FileVersion) -> list[int]:
+        """Return the entries that were added by the version that removed this one."""
+        earlier = self._versions[self._last[entry]].after_set if removed_by.before is None else removed_by.before_set
+        return [other for other in removed_by.after if other not in earlier]
 
-    def _author(self, entry: int) -> Version | None:
-        if (number := self._first_call.get(entry)) is None or entry in (call := self._line[number]).found:
+    def _status(self, entry: int) -> EntryStatus:
+        author = self._author(entry)
+        written_at = (author or self._versions[self._first[entry]]).at
+        removed_by = None if entry in self._present else self._first_version_without(entry)
+        if entry in self._present or (self._is_unreadable and removed_by is None):
+            return EntryStatus(author, written_at, is_present=True)
+        overwriter = self._overwriter(entry, removed_by)
+        if overwriter is None or not self._never_saw(overwriter, entry, author):
+            return EntryStatus(author, written_at, is_present=False, removed_by=removed_by)
+        last = self._versions[self._last[entry]]
+        position = (last.after if entry in last.after_set else last.before or []).index(entry)
+        return EntryStatus(author, written_at, is_present=False, removed_by=overwriter, is_lost=True, position=position)
+
+    def _author(self, entry: int) -> FileVersion | None:
+        if (index := self._first_call.get(entry)) is None:
+            return None
+        call = self._versions[index]
+        if entry in call.before_set:
             return None
         # A Write that does not tell what it replaced may only have kept the entry.
-        if call.before is None and (self._first[entry] < number or entry in self._sight_of(call).entries):
+        if call.before is None and (self._first[entry] < index or entry in self._seen_before(call).entries):
             return None
         return call
 
-    def _remover(self, entry: int) -> Version | None:
+    def _first_version_without(self, entry: int) -> FileVersion | None:
+        """Return the first version that is known to lack an entry after its last appearance."""
         last = self._last[entry]
-        if entry not in self._line[last].holds:
-            return self._line[last]
-        return next((self._line[n] for n in range(last + 1, len(self._line)) if self._line[n].is_whole), None)
+        if entry not in self._versions[last].after_set:
+            return self._versions[last]
+        later = (self._versions[index] for index in range(last + 1, len(self._versions)))
+        return next((version for version in later if version.is_whole), None)
 
-    def _overwriter(self, entry: int, remover: Version | None) -> Version | None:
-        """The call that took the entry away without naming it, if the evidence shows one."""
-        last = self._last[entry]
-        holder = self._line[last]
-        if entry not in holder.holds:
-            return None if holder.is_edit else holder
-        if remover and remover.session_id and remover.before is None:
-            # Unless the entry was gone already: taken out by hand, or by an Edit of part of a line.
-            between = self._line[last + 1 : self._line.index(remover, last)]
-            is_clear = all(edit.found <= self._held for edit in between)
-            return remover if is_clear and self._sight_of(remover).read_at <= holder.at else None
-        calls = (number for number in range(last, max(last - 2, -1), -1) if self._line[number].session_id)
-        number = next(calls, None)
-        return self._rival(number, entry) if number is not None and entry in self._line[number].holds else None
+    def _overwriter(self, entry: int, removed_by: FileVersion | None) -> FileVersion | None:
+        """Return the call that removed an entry without naming it, if the evidence shows one."""
+        last_index = self._last[entry]
+        last = self._versions[last_index]
+        if entry not in last.after_set:
+            return None if last.is_edit else last
+        if removed_by and removed_by.session_id and removed_by.before is None:
+            # The entry may have been gone before this Write: taken out by an Edit of part of a line, or by hand.
+            edits = self._versions[last_index + 1 : self._versions.index(removed_by, last_index)]
+            edits_are_understood = all(edit.before_set <= self._real_entries for edit in edits)
+            if edits_are_understood and self._seen_before(removed_by).whole_read_at <= last.at:
+                return removed_by
+            return None
+        # The last version to hold the entry is a call, or the version on disk that directly follows one.
+        for index in (last_index, last_index - 1):
+            if index >= 0 and self._versions[index].session_id:
+                return self._racing_call(index, entry) if entry in self._versions[index].after_set else None
+        return None
 
-    def _rival(self, number: int, entry: int) -> Version | None:
-        """A call that raced with this one. Either may have been the later to reach the transcript."""
-        call = self._line[number]
-        for is_later, numbers in ((True, range(number + 1, len(self._line))), (False, reversed(range(number)))):
-            for other in map(self._line.__getitem__, numbers):
-                is_by_hand = is_later and not other.session_id and entry not in other.holds
-                if abs(other.at - call.at) > _RACE_SECONDS or is_by_hand:
+    def _racing_call(self, index: int, entry: int) -> FileVersion | None:
+        """Return a call that raced with the one at `index` and lacks its entry.
+
+        Both directions are searched, because either call may have been the later to reach its transcript.
+        """
+        call = self._versions[index]
+        for is_later, indexes in ((True, range(index + 1, len(self._versions))), (False, reversed(range(index)))):
+            for other in map(self._versions.__getitem__, indexes):
+                is_removed_by_hand = is_later and not other.session_id and entry not in other.after_set
+                if abs(other.at - call.at) > _RACE_SECONDS or is_removed_by_hand:
                     break
-                if not other.session_id or not other.is_whole or entry in other.holds or entry in other.found:
+                if not other.session_id or not other.is_whole or entry in other.after_set or entry in other.before_set:
                     continue
                 if (other.session_id, other.thread) == (call.session_id, call.thread):
                     continue
-                if self._sight_of(other).read_at <= call.at if is_later else self._outlasted(other, number):
+                if is_later and self._seen_before(other).whole_read_at <= call.at:
+                    return other
+                if not is_later and self._text_survived(other, index):
                     return other
         return None
 
-    def _outlasted(self, earlier: Version, number: int) -> bool:
-        """Whether the file went on with what an earlier call wrote, though this call knew nothing of it."""
-        call = self._line[number]
-        later = (v.holds if v.before is None else v.found for v in self._line[number + 1 :] if v.is_whole)
-        unknown = earlier.added - call.found - call.holds - self._sight_of(call).entries
-        return bool(unknown & next(later, self._present))
+    def _text_survived(self, earlier: FileVersion, index: int) -> bool:
+        """Tell whether the file kept what an earlier call added, though the call at `index` knew nothing of it."""
+        call = self._versions[index]
+        later_contents = (
+            version.after_set if version.before is None else version.before_set
+            for version in self._versions[index + 1 :]
+            if version.is_whole
+        )
+        unknown = earlier.added - call.before_set - call.after_set - self._seen_before(call).entries
+        return bool(unknown & next(later_contents, self._present))
 
-    def _never_saw(self, call: Version, entry: int, author: Version | None) -> bool:
-        sight = self._sight_of(call)
-        if entry in sight.entries:
+    def _never_saw(self, call: FileVersion, entry: int, author: FileVersion | None) -> bool:
+        """Tell whether a call's session certainly had not seen an entry."""
+        seen = self._seen_before(call)
+        if entry in seen.entries:
             return False
-        if not sight.glanced_at:
+        if not seen.possible_read_at:
             return True
+        # A possible read showed the entry, unless the entry is known to have been written afterwards.
         first = self._first[entry]
-        was_absent = first > 0 and not self._line[first - 1].session_id and not self._line[first].session_id
-        return (author is not None or was_absent) and self._line[first].at > sight.glanced_at
+        appeared_between_scans = (
+            first > 0 and not self._versions[first - 1].session_id and not self._versions[first].session_id
+        )
+        return (author is not None or appeared_between_scans) and self._versions[first].at > seen.possible_read_at

@@ -170,6 +170,15 @@ def rewrite(db: Connection, memory: Memory) -> None:
     mark_stale(db, [memory.seq])
 
 
+def set_provenance(
+    db: Connection, seq: int, session_id: str | None, thread: str, project: str, occurred_at: str
+) -> None:
+    """Change where and when a memory was written, and have it indexed again."""
+    query = "UPDATE memories SET session_id = ?, thread = ?, project = ?, occurred_at = ? WHERE seq = ?"
+    db.execute(query, (session_id, thread, project, occurred_at, seq))
+    db.execute("INSERT INTO stale_postings (seq) VALUES (?)", (seq,))
+
+
 def mark_stale(db: Connection, seqs: Sequence[int]) -> None:
     """Have these memories indexed and embedded again."""
     for table in ("stale_postings", "stale_vectors"):

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from indexer.claude_memory.changes import change_of
-from indexer.claude_memory.locations import spelled
+from indexer.claude_memory.locations import encoded_name
 from indexer.claude_memory.parser import entries_of, identity
 from indexer.transcripts.events import FileCall
 from tests.support.memory_sessions import hunks
@@ -76,4 +76,4 @@ def test_what_a_write_replaced_follows_from_its_patch(old, new):
 
 
 def test_folder_names_are_spelled_as_the_client_does():
-    assert spelled("/home/my.app_v2 é🌱") == "-home-my-app-v2----"
+    assert encoded_name("/home/my.app_v2 é🌱") == "-home-my-app-v2----"

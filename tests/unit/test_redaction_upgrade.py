@@ -2,8 +2,8 @@
 
 import pytest
 
-from indexer.claude_memory.ledger import Ledger, Listed
 from indexer.claude_memory.parser import entries_of, identity
+from indexer.claude_memory.tracked_file import IdentifiedEntry, TrackedFile
 from logs import origins
 from logs.db import memory_log
 from logs.memory import derived_id
@@ -27,29 +27,32 @@ def id_of(text):
 
 
 @pytest.fixture
-def ledger():
-    return Ledger(BareStore().db, PATH, Redactor([r"ACME-\d"]))
+def tracked():
+    return TrackedFile(BareStore().db, PATH, Redactor([r"ACME-\d"]))
 
 
-def remember(ledger, stored):
-    ledger.number(Listed(id_of(stored), entries_of(stored, "MEMORY.md")[0], is_redacted=True))
+def remember(tracked, stored):
+    tracked.key_of(IdentifiedEntry(id_of(stored), entries_of(stored, "MEMORY.md")[0], is_redacted=True))
 
 
 @pytest.mark.parametrize(("entry", "stored"), CHANGES.values(), ids=CHANGES)
-def test_a_stored_entry_is_not_doubled(ledger, entry, stored):
-    remember(ledger, stored)
-    listed = ledger.listed(f"- figs\n{entry}\n- plums\n")
+def test_a_stored_entry_is_not_doubled(tracked, entry, stored):
+    remember(tracked, stored)
+    listed = tracked.identify_entries(f"- figs\n{entry}\n- plums\n")
     assert [item.id for item in listed] == [id_of("- figs"), id_of(stored), id_of("- plums")]
     assert "Xk29" not in listed[1].entry.text
 
 
 @pytest.mark.parametrize(("entry", "stored"), CHANGES.values(), ids=CHANGES)
-def test_a_forgotten_entry_does_not_come_back(ledger, monkeypatch, entry, stored):
+def test_a_forgotten_entry_does_not_come_back(tracked, monkeypatch, entry, stored):
     monkeypatch.setattr(memory_log, "is_forgotten", lambda db, note_id: note_id == id_of(stored))
-    assert [item.entry.text for item in ledger.listed(f"- figs\n{entry}\n- plums\n")] == ["- figs", "- plums"]
+    assert [item.entry.text for item in tracked.identify_entries(f"- figs\n{entry}\n- plums\n")] == [
+        "- figs",
+        "- plums",
+    ]
 
 
-def test_entries_that_the_earlier_rules_made_alike_are_told_apart(ledger):
-    remember(ledger, stored := "- privateKey: [REDACTED]")
-    listed = ledger.listed("- privateKey: ed25519Seed\n- privateKey: ed25519Pair\n")
+def test_entries_that_the_earlier_rules_made_alike_are_told_apart(tracked):
+    remember(tracked, stored := "- privateKey: [REDACTED]")
+    listed = tracked.identify_entries("- privateKey: ed25519Seed\n- privateKey: ed25519Pair\n")
     assert [item.id for item in listed] == [id_of(stored), id_of("- privateKey: ed25519Pair")]
