@@ -61,6 +61,12 @@ class IndexView:
                 self.columns[reader.first : reader.first + len(reader.columns)] = reader.columns
             self.generation += 1
 
+    def close(self) -> None:
+        """Close the parts' files. The next `refresh` opens them again."""
+        for part in self._open.values():
+            part.close()
+        self._open, self._readers = {}, []
+
     def postings(self, term: str) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
         """The places of the memories that have a term, and how often each has it."""
         found = [(reader.first, postings) for reader in self._readers if (postings := reader.postings(term))]

@@ -64,6 +64,7 @@ def root() -> None:
 
 
 def run() -> NoReturn:
+    """Run the command line, and turn each expected failure into one line and an exit code."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

@@ -12,3 +12,8 @@ def current_caller(*, is_agent: bool = False) -> Caller:
     # An agent does not know its server's working directory, so its relative paths start at its project.
     directory = None if is_agent else os.curdir
     return Caller(Store.locate(), project_of(current_directory()), is_agent=is_agent, directory=directory)
+
+
+def store_caller() -> Caller:
+    """Return a caller without a project, for a command on the whole store. It needs no working directory."""
+    return Caller(Store.locate(), "")

@@ -1,4 +1,4 @@
-"""A hook stands between the user and the model, so it neither fails nor keeps them waiting."""
+"""Runs a hook's work under a deadline. The user waits for a hook, so it must neither fail nor be slow."""
 
 import logging
 import threading
@@ -12,10 +12,10 @@ SECONDS = 1.75
 log = logging.getLogger(__name__)
 
 
-def in_time(work: Callable[[], Callable[[], str]]) -> str:
-    """Nothing if `work` fails or is late.
+def run_within_deadline(work: Callable[[], Callable[[], str]]) -> str:
+    """Return a hook's text, or an empty one if `work` fails or is late.
 
-    `work` returns its last step, which notes the text as given. That runs only if the text will be delivered.
+    `work` returns its last step, which records the text as shown and returns it. That step runs only if it is in time.
     """
     finished: list[Callable[[], str]] = []
 

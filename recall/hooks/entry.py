@@ -1,4 +1,4 @@
-"""`local-recall hook`. Exit code 2 would block the user's prompt, so this exits 0 whatever happens."""
+"""Runs `local-recall hook`. Exit code 2 would block the user's prompt, so this exits 0 whatever happens."""
 
 import gc
 import json
@@ -10,16 +10,16 @@ from typing import Any, NoReturn
 
 from logs import limits
 from logs.errors import BadInput, RecallError
-from recall.hooks.deadline import in_time
+from recall.hooks.deadline import run_within_deadline
 
 _USAGE = "usage: local-recall hook session-start|user-prompt-submit [--store FOLDER]"
 
 
 def run_hook(argv: list[str]) -> NoReturn:
-    # The process is mostly imports, and over in a moment.
+    # The process is mostly imports and ends in a moment, so collecting garbage would only cost time.
     gc.disable()
     try:
-        if text := in_time(lambda: _prepare(argv)):
+        if text := run_within_deadline(lambda: _prepare(argv)):
             sys.stdout.buffer.write(text.encode() + b"\n")
             sys.stdout.buffer.flush()
     finally:
@@ -28,6 +28,7 @@ def run_hook(argv: list[str]) -> NoReturn:
 
 
 def _prepare(argv: list[str]) -> Callable[[], str]:
+    """Do a hook's work, and return the last step, which delivers its text."""
     match argv:
         case [("session-start" | "user-prompt-submit") as event]:
             pass
@@ -36,16 +37,15 @@ def _prepare(argv: list[str]) -> Callable[[], str]:
         case _:
             raise BadInput(_USAGE)
     # Imported here, so that the deadline covers them and a broken installation is only logged.
-    from logs.event_log import start_logging
     from logs.projects import project_of
-    from logs.settings import load_settings
     from logs.store import Store
     from recall.service.caller import Caller
+    from recall.service.events import start_event_log
 
     store = Store.locate()
     # Without usable settings or a store, failures go to standard error.
     with suppress(RecallError):
-        start_logging(store, "hook", load_settings(store))
+        start_event_log(store, "hook")
     given = _read_input()
     directory = os.environ.get("CLAUDE_PROJECT_DIR") or given.get("cwd") or os.getcwd()
     caller, session_id = Caller(store, project_of(directory), is_agent=True), given.get("session_id", "")
@@ -60,7 +60,7 @@ def _prepare(argv: list[str]) -> Callable[[], str]:
 
 
 def _read_input() -> dict[str, str]:
-    """The text fields of the client's JSON. A person who tries the hook in a terminal gives none."""
+    """Return the text fields of the client's JSON. A person who tries the hook in a terminal gives none."""
     data = b"" if sys.stdin is None or sys.stdin.isatty() else sys.stdin.buffer.read(limits.LINE_BYTES)
     try:
         given: Any = json.loads(data.decode("utf-8-sig", errors="replace").strip() or "{}")

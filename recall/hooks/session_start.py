@@ -4,10 +4,9 @@ import logging
 
 from logs import clock
 from logs.errors import RecallError, describe
-from recall.hooks.already_shown import COMPACTED, FORKED
 from recall.hooks.brief import BriefSection, fill_sections, sections_of
 from recall.hooks.render import bytes_for_lines, clip, line_bytes, wrap_recalled
-from recall.hooks.shown_log import Ledger
+from recall.hooks.shown_log import COMPACTED, FORKED, ShownLog
 from recall.service.brief import find_stall, read_brief
 from recall.service.caller import Caller
 from recall.service.confinement import visible_part
@@ -39,7 +38,7 @@ def _brief(caller: Caller, session_id: str, source: str) -> str:
         if content.folder_notice:
             notices.append(content.folder_notice)
         sections = sections_of(content)
-    shown_log = Ledger(caller.store, session_id)
+    shown_log = ShownLog(caller.store, session_id)
     if source == "resume":
         already_shown = shown_log.keys()
         for section in sections:
@@ -51,7 +50,7 @@ def _brief(caller: Caller, session_id: str, source: str) -> str:
     return wrap_recalled([*notices, *(line for section in sections for line in section.lines())])
 
 
-def _record_as_shown(shown_log: Ledger, sections: list[BriefSection], source: str) -> None:
+def _record_as_shown(shown_log: ShownLog, sections: list[BriefSection], source: str) -> None:
     """Record what the brief shows, so that the prompt hook does not repeat it, and how the session started."""
     keys = [key for section in sections for line in section.shown for key in line.keys]
     if source == "fork":

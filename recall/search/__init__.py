@@ -1,1 +1,1 @@
-"""Search: a query and its filters become scores over every memory, and the best become a bounded reply."""
+"""Ranks the memories of a read view for a query. `searcher.py` has the pipeline: retrieve, score, rerank, select."""

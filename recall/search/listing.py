@@ -1,61 +1,58 @@
 """Every match of a search, for a reader who pages on past the best ones."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from sqlite3 import Connection
 
 import numpy as np
 from numpy.typing import NDArray
 
-from indexer.index.analysis import searchable_text
 from indexer.index.postings import KIND_CODES
-from logs.db import memory_log, topics
 from logs.memory import Memory
-from recall.search.corpus import Field
-from recall.search.query import plain_words
+from logs.view import ReadView
+from recall.search.corpus import Corpus
+from recall.search.loading import has_phrases
 
 _TOPIC_BYTES = 8000
 
 
 @dataclass
-class Listing:
-    """It reads from the search's snapshot, and so can be used only while that is open."""
+class MatchList:
+    """It reads from the search's view, and so can be used only while that is open."""
 
-    db: Connection
-    hidden: set[str]
-    uncommitted: dict[int, Memory]
-    field: Field
+    view: ReadView
+    queued: Mapping[int, Memory]
+    corpus: Corpus
     slots: NDArray[np.intp]
     """The memories that pass the filters and have every word of the query, best first and then newest first."""
     phrases: list[str]
 
-    def places(self, besides: Iterable[int]) -> Iterator[int]:
-        """Yields the place of each match that is not among the hits `besides`, and only one for each topic."""
-        listed = set(besides)
-        places, shown_as = self.field.place_of[self.slots].tolist(), self.field.shown_as[self.slots].tolist()
-        for place, shown in zip(places, shown_as, strict=True):
-            if shown in listed:
-                continue
-            # Only the text shows whether the words of a phrase stand together.
-            text = plain_words(searchable_text(memory)) if self.phrases and (memory := self.memory(place)) else ""
-            if all(phrase in text for phrase in self.phrases):
+    def seqs(self, excluding: Iterable[int]) -> Iterator[int]:
+        """Yield the `seq` of each match that is not shown as one of `excluding`, and only one for each topic."""
+        listed = set(excluding)
+        seqs, shown_as = self.corpus.seq_of[self.slots].tolist(), self.corpus.shown_as[self.slots].tolist()
+        for seq, shown in zip(seqs, shown_as, strict=True):
+            if shown not in listed and self._has_phrases(seq):
                 listed.add(shown)
-                yield place
+                yield seq
 
     def by_session(self) -> list[tuple[int, int]]:
-        """Returns the place of each session's first match, with its number of matches. Each note stands alone."""
-        is_note = self.field.kind[self.slots] == KIND_CODES["note"]
-        groups = np.where(is_note, -self.field.shown_as[self.slots], self.field.session[self.slots])
+        """Return the `seq` of each session's first match, with its number of matches. Each note stands alone."""
+        is_note = self.corpus.kind[self.slots] == KIND_CODES["note"]
+        groups = np.where(is_note, -self.corpus.shown_as[self.slots], self.corpus.session[self.slots])
         _, firsts, counts = np.unique(groups, return_index=True, return_counts=True)
         counts[is_note[firsts]] = 1
         order = np.argsort(firsts)
-        places = self.field.place_of[self.slots[firsts[order]]]
-        return list(zip(places.tolist(), counts[order].tolist(), strict=True))
+        seqs = self.corpus.seq_of[self.slots[firsts[order]]]
+        return list(zip(seqs.tolist(), counts[order].tolist(), strict=True))
 
-    def memory(self, place: int) -> Memory | None:
-        """Return the memory at a place or, for an addition to a topic, the topic with that addition."""
-        shown = int(self.field.shown_as[self.field.slot_of[place]])
-        memory = self.uncommitted.get(shown) or memory_log.by_seq(self.db, [shown]).get(shown)
-        if memory and memory.version:
-            return topics.with_additions(self.db, memory, self.hidden, max_bytes=_TOPIC_BYTES, including=place)
-        return memory
+    def memory(self, seq: int) -> Memory | None:
+        """Return a match's memory or, for an addition to a topic, the topic with that addition."""
+        shown = int(self.corpus.shown_as[self.corpus.slot_of[seq]])
+        memory = self.queued.get(shown) or self.view.by_seq([shown]).get(shown)
+        return self.view.with_topic_text(memory, _TOPIC_BYTES, including=seq) if memory else None
+
+    def _has_phrases(self, seq: int) -> bool:
+        if not self.phrases:
+            return True
+        memory = self.memory(seq)
+        return memory is not None and has_phrases(memory, self.phrases)

@@ -1,4 +1,4 @@
-"""Time named in a query: "yesterday", "last week", "in March", "3 May 2023"."""
+"""Finds the period that a query names, such as "yesterday", "last week", "in March" or "3 May 2023"."""
 
 import re
 from datetime import datetime, timedelta
@@ -37,8 +37,8 @@ _RELATIVE = re.compile(
     rf"|{_COUNT.replace('count', 'ago')} {_UNIT.replace('unit', 'ago_unit')}s? ago)\b(?!\(|\.\w)",
     re.IGNORECASE,
 )
-# A verb, and the usual abbreviations of separator, decimal and octal.
-_ALSO_WORDS = ("may", "mar", "sep", "dec", "oct")
+# Names of months that are also a verb, or the usual abbreviations of separator, decimal and octal.
+_AMBIGUOUS_MONTHS = ("may", "mar", "sep", "dec", "oct")
 # What follows a date, but neither the verb "may" nor the number of a quantity.
 _END_OF_PHRASE = re.compile(
     r"\s*(?:$|[.,;:?!)\]](?!\w))|\s+(?:and|or(?! may)|but|about|after|at|before|by|for|from|in|on|to|until|with|"
@@ -50,18 +50,19 @@ _END_OF_PHRASE = re.compile(
 
 class Period(NamedTuple):
     spans: list[tuple[float, float]]
-    """Several when the year is not given."""
+    """Its start and end in seconds since the epoch, for each recent year if the query gives none."""
     words: str
+    """The part of the query that names it."""
 
 
 def period_in(query: str, now: datetime) -> Period | None:
     """Return the period that a query names, if any. `now` is local time, without a zone."""
     for pattern in _CALENDAR:
         for date in pattern.finditer(query):
-            if _is_meant_as_date(date, now) and (spans := _calendar(date.groupdict(), now)):
+            if _is_meant_as_date(date, now) and (spans := _calendar_spans(date.groupdict(), now)):
                 return Period([(start.timestamp(), end.timestamp()) for start, end in spans], date[0])
     if match := _RELATIVE.search(query):
-        start, end = _relative({name: text.casefold() for name, text in match.groupdict("").items()}, now)
+        start, end = _relative_span({name: text.casefold() for name, text in match.groupdict("").items()}, now)
         return Period(
             [(max(start, datetime(1971, 1, 1)).timestamp(), max(end, datetime(1971, 1, 1)).timestamp())],
             match[0],
@@ -77,58 +78,58 @@ def _is_meant_as_date(match: re.Match[str], now: datetime) -> bool:
         return True
     if year:
         return int(year) <= now.year and (month is not None or ends_phrase)
-    if month and month.casefold() in _ALSO_WORDS and not month.istitle():
+    if month and month.casefold() in _AMBIGUOUS_MONTHS and not month.istitle():
         is_before_day = day is not None and match.start("month") < match.start("day")
         is_after_ordinal = day is not None and match.string[match.end("day")].isalpha()
         return is_before_day or is_after_ordinal or ends_phrase
     return True
 
 
-def _calendar(named: dict[str, str | None], now: datetime) -> list[tuple[datetime, datetime]]:
-    name = (named.get("month") or "").casefold()[:3]
-    month = int(named.get("number") or 0) or next((n for n, m in enumerate(_MONTHS, 1) if m[:3] == name), 0)
-    years = [int(year)] if (year := named.get("year")) else range(now.year, now.year - _YEARS_BACK, -1)
+def _calendar_spans(groups: dict[str, str | None], now: datetime) -> list[tuple[datetime, datetime]]:
+    name = (groups.get("month") or "").casefold()[:3]
+    month = int(groups.get("number") or 0) or next((n for n, m in enumerate(_MONTHS, 1) if m[:3] == name), 0)
+    years = [int(year)] if (year := groups.get("year")) else range(now.year, now.year - _YEARS_BACK, -1)
     spans = []
     for each in years:
         try:
-            start = datetime(each, month or 1, int(named.get("day") or 1))
+            start = datetime(each, month or 1, int(groups.get("day") or 1))
         except ValueError:
             continue
-        if named.get("day"):
+        if groups.get("day"):
             spans.append((start, start + timedelta(days=1)))
         else:
-            spans.append((start, _months_on(start, 1 if month else 12)))
+            spans.append((start, _add_months(start, 1 if month else 12)))
     return spans
 
 
-def _relative(named: dict[str, str], now: datetime) -> tuple[datetime, datetime]:
+def _relative_span(groups: dict[str, str], now: datetime) -> tuple[datetime, datetime]:
     today, day = now.replace(hour=0, minute=0, second=0, microsecond=0), timedelta(days=1)
-    if named["near"]:
-        start = today if named["near"] in ("today", "this morning") else today - day
+    if groups["near"]:
+        start = today if groups["near"] in ("today", "this morning") else today - day
         return start, start + day
-    if named["weekday"] in _WEEKDAYS:
-        start = today - day * ((today.weekday() - _WEEKDAYS.index(named["weekday"]) - 1) % 7 + 1)
+    if groups["weekday"] in _WEEKDAYS:
+        start = today - day * ((today.weekday() - _WEEKDAYS.index(groups["weekday"]) - 1) % 7 + 1)
         return start, start + day
-    unit = day * _DAYS.get(named["unit"] or named["ago_unit"], 1)
-    if named["ago"]:
-        middle = today + day / 2 - unit * _count(named["ago"])
+    unit = day * _DAYS.get(groups["unit"] or groups["ago_unit"], 1)
+    if groups["ago"]:
+        middle = today + day / 2 - unit * _count(groups["ago"])
         return middle - unit / 2, middle + unit / 2
-    if named["count"] or named["which"] == "past" or named["unit"] == "day":
-        return today - unit * _count(named["count"] or "1"), now
+    if groups["count"] or groups["which"] == "past" or groups["unit"] == "day":
+        return today - unit * _count(groups["count"] or "1"), now
     start = {"week": today - day * today.weekday(), "month": today.replace(day=1)}.get(
-        named["unit"], today.replace(month=1, day=1)
+        groups["unit"], today.replace(month=1, day=1)
     )
-    if named["which"] == "this":
+    if groups["which"] == "this":
         return start, now
-    return (
-        start - unit if named["unit"] == "week" else _months_on(start, -1 if named["unit"] == "month" else -12)
-    ), start
+    if groups["unit"] == "week":
+        return start - unit, start
+    return _add_months(start, -1 if groups["unit"] == "month" else -12), start
 
 
 def _count(text: str) -> int:
     return int(text) if text.isdigit() else _NUMBERS.get(text, 1)
 
 
-def _months_on(first_of_month: datetime, months: int) -> datetime:
+def _add_months(first_of_month: datetime, months: int) -> datetime:
     year, month = divmod(first_of_month.year * 12 + first_of_month.month - 1 + months, 12)
     return datetime(year, month + 1, 1)

@@ -1,4 +1,4 @@
-"""How well each memory answers a query: its own words, its neighbours', its session's, its meaning, its date."""
+"""Scores every memory for a query: by its own words, its neighbours', its session's, its meaning and its date."""
 
 from typing import NamedTuple
 
@@ -6,125 +6,125 @@ import numpy as np
 from numpy.typing import NDArray
 
 from indexer.index.postings import KIND_CODES
-from recall.search.corpus import Field, Floats
+from recall.search.corpus import Corpus, Floats, Mask
 from recall.search.periods import Period
-
-# How much each part of a score counts. The method behind these is in docs/benchmarks.md.
-_WORDS, _NEIGHBOURS, _SESSION = 0.4, 1.2, 0.6
-_MEANING, _NEIGHBOURS_MEANING, _SESSION_MEANING = 0.45, 0.45, 0.4
-_PERIOD, _PERIOD_FADE_DAYS = 1.15, 4
-_ROUTINE = 0.1
-_BREVITY = 0.8
-
-_K1, _SESSION_K1, _B = 1.2, 1.5, 0.6
-# What a turn passes to each of the REACH turns before and after it: an answer follows its question.
-_SPREAD = np.array([0.14, 0.24, 0.4, 1, 0.6, 0.36, 0.22], np.float32)
+from recall.search.weights import Weights
 
 
-class Term(NamedTuple):
+class TermPostings(NamedTuple):
+    """The slots that have one term of the query, how often each has it, and how much the term counts."""
+
     slots: NDArray[np.intp]
     counts: Floats
     weight: float
 
 
 class Scores:
-    """One array over the field's slots for each part of a score."""
+    """Holds one array over the corpus's slots for each part of a score. `search --explain` shows the parts' names."""
 
-    def __init__(self, field: Field) -> None:
-        self.field = field
+    def __init__(self, corpus: Corpus, weights: Weights) -> None:
+        self._corpus, self._weights = corpus, weights
+        self._kernel = np.array(weights.neighbour_kernel, np.float32)
         self.parts: dict[str, Floats] = {}
-        self.coverage = np.zeros(field.size, np.float32)
-        self.near_coverage = np.zeros(field.size, np.float32)
-        self.cosine = np.full(field.size, np.nan, np.float32)
+        self.coverage = np.zeros(corpus.size, np.float32)
+        """The share of the query's terms, weighted by IDF, that each memory has."""
+        self.near_coverage = np.zeros(corpus.size, np.float32)
+        """The same share, counting the terms of its neighbours too."""
+        self.cosine = np.full(corpus.size, np.nan, np.float32)
 
     def total(self) -> Floats:
-        total = np.zeros(self.field.size, np.float32)
+        total = np.zeros(self._corpus.size, np.float32)
         for part in self.parts.values():
             total += part
         return total
 
-    def add_words(self, terms: list[Term]) -> None:
-        """BM25 three times: of the memory, of the memory with its neighbours, and of its whole session."""
-        field = self.field
-        own, near = np.zeros(field.size, np.float32), np.zeros(field.size, np.float32)
-        session = np.zeros(field.session_count, np.float32)
-        session_damping = _damping(field.session_length, field.session_length.mean(), _SESSION_K1)
-        attainable = 1e-9
+    def add_words(self, terms: list[TermPostings]) -> None:
+        """Score by BM25 three times: the memory, the memory with its neighbours, and its whole session."""
+        corpus, weights = self._corpus, self._weights
+        own, near = np.zeros(corpus.size, np.float32), np.zeros(corpus.size, np.float32)
+        session = np.zeros(corpus.session_count, np.float32)
+        session_norm = self._length_norm(corpus.session_length, corpus.session_length.mean(), weights.session_k1)
+        total_idf = 1e-9
         for slots, counts, weight in terms:
-            rarity = np.float32(weight * _rarity(len(slots), field.count))
-            attainable += float(rarity)
+            idf = np.float32(weight * _idf(len(slots), corpus.count))
+            total_idf += float(idf)
             if not len(slots):
                 continue
-            density = counts / _damping(field.length[slots], field.usual_length, _K1)
-            own[slots] += rarity * density / (density + 1)
-            self.coverage[slots] += rarity
-            spread = np.zeros(field.size, np.float32)
-            spread[slots] = density
-            spread = _with_neighbours(spread)
-            self.near_coverage += rarity * (spread > 0)
-            spread /= spread + _K1
-            spread *= rarity
+            frequency = counts / self._length_norm(corpus.length[slots], corpus.average_length, weights.k1)
+            own[slots] += idf * frequency / (frequency + 1)
+            self.coverage[slots] += idf
+            spread = np.zeros(corpus.size, np.float32)
+            spread[slots] = frequency
+            spread = self._spread_to_neighbours(spread)
+            self.near_coverage += idf * (spread > 0)
+            spread /= spread + weights.k1
+            spread *= idf
             near += spread
-            in_session = np.bincount(field.session[slots], counts, field.session_count)
-            session_rarity = weight * _rarity(int(np.count_nonzero(in_session)), field.session_count)
-            session += session_rarity * in_session / (in_session + session_damping)
-        self.coverage /= attainable
-        self.near_coverage /= attainable
-        own = _scaled(own)
-        self.parts["words"] = _WORDS * own
-        self.parts["neighbours"] = _NEIGHBOURS * self._or_own(_scaled(near * field.is_filled), own)
-        self.parts["session"] = _SESSION * self._or_own(_scaled(session)[field.session], own)
-        self.parts["routine"] = (
-            np.float32(-_ROUTINE) * ((field.kind == KIND_CODES["action"]) & ~field.failed) * self.parts["neighbours"]
-        )
+            session_counts = np.bincount(corpus.session[slots], counts, corpus.session_count)
+            session_idf = weight * _idf(int(np.count_nonzero(session_counts)), corpus.session_count)
+            session += session_idf * session_counts / (session_counts + session_norm)
+        self.coverage /= total_idf
+        self.near_coverage /= total_idf
+        own = _normalised(own)
+        self.parts["words"] = weights.words * own
+        self.parts["neighbours"] = weights.neighbours * self._own_for_notes(_normalised(near * corpus.is_filled), own)
+        self.parts["session"] = weights.session * self._own_for_notes(_normalised(session)[corpus.session], own)
+        is_routine = (corpus.kind == KIND_CODES["action"]) & ~corpus.failed
+        self.parts["routine"] = np.float32(-weights.routine_action) * is_routine * self.parts["neighbours"]
 
-    def _or_own(self, of_context: Floats, own: Floats) -> Floats:
-        """A note has no neighbours and no session to help it, so its own score stands in for theirs."""
-        notes = self.field.notes
-        of_context[notes] = np.maximum(of_context[notes], own[notes])
-        return of_context
-
-    def add_substance(self) -> None:
-        """A question is seldom answered by a turn of a few words, however well those match."""
-        self.parts["brevity"] = loss = self.parts["neighbours"].copy()
-        loss *= -_BREVITY * self.field.brevity * (self.coverage < 0.99)
+    def add_brevity_penalty(self) -> None:
+        """Lower the score of short turns, since a few words seldom answer a question, however well they match."""
+        self.parts["brevity"] = penalty = self.parts["neighbours"].copy()
+        penalty *= -self._weights.brevity * self._corpus.brevity * (self.coverage < 0.99)
 
     def add_meaning(self, cosines: Floats) -> None:
-        field = self.field
-        self.cosine[field.slot_of[field.places]] = cosines
+        """Score by how far each cosine is above the mean. `cosines` is in the order of `Corpus.seqs`."""
+        corpus, weights = self._corpus, self._weights
+        self.cosine[corpus.slot_of[corpus.seqs]] = cosines
         known = cosines[~np.isnan(cosines)]
         if not len(known):
             return
-        usual = float(known.mean())
-        lift = np.asarray(np.maximum(self.cosine - usual, 0) / max(float(known.max()) - usual, 0.2), np.float32)
+        mean = float(known.mean())
+        own = np.asarray(np.maximum(self.cosine - mean, 0) / max(float(known.max()) - mean, 0.2), np.float32)
         # What has no vector yet is judged by its words, or the newest memories would always lose.
-        unknown = np.flatnonzero(np.isnan(lift))
-        lift[unknown] = self.coverage[unknown] * self.parts["words"][unknown] / _WORDS
-        strong = np.square(lift)
-        self.parts["meaning"] = meaning = self._or_own(_scaled(_with_neighbours(strong)), strong)
-        meaning *= _NEIGHBOURS_MEANING
-        meaning += _MEANING * lift + _SESSION_MEANING * np.maximum.reduceat(lift, field.session_starts)[field.session]
+        unknown = np.flatnonzero(np.isnan(own))
+        own[unknown] = self.coverage[unknown] * self.parts["words"][unknown] / weights.words
+        squared = np.square(own)
+        self.parts["meaning"] = meaning = self._own_for_notes(_normalised(self._spread_to_neighbours(squared)), squared)
+        meaning *= weights.neighbours_meaning
+        best_of_session = np.maximum.reduceat(own, corpus.session_starts)[corpus.session]
+        meaning += weights.meaning * own + weights.session_meaning * best_of_session
 
-    def add_period(self, period: Period) -> NDArray[np.bool_]:
-        """Returns what lies within it. Things are told after they happen, so the fit fades more slowly afterwards."""
-        time, days_off = self.field.time, np.full(self.field.size, np.inf)
+    def add_period(self, period: Period) -> Mask:
+        """Score by nearness to a period, and return a mask of the memories within it.
+
+        People speak of things after they happen, so the score decays more slowly after the period than before it.
+        """
+        time, days_off = self._corpus.time, np.full(self._corpus.size, np.inf)
         for start, end in period.spans:
             days_off = np.minimum(days_off, np.maximum(np.maximum(4 * (start - time), time - end), 0) / 86400)
-        self.parts["period"] = _PERIOD * np.exp(-days_off / _PERIOD_FADE_DAYS).astype(np.float32)
+        nearness = np.exp(-days_off / self._weights.period_decay_days).astype(np.float32)
+        self.parts["period"] = self._weights.period * nearness
         return np.asarray(days_off == 0)
 
+    def _own_for_notes(self, context: Floats, own: Floats) -> Floats:
+        """Return `context` with each note raised to its own score, since a note has no conversation around it."""
+        notes = self._corpus.note_slots
+        context[notes] = np.maximum(context[notes], own[notes])
+        return context
 
-def _with_neighbours(values: Floats) -> Floats:
-    return np.convolve(values, _SPREAD, "same")
+    def _spread_to_neighbours(self, values: Floats) -> Floats:
+        return np.convolve(values, self._kernel, "same")
+
+    def _length_norm(self, lengths: Floats, average: float, k1: float) -> Floats:
+        b = self._weights.b
+        return (k1 * (1 - b + b * lengths / max(average, 1))).astype(np.float32)
 
 
-def _damping(lengths: Floats, usual: float, k1: float) -> Floats:
-    return (k1 * (1 - _B + _B * lengths / max(usual, 1))).astype(np.float32)
+def _idf(document_frequency: int, documents: int) -> float:
+    return float(np.log1p((documents - document_frequency + 0.5) / (document_frequency + 0.5)))
 
 
-def _rarity(having: int, among: int) -> float:
-    return float(np.log1p((among - having + 0.5) / (having + 0.5)))
-
-
-def _scaled(values: Floats) -> Floats:
+def _normalised(values: Floats) -> Floats:
+    """Return the values scaled so that the largest is 1."""
     return values / max(float(values.max()), 1e-9)

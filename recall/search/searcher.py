@@ -1,228 +1,128 @@
-"""Runs searches for one caller, keeping the index open between them."""
+"""The search pipeline.
+
+1. Lay out the corpus (`corpus.py`), and mask it by the filters (`filters.py`).
+2. Score every memory from the index alone, and take the best as candidates (`scores.py`, `candidates.py`).
+3. Read the candidates (`loading.py`), and adjust their scores (`bonuses.py`).
+4. Select a varied list from them (`selection.py`).
+"""
 
 import threading
-import time
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
-from sqlite3 import Connection
-from typing import NamedTuple
+from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
-
-from indexer.index.analysis import searchable_text
 from indexer.index.embedder import ModelUnavailable
-from indexer.index.postings import code_of
 from indexer.index.view import IndexView
-from leader.stamp import holder
-from logs.db import memory_log, topics
-from logs.db.connection import snapshot
-from logs.inbox import doorbell
-from logs.inbox.pending import Pending
-from logs.limits import BYTES_PER_TOKEN
-from logs.memory import Kind, Memory
-from recall.search.arguments import SearchArguments
+from logs.db import memory_log
+from logs.db.search import seqs_editing_file
+from logs.memory import Memory
+from logs.view import ReadView
+from recall.search.bonuses import WORD_ORDER_HITS, break_ties, reward_word_order
 from recall.search.candidates import Ranking
-from recall.search.corpus import Field, Floats
-from recall.search.filters import Filters
-from recall.search.listing import Listing
-from recall.search.query import Query, plain_words
-from recall.search.selection import REREAD, Hit, break_ties, reward_word_order, select
-from recall.search.semantic import Meaning
-from recall.search.warnings import StoreWarnings
-from recall.service.caller import Caller
+from recall.search.corpus import Corpus, CorpusCache, Mask
+from recall.search.hit import Hit, set_similarities
+from recall.search.listing import MatchList
+from recall.search.loading import HitLoader
+from recall.search.request import SearchRequest
+from recall.search.selection import select
+from recall.search.semantic import SemanticScorer
+from recall.search.weights import Weights
 
-_SETTLE_SECONDS = 0.5
-_MOST_CANDIDATES = 5000
+_MAX_CANDIDATES = 5000
 
 
 @dataclass
-class Found:
-    db: Connection
-    """The snapshot that every hit was checked against."""
-    hidden: set[str]
+class RankedHits:
     hits: list[tuple[Hit, Memory]] = field(default_factory=list)
-    worth: dict[str, float] = field(default_factory=dict)
-    having: dict[str, int] = field(default_factory=dict)
-    """For each term of the query, how many of the `among` memories that were ranked have it."""
-    among: int = 0
+    term_weights: dict[str, float] = field(default_factory=dict)
+    """How much each term that was searched for counts in choosing a snippet."""
+    document_frequencies: dict[str, int] = field(default_factory=dict)
+    """For each term of the query, how many memories of the corpus have it."""
+    corpus_size: int = 0
     warnings: list[str] = field(default_factory=list)
-    listing: Listing | None = None
-
-
-class _Retired(NamedTuple):
-    """What the index holds that is not current, as of one revision of the database."""
-
-    revision: int
-    seqs: NDArray[np.intp]
-    additions: NDArray[np.intp]
-    """Each row is an earlier addition that its topic still shows, and the topic's current version."""
+    every_match: MatchList | None = None
+    """Set by an exhaustive search of a corpus that is not empty."""
 
 
 class Searcher:
-    def __init__(self, caller: Caller) -> None:
-        self._caller = caller
-        self._turn = threading.Lock()
-        self._view = IndexView(caller.store.index)
-        self._meaning = Meaning(caller.store.index)
-        self._warnings = StoreWarnings(caller)
-        self._field: tuple[object, Field] | None = None
-        self._retired: _Retired | None = None
+    """Keeps the index open between searches."""
 
-    @contextmanager
-    def search(
-        self,
-        arguments: SearchArguments,
-        usual_kinds: Iterable[Kind],
-        skipping: Callable[[Connection], Iterable[int]] = lambda db: (),
-        *,
-        unfinished: bool = False,
-        exhaustive: bool = False,
-    ) -> Iterator[Found]:
-        """`skipping` gives the `seq` of memories that must not be hits. If `unfinished`, the last word may be too.
+    def __init__(self, index_folder: Path, weights: Weights | None = None) -> None:
+        self.lock = threading.Lock()
+        """Hold this from before a view is opened until its search is done, so the index stays that of the view."""
+        self.index = IndexView(index_folder)
+        self._weights = weights or Weights()
+        self._corpora = CorpusCache(self.index)
+        self._semantic = SemanticScorer(index_folder)
 
-        If `exhaustive`, a text that several sessions repeat is a hit in each, and `Found.listing` has every match.
-        """
-        settings = self._caller.settings()
-        query = Query(arguments.query, unfinished=unfinished)
-        project = self._caller.scope(arguments.project)
-        filters = Filters(arguments, usual_kinds, project or self._caller.project)
-        with self._turn, self._snapshot() as (db, pending):
-            found = Found(db, pending.hidden(db), warnings=self._warnings.current(db, pending, self._view.unsearched))
-            field = self._field_of(db, project, pending.unlisted(db))
-            if field.count:
-                allowed = filters.allowed(db, field, self._view.uncommitted)
-                allowed[field.slot_of[list(skipping(db))]] = False
-                field.extend_to_additions(allowed)
-                cosines = self._meaning.begin(db, settings, query.text, field.places) if query.terms else None
-                ranking = self._ranking(found, field, query, filters, cosines)
-                if exhaustive:
-                    ranking.folds_across_sessions = False
-                    slots, queued = ranking.every_match(allowed), self._view.uncommitted
-                    found.listing = Listing(db, found.hidden, queued, field, slots, query.phrases)
-                self._find(found, ranking, allowed, arguments)
-                found.worth, found.having, found.among = ranking.worth, ranking.having, field.count
-            yield found
+    def refresh(self, view: ReadView) -> None:
+        """Bring the index to the state of a view. Call it before searching that view."""
+        self.index.refresh(view.db, view.queued.notes)
 
-    @contextmanager
-    def _snapshot(self) -> Iterator[tuple[Connection, Pending]]:
-        """The inbox, then the database, then the index: the reverse of the order in which they are written."""
-        deadline = time.monotonic() + _SETTLE_SECONDS
-        for attempt in range(1000):
-            pending = self._caller.inbox.look()
-            with snapshot(self._caller.store) as db:
-                self._view.refresh(db, pending.notes(db))
-                # A part can be merged away just after the snapshot began; a topic's write needs the leader.
-                if not (self._view.has_missing_parts and attempt < 2) and not (
-                    time.monotonic() < deadline and self._awaits_leader(db, pending)
-                ):
-                    yield db, pending
-                    return
-            doorbell.ring(self._caller.store)
-            time.sleep(0.003)
+    def search(self, view: ReadView, request: SearchRequest) -> RankedHits:
+        view.check_project(request.project)
+        ranked = RankedHits()
+        left_out = view.hidden_seqs | memory_log.seqs_of(view.db, view.queued.retired)
+        corpus = self._corpora.corpus(view.db, request.project, left_out)
+        if not corpus.count:
+            return ranked
+        allowed = request.filters.allowed(view.db, corpus, self.index.uncommitted)
+        allowed[corpus.slot_of[list(request.excluded_seqs)]] = False
+        corpus.extend_to_additions(allowed)
+        ranking, query = self._score(view, corpus, request, ranked.warnings), request.query
+        if request.exhaustive:
+            slots = ranking.every_match(allowed)
+            ranked.every_match = MatchList(view, self.index.uncommitted, corpus, slots, query.phrases)
+        if query.phrases:
+            ranked.hits = self._select(view, request, ranking, allowed & ranking.with_phrase_words(), query.phrases)
+        if not ranked.hits and not query.is_only_phrases:
+            ranked.hits = self._select(view, request, ranking, allowed, [])
+            if ranked.hits and query.phrases:
+                ranked.warnings.append("Nothing has the quoted text exactly, so these match its words.")
+        set_similarities([hit for hit, _ in ranked.hits])
+        ranked.term_weights = ranking.lookup.term_weights
+        ranked.document_frequencies = ranking.lookup.document_frequencies
+        ranked.corpus_size = corpus.count
+        return ranked
 
-    def _awaits_leader(self, db: Connection, pending: Pending) -> bool:
-        if not pending.saves(db).needing_leader:
-            return False
-        current = holder(self._caller.store.home)
-        return current is not None and current.state != "stalled"
+    def close(self) -> None:
+        """Release the index's files, the model and its thread."""
+        with self.lock:
+            self._semantic.close()
+            self.index.close()
 
-    def _field_of(self, db: Connection, project: str | None, unlisted: set[str]) -> Field:
-        revision, unlisted_seqs = memory_log.revision(db), sorted(memory_log.seqs_of(db, unlisted))
-        if self._retired is None or self._retired.revision != revision:
-            additions = np.array(list(topics.earlier_additions(db).items()), np.intp).reshape(-1, 2)
-            self._retired = _Retired(revision, np.array(memory_log.unsearchable_seqs(db), np.intp), additions)
-        key = (self._view.generation, project, revision, unlisted_seqs)
-        if self._field is None or self._field[0] != key:
-            columns, additions = self._view.columns, self._retired.additions
-            is_live = columns["kind"] > 0
-            is_indexed = is_live[additions[:, 0]]
-            is_live[self._retired.seqs] = False
-            is_live[unlisted_seqs] = False
-            is_live[additions[:, 0]] = is_indexed & is_live[additions[:, 1]]
-            is_live[unlisted_seqs] = False
-            if project is not None:
-                is_live &= columns["project"] == code_of(project)
-            self._field = (key, Field(columns, is_live, additions))
-        return self._field[1]
-
-    def _ranking(
-        self, found: Found, field: Field, query: Query, filters: Filters, cosines: Future[Floats] | None
-    ) -> Ranking:
-        ranking = Ranking(self._view, field, query)
-        ranking.add_entities(found.db)
-        ranking.add_edits(filters.edits_of_file(found.db))
-        if filters.narrows and not query.terms:
+    def _score(self, view: ReadView, corpus: Corpus, request: SearchRequest, warnings: list[str]) -> Ranking:
+        query, filters = request.query, request.filters
+        # The cosines are computed on another core while the words are scored.
+        cosines = self._semantic.start(view.db, query.text, corpus.seqs) if request.semantic and query.terms else None
+        ranking = Ranking(self.index, corpus, query, self._weights, dedupe_across_sessions=not request.exhaustive)
+        ranking.add_mentions(view.db)
+        if filters.file:
+            ranking.add_edits(seqs_editing_file(view.db, filters.file))
+        if filters.is_narrowed and not query.terms:
             ranking.admit_all()
         if cosines:
             try:
                 ranking.add_meaning(cosines.result())
             except ModelUnavailable as error:
-                found.warnings.append(f"Searched by keyword only: {error}")
+                warnings.append(f"Searched by keyword only: {error}")
         return ranking
 
-    def _find(self, found: Found, ranking: Ranking, allowed: NDArray[np.bool_], arguments: SearchArguments) -> None:
-        query = ranking.query
-        if query.phrases:
-            found.hits = self._choose(found, ranking, allowed & ranking.having_phrases(), query.phrases, arguments)
-        if not found.hits and not query.is_only_phrases:
-            found.hits = self._choose(found, ranking, allowed, [], arguments)
-            if found.hits and query.phrases:
-                found.warnings.append("Nothing has the quoted text exactly, so these match its words.")
-        _set_similarity([hit for hit, _ in found.hits])
-
-    def _choose(
-        self, found: Found, ranking: Ranking, allowed: NDArray[np.bool_], phrases: list[str], arguments: SearchArguments
+    def _select(
+        self, view: ReadView, request: SearchRequest, ranking: Ranking, allowed: Mask, phrases: list[str]
     ) -> list[tuple[Hit, Memory]]:
-        limit, topic_bytes = arguments.limit, arguments.max_tokens * BYTES_PER_TOKEN
-        loaded: dict[int, Memory | None] = {}
-
-        def fetch(hits: list[Hit]) -> None:
-            stored = memory_log.by_seq(found.db, [hit.place for hit in hits])
-            for hit in hits:
-                memory = self._view.uncommitted.get(hit.place) or stored.get(hit.place)
-                if memory and memory.version:
-                    memory = topics.with_additions(
-                        found.db, memory, found.hidden, max_bytes=topic_bytes, including=hit.matched
-                    )
-                text = plain_words(searchable_text(memory)) if memory and phrases else ""
-                loaded[hit.place] = memory if all(phrase in text for phrase in phrases) else None
-
-        def load(hit: Hit) -> Memory | None:
-            if hit.place not in loaded:
-                fetch([hit])
-            return loaded[hit.place]
-
-        # More are needed when many are repeats, or have a phrase's words in another order.
-        for count in (limit + 20, 5 * limit + 300, _MOST_CANDIDATES + limit):
+        limit, weights = request.limit, self._weights
+        loader = HitLoader(view, self.index.uncommitted, phrases, request.topic_bytes)
+        # More candidates are needed when many are near duplicates, or have a phrase's words in another order.
+        for count in (limit + 20, 5 * limit + 300, _MAX_CANDIDATES + limit):
             hits = ranking.best(allowed, count)
-            fetch(hits[: max(limit, REREAD)])
-            if not ranking.query.terms:
-                return [(hit, memory) for hit in hits[:limit] if (memory := load(hit))]
-            reward_word_order(hits, ranking.query, load)
-            break_ties(found.db, hits)
-            chosen = list(islice(select(hits, limit, load, ranking.folds_across_sessions), limit))
-            if len(chosen) == limit or not ranking.has_more:
+            loader.prefetch(hits[: max(limit, WORD_ORDER_HITS)])
+            if not request.query.terms:
+                return [(hit, memory) for hit in hits[:limit] if (memory := loader.load(hit))]
+            reward_word_order(hits, request.query, loader.load, weights)
+            break_ties(view.db, hits, weights)
+            in_order = select(hits, limit, loader.load, weights, dedupe_across_sessions=not request.exhaustive)
+            selected = list(islice(in_order, limit))
+            if len(selected) == limit or not ranking.has_more:
                 break
-        return chosen
-
-
-def _set_similarity(hits: list[Hit]) -> None:
-    """Scores are relative to the best hit. Similarity scales them by how good the best really is."""
-    if not hits:
-        return
-    best = max(_evidence(hit) for hit in hits[:3])
-    top, ceiling = max(hit.score for hit in hits) or 1, 1.0
-    for hit in hits:
-        ceiling = hit.similarity = round(max(min(best * hit.score / top, ceiling), 0), 3)
-
-
-def _evidence(hit: Hit) -> float:
-    by_words: float = (0.75 * hit.coverage + 0.25 * hit.near_coverage) ** 1.5
-    if hit.cosine is None:
-        return by_words
-    by_meaning = min(max(hit.cosine - 0.15, 0) / 0.65, 1)
-    return 0.65 * max(by_words, by_meaning) + 0.35 * min(by_words, by_meaning)
+        return selected

@@ -1,4 +1,4 @@
-"""The semantic side of a search. The model is loaded the first time that there are vectors to compare."""
+"""Compares a query's embedding with the memories'. The model is loaded when there first are vectors to compare."""
 
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
@@ -10,26 +10,30 @@ from numpy.typing import NDArray
 from indexer.index.embedder import Embedder
 from indexer.index.vector_state import VectorState, read_state
 from indexer.index.vectors import VectorFile
-from logs.settings import Settings
 from recall.search.corpus import Floats
 
 
-class Meaning:
-    def __init__(self, index: Path) -> None:
-        self._index = index
-        self._worker = ThreadPoolExecutor(1, "meaning")
+class SemanticScorer:
+    def __init__(self, index_folder: Path) -> None:
+        self._index_folder = index_folder
+        self._worker = ThreadPoolExecutor(1, "semantic")
         self._loaded: tuple[tuple[str, str], Embedder, VectorFile] | None = None
 
-    def begin(self, db: Connection, settings: Settings, text: str, places: NDArray[np.intp]) -> Future[Floats] | None:
-        """The cosines, worked out on another core while the words are scored. None when search is by keyword only."""
+    def start(self, db: Connection, text: str, seqs: NDArray[np.intp]) -> Future[Floats] | None:
+        """Start to compute each memory's cosine on another thread. Return None if nothing is embedded yet."""
         state = read_state(db)
-        if settings.embedder == "off" or state is None or not state.reached:
+        if state is None or not state.reached:
             return None
-        return self._worker.submit(self._cosines, state, text, places)
+        return self._worker.submit(self._cosines, state, text, seqs)
 
-    def _cosines(self, state: VectorState, text: str, places: NDArray[np.intp]) -> Floats:
+    def close(self) -> None:
+        """End the thread, and release the model and the vector file."""
+        self._worker.shutdown()
+        self._loaded = None
+
+    def _cosines(self, state: VectorState, text: str, seqs: NDArray[np.intp]) -> Floats:
         if self._loaded is None or self._loaded[0] != (state.network, state.file):
             embedder = Embedder(state.network, state.tokenizer)
-            self._loaded = ((state.network, state.file), embedder, VectorFile(self._index, state))
+            self._loaded = ((state.network, state.file), embedder, VectorFile(self._index_folder, state))
         _, embedder, vectors = self._loaded
-        return vectors.similarities(embedder.embed(text), places)
+        return vectors.similarities(embedder.embed(text), seqs)

@@ -1,20 +1,21 @@
-"""Where a term may stand in a text, found by its first letters. Analysing every word would cost ten times more."""
+"""Finds where a term may be in a text, by its first letters. Analysing every word would cost ten times more."""
 
 from indexer.index.irregular import BASE_FORM
 
-_MOST_PLACES = 500
+_MAX_OFFSETS = 500
 _OTHER_FORMS: dict[str, list[str]] = {}
 for _form, _base in BASE_FORM.items():
     _OTHER_FORMS.setdefault(_base, []).append(_form)
 
 
-def places(lowered: str, term: str) -> list[int]:
+def offsets_of(lowered: str, term: str) -> list[int]:
+    """Return the offsets in a lower-case text at which some form of a term may start."""
     # A stemmer changes at most the last letter of what it keeps: "retry" becomes "retri".
     start = term[:-1] if len(term) > 3 and term[-1] in "ie" else term
     found: list[int] = []
     for letters in (start, *_OTHER_FORMS.get(term, ())):
         at = lowered.find(letters)
-        while at >= 0 and len(found) < _MOST_PLACES:
+        while at >= 0 and len(found) < _MAX_OFFSETS:
             found.append(at)
             at = lowered.find(letters, at + len(letters))
     return found

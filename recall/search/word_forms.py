@@ -9,22 +9,22 @@ from indexer.index.view import IndexView
 
 
 class WordForms:
-    def __init__(self, view: IndexView, query: str) -> None:
-        self._view = view
-        self._languages = [term.removeprefix(LANGUAGE_PREFIX) for term in view.starting_with(LANGUAGE_PREFIX)]
+    def __init__(self, index: IndexView, query: str) -> None:
+        self._index = index
+        self._languages = [term.removeprefix(LANGUAGE_PREFIX) for term in index.starting_with(LANGUAGE_PREFIX)]
         self._word_of = {term: word for word in latin_words(query) for term in terms(word)}
         self.stems: dict[str, set[str]] = {}
         """For each term that was looked up, the stems by which it found more memories."""
 
     def postings(self, term: str) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
-        """Return the places of the memories that have a query term in any form, and how often each has it."""
-        places, counts = self._view.postings(term)
+        """Return the `seq` of each memory that has a query term in any form, and how often each has it."""
+        seqs, counts = self._index.postings(term)
         if (word := self._word_of.get(term)) is None:
-            return places, counts
+            return seqs, counts
         for language in sorted(self._languages):
             stem = stem_in(word, language)
-            more_places, more_counts = self._view.postings(stem_term(stem, language))
-            if len(more_places) and (is_new := ~np.isin(more_places, places)).any():
-                places, counts = np.append(places, more_places[is_new]), np.append(counts, more_counts[is_new])
+            more_seqs, more_counts = self._index.postings(stem_term(stem, language))
+            if len(more_seqs) and (is_new := ~np.isin(more_seqs, seqs)).any():
+                seqs, counts = np.append(seqs, more_seqs[is_new]), np.append(counts, more_counts[is_new])
                 self.stems.setdefault(term, set()).add(stem)
-        return places, counts
+        return seqs, counts

@@ -1,19 +1,37 @@
-"""What a tool is, and how its arguments are declared and checked."""
+"""Declares tools, checks their arguments, and runs them. It knows nothing of the MCP SDK or of a transport."""
 
-from collections.abc import Callable, Sequence
+import logging
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import msgspec
-from mcp import types
 
-from logs.errors import BadInput
+from logs import version
+from logs.errors import BadInput, RecallError, describe
+from logs.signature import file_signature
 from recall.service.caller import Caller
+from recall.service.confinement import visible_part
 
 A = TypeVar("A")
 
-Reply = dict[str, Any] | str | types.CallToolResult
-"""A dict is sent as one text block of compact JSON."""
+_RESTART = "local-recall was upgraded or removed while this window was open: restart this window"
+
+log = logging.getLogger(__name__)
+
+
+class StructuredReply(NamedTuple):
+    """The reply of a tool that has an output schema."""
+
+    texts: Sequence[str]
+    structured: dict[str, Any]
+
+
+Reply = str | StructuredReply | msgspec.Struct | dict[str, Any]
+"""A struct or a dict is sent as one text block of compact JSON."""
+DeferredReply = Callable[[], Reply]
+"""The part of a call that waits. The transport runs it on another thread."""
 
 
 class Call(NamedTuple):
@@ -23,6 +41,7 @@ class Call(NamedTuple):
     call_id: str | None
 
     def parsed(self, kind: type[A]) -> A:
+        """Return the arguments as a struct of this type. An argument that is null counts as not given."""
         given = {name: value for name, value in self.arguments.items() if value is not None}
         try:
             return msgspec.convert(given, kind, strict=False)
@@ -30,14 +49,35 @@ class Call(NamedTuple):
             raise BadInput(f"bad argument: {str(error)[:300]}".replace("$.", "")) from error
 
 
+class ToolSpec(NamedTuple):
+    """What a client is told of a tool."""
+
+    name: str
+    description: str
+    input_schema: dict[str, Any]
+    annotations: dict[str, Any]
+    """The protocol's hints, such as `read_only_hint`."""
+    title: str | None = None
+    output_schema: dict[str, Any] | None = None
+    meta: dict[str, Any] | None = None
+
+
 class Tool(NamedTuple):
-    definition: types.Tool
-    run: Callable[[Call], Reply | Callable[[], Reply]]
-    """Calls run one at a time, in the order they came. A tool that must wait returns the rest of its work."""
+    definition: ToolSpec
+    run: Callable[[Call], Reply | DeferredReply]
+    """Calls run one at a time, in the order they came, so a tool that must wait defers that part."""
+
+
+class ResourceSpec(NamedTuple):
+    uri: str
+    name: str
+    title: str
+    description: str
+    mime_type: str
 
 
 class Resource(NamedTuple):
-    definition: types.Resource
+    definition: ResourceSpec
     read: Callable[[Caller], str]
     changed_by: Sequence[str] = ()
     """The tools whose success a subscriber is told of."""
@@ -51,22 +91,49 @@ class Toolset:
     on_start: Callable[[Caller], None] | None = None
 
 
-def define(name: str, description: str, arguments: type, *, read_only: bool, **extra: Any) -> types.Tool:
+def define(
+    name: str, description: str, arguments: type, *, read_only: bool, meta: dict[str, Any] | None = None
+) -> ToolSpec:
+    """Return the spec of a tool whose input schema is that of the struct `arguments`."""
     (schema,) = msgspec.json.schema(arguments)["$defs"].values()
     properties = {key: _compact(value) for key, value in schema["properties"].items()}
-    return types.Tool(
-        name=name,
-        description=description,
-        input_schema={"type": "object", "properties": properties, "required": schema["required"]},
-        annotations=types.ToolAnnotations(read_only_hint=read_only),
-        **extra,
-    )
+    input_schema = {"type": "object", "properties": properties, "required": schema["required"]}
+    return ToolSpec(name, description, input_schema, {"read_only_hint": read_only}, meta=meta)
+
+
+def run_tool(tools: Mapping[str, Tool], name: str, call: Call) -> Reply | DeferredReply:
+    if name not in tools:
+        raise BadInput(f"there is no tool named {name[:60]!r}")
+    return tools[name].run(call)
+
+
+def failure_message(caller: Caller, name: str, error: Exception) -> str:
+    """Return what to tell the agent of a tool or resource that failed, and log the failure if it is unexpected."""
+    # Bad input is the agent's own. Any other failure may have been met in another project.
+    if isinstance(error, BadInput):
+        return describe(error)
+    if not isinstance(error, RecallError):
+        log.error("%s failed: %s", name, describe(error))
+        # Search is imported at its first use. After an upgrade, its new modules meet this process's old ones.
+        if isinstance(error, ImportError) or _installation() != _INSTALLATION_AT_START:
+            return _RESTART
+    return visible_part(caller, describe(error))
 
 
 def _compact(schema: dict[str, Any]) -> dict[str, Any]:
-    """Advertise an argument's plainest form: every byte of a schema is in every prompt."""
-    plainest: dict[str, Any] = next(
+    """Return the schema of an argument's simplest form, since every byte of a schema is in every prompt."""
+    simplest: dict[str, Any] = next(
         (option for option in schema.get("anyOf", ()) if option.get("type") not in ("null", "array")), {}
     )
-    merged = {key: value for key, value in (schema | plainest).items() if key != "anyOf" and value not in (None, [])}
-    return merged | ({"type": "string"} if "enum" in merged else {})
+    merged = {key: value for key, value in (schema | simplest).items() if key != "anyOf" and value not in (None, [])}
+    if "enum" in merged:
+        merged["type"] = "string"
+    return merged
+
+
+def _installation() -> object:
+    """Return a value that changes when the package is installed again or removed."""
+    return file_signature(Path(version.__file__))
+
+
+_INSTALLATION_AT_START = _installation()

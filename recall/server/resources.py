@@ -7,8 +7,7 @@ from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ResourceUpdated
 
-from logs.errors import RecallError
-from recall.server.dispatch import Resource
+from recall.server.dispatch import Resource, failure_message
 from recall.service.caller import Caller
 
 Context = ServerRequestContext[Any]
@@ -17,13 +16,13 @@ Context = ServerRequestContext[Any]
 class Resources:
     def __init__(self, caller: Caller, offered: Sequence[Resource]) -> None:
         self._caller = caller
-        self._offered = {str(item.definition.uri): item for item in offered}
-        # Clients that shake hands subscribe by address; stateless ones listen on the bus.
+        self._offered = {item.definition.uri: item for item in offered}
+        # Clients with a session subscribe by URI, and stateless ones listen on the bus.
         self._subscribed: set[str] = set()
         self._bus = InMemorySubscriptionBus()
 
     def handlers(self) -> dict[str, Any]:
-        """Arguments for the SDK's server. None if nothing is offered, so that no capability is announced."""
+        """Return the handlers for the SDK's server. Without resources there are none, so no capability is announced."""
         if not self._offered:
             return {}
         return {
@@ -36,6 +35,7 @@ class Resources:
         }
 
     async def announce(self, context: Context, tool: str) -> None:
+        """Tell subscribers of the resources that a call of this tool has changed."""
         for uri, item in self._offered.items():
             if tool in item.changed_by:
                 await self._bus.publish(ResourceUpdated(uri=uri))
@@ -43,7 +43,8 @@ class Resources:
                     await context.session.send_resource_updated(uri)
 
     async def _list(self, context: Context, params: object) -> types.ListResourcesResult:
-        return types.ListResourcesResult(resources=[item.definition for item in self._offered.values()])
+        listed = [types.Resource(**item.definition._asdict()) for item in self._offered.values()]
+        return types.ListResourcesResult(resources=listed)
 
     async def _list_templates(self, context: Context, params: object) -> types.ListResourceTemplatesResult:
         return types.ListResourceTemplatesResult(resource_templates=[])
@@ -53,8 +54,8 @@ class Resources:
             raise MCPError(types.INVALID_PARAMS, f"Resource {params.uri} not found")
         try:
             text = item.read(self._caller)
-        except RecallError as error:
-            raise MCPError(types.INTERNAL_ERROR, str(error)) from error
+        except Exception as error:  # the client is told, and the window keeps its tools
+            raise MCPError(types.INTERNAL_ERROR, failure_message(self._caller, item.definition.uri, error)) from error
         contents = types.TextResourceContents(uri=params.uri, mime_type=item.definition.mime_type, text=text)
         return types.ReadResourceResult(contents=[contents])
 

@@ -1,9 +1,8 @@
 """Serves toolsets over standard input and output."""
 
-import logging
 import re
 import sys
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Sequence
 from typing import Any
 
 import anyio
@@ -12,40 +11,33 @@ from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from logs.errors import BadInput, RecallError, describe
 from logs.version import VERSION
-from recall.server.dispatch import Call, Reply, Toolset
+from recall.server.dispatch import Call, Reply, StructuredReply, Toolset, ToolSpec, failure_message, run_tool
 from recall.server.resources import Context, Resources
 from recall.service.caller import Caller
-from recall.service.confinement import visible_part
 
+# An escaped backslash, a surrogate pair or, in group 1, a lone surrogate.
 _ESCAPE = re.compile(rb"\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w))", re.IGNORECASE)
-
-log = logging.getLogger(__name__)
 
 
 def serve(caller: Caller, toolsets: Sequence[Toolset]) -> None:
-    """Returns when the client closes standard input."""
+    """Answer the client until it closes standard input."""
     tools = {tool.definition.name: tool for toolset in toolsets for tool in toolset.tools}
     resources = Resources(caller, [item for toolset in toolsets for item in toolset.resources])
 
     async def list_tools(context: Context, params: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[tool.definition for tool in tools.values()])
+        return types.ListToolsResult(tools=[_listed(tool.definition) for tool in tools.values()])
 
     async def call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
         try:
-            if params.name not in tools:
-                raise BadInput(f"there is no tool named {params.name[:60]!r}")
-            reply = tools[params.name].run(_call(caller, context, params))
-            result = _result(await _finish(reply) if callable(reply) else reply)
+            reply = run_tool(tools, params.name, _call(caller, context, params))
+            if callable(reply):
+                reply = await anyio.to_thread.run_sync(reply, abandon_on_cancel=True)
+            result = _result(reply)
             await resources.announce(context, params.name)
             return result
         except Exception as error:  # the agent is told, and the window keeps its tools
-            if not isinstance(error, RecallError):
-                log.error("%s failed: %s", params.name, describe(error))
-            # Bad input is the agent's own; any other failure may have been met in another project.
-            message = describe(error) if isinstance(error, BadInput) else visible_part(caller, describe(error))
-            return _result(message, is_error=True)
+            return _result(failure_message(caller, params.name, error), is_error=True)
 
     server: Server[Any] = Server(
         "local-recall",
@@ -64,13 +56,24 @@ def serve(caller: Caller, toolsets: Sequence[Toolset]) -> None:
 
 
 async def _lines() -> AsyncIterator[str]:
-    """The SDK rejects a whole request for half an emoji, which a client that cuts UTF-16 text can send."""
+    """Yield the lines of standard input, with each lone surrogate replaced.
+
+    The SDK rejects a whole request for half an emoji, which a client that cuts UTF-16 text can send.
+    """
     async for line in anyio.wrap_file(sys.stdin.buffer):
         yield _ESCAPE.sub(lambda escape: rb"\ufffd" if escape[1] else escape[0], line).decode(errors="replace")
 
 
-async def _finish(rest: Callable[[], Reply]) -> Reply:
-    return await anyio.to_thread.run_sync(rest, abandon_on_cancel=True)
+def _listed(spec: ToolSpec) -> types.Tool:
+    return types.Tool(
+        name=spec.name,
+        title=spec.title,
+        description=spec.description,
+        input_schema=spec.input_schema,
+        output_schema=spec.output_schema,
+        annotations=types.ToolAnnotations(**spec.annotations),
+        _meta=spec.meta,
+    )
 
 
 def _call(caller: Caller, context: Context, params: types.CallToolRequestParams) -> Call:
@@ -81,7 +84,8 @@ def _call(caller: Caller, context: Context, params: types.CallToolRequestParams)
 
 
 def _result(reply: Reply, *, is_error: bool = False) -> types.CallToolResult:
-    if isinstance(reply, types.CallToolResult):
-        return reply
+    if isinstance(reply, StructuredReply):
+        blocks = [types.TextContent(type="text", text=text) for text in reply.texts]
+        return types.CallToolResult(content=[*blocks], structured_content=reply.structured)
     text = reply if isinstance(reply, str) else msgspec.json.encode(reply).decode()
     return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=is_error)

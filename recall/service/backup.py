@@ -1,18 +1,27 @@
-"""A copy of the database, consistent even while a leader writes."""
+"""Copies the database. The copy is consistent even while a leader writes."""
 
 import os
 import tempfile
 from pathlib import Path
 
+from msgspec import Struct
+
+from logs.db import integrity
 from logs.db.connection import snapshot
 from logs.durable import sync_folder
 from logs.errors import BadInput
-from logs.store import Store
 from recall.service import leader_client
+from recall.service.caller import Caller
 
 
-def back_up(store: Store, target: Path, *, overwrite: bool) -> int:
-    """Returns how many memories the copy holds."""
+class Backup(Struct):
+    file: str
+    memories: int
+
+
+def back_up(caller: Caller, target: Path, *, overwrite: bool) -> Backup:
+    """Write the copy to `target`, once every write that was acknowledged has reached the database."""
+    store = caller.store
     if not target.parent.is_dir():
         raise BadInput(f"there is no folder {target.parent}")
     if target.is_dir() or target.resolve().is_relative_to(store.home.resolve()):
@@ -25,12 +34,9 @@ def back_up(store: Store, target: Path, *, overwrite: bool) -> int:
     with tempfile.TemporaryDirectory(dir=target.parent) as folder, snapshot(store) as db:
         draft = Path(folder, "recall.db")
         draft.touch(0o600)
-        (count,) = db.execute("SELECT count(*) FROM memories").fetchone()
-        db.execute("COMMIT")
-        # Unlike a page-by-page copy, this carries no remains of deleted rows.
-        db.execute("VACUUM INTO ?", (str(draft),))
+        count = integrity.copy_to(db, draft)
         with draft.open("r+b") as file:
             os.fsync(file.fileno())
         draft.replace(target)
     sync_folder(target.parent)
-    return int(count)
+    return Backup(str(target), count)

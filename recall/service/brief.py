@@ -14,8 +14,8 @@ from logs.memory import Kind, Memory
 from logs.view import ReadView
 from recall.service.caller import Caller
 from recall.service.lost import lost_notes
+from recall.service.problems import leader_problems
 from recall.service.shared_folder import folder_notice
-from recall.service.status import leader_problems
 
 NOTE_BYTES = 320
 """How much of a note the brief shows. No more than this is read of a long topic."""

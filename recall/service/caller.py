@@ -1,6 +1,7 @@
 """Who is asking, and of which store. Every function of the service layer takes a `Caller`."""
 
 import os
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -33,6 +34,7 @@ class Caller:
         self.inbox = InboxView(store)
         self._directory = directory or project
         self._searcher: Searcher | None = None
+        self._lock = threading.Lock()
 
     @contextmanager
     def view(self) -> Iterator[ReadView]:
@@ -55,12 +57,22 @@ class Caller:
         return Redactor(load_settings(self.store).redact)
 
     def searcher(self) -> "Searcher":
-        """Made on first use: NumPy, Whoosh and the model cost a window nothing until it searches."""
-        if self._searcher is None:
-            from recall.search.searcher import Searcher
+        """Return this caller's searcher. It is made on first use, since NumPy and Whoosh are slow to import."""
+        from recall.search.searcher import Searcher
 
-            self._searcher = Searcher(self)
-        return self._searcher
+        with self._lock:
+            if self._searcher is None:
+                self._searcher = Searcher(self.store.index)
+            return self._searcher
+
+    def close(self) -> None:
+        """Release the files and the thread that were kept between calls. No call may be under way."""
+        with self._lock:
+            searcher, self._searcher = self._searcher, None
+        if searcher:
+            searcher.close()
+        while self.store.spare_readers:
+            self.store.spare_readers.pop().close()
 
     def scope(self, project: str | None) -> str | None:
         """Return the project that a `project` argument names, or None if it asks for all of them."""

@@ -1,4 +1,4 @@
-"""Dates as people give them in arguments, and as they are shown."""
+"""Parses the dates that people give in arguments, and formats dates for them to read."""
 
 import re
 from datetime import UTC, datetime, timedelta
@@ -11,7 +11,10 @@ _HOURS = {"h": 1, "d": 24, "w": 168}
 
 
 def parse_bound(argument: str, text: str, *, end_of_day: bool = False) -> str:
-    """An ISO date or time, local unless it names a zone, or an age such as `3d`."""
+    """Return the timestamp for an age such as `3d`, or for an ISO date or time, which is local unless it has a zone.
+
+    With `end_of_day`, a date stands for its last moment. `argument` is the name that an error gives.
+    """
     text = text.strip()
     try:
         if ago := _AGO.fullmatch(text):
@@ -29,5 +32,6 @@ def parse_bound(argument: str, text: str, *, end_of_day: bool = False) -> str:
 
 
 def local(moment: str) -> str:
+    """Return a stored timestamp as a local date and time, to the minute."""
     when = datetime.fromisoformat(moment)
     return (when.astimezone() if 1970 < when.year < 3000 else when).strftime("%Y-%m-%d %H:%M")

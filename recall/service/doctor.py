@@ -1,11 +1,13 @@
-"""Checks the store, the index, the sources, the lock and the clients' wiring. Changes nothing."""
+"""Checks the settings, the store, the index, the transcript folders and the leader. It changes nothing."""
 
 import os
 import shlex
 import shutil
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from sqlite3 import Connection
+
+from msgspec import Struct
 
 from indexer.index import manifest
 from indexer.index.part import Part
@@ -13,57 +15,57 @@ from indexer.index.vector_state import embedded_seqs, read_state
 from indexer.index.vectors import VectorFile
 from indexer.transcripts import roots
 from leader.stamp import holder
-from logs.db import erase
+from logs.db import erase, integrity
 from logs.db.connection import snapshot
 from logs.db.problems import Problem
 from logs.errors import BadInput, NewerFormat, StoreDamaged, StoreUnavailable
 from logs.inbox import queue
 from logs.privacy import repair_copies
 from logs.store import Store
-from recall.install.checks import is_installed, wiring_problems
 from recall.service.caller import Caller
-from recall.service.status import leader_problems, store_problems
+from recall.service.problems import leader_problems, store_problems
 
 _LOW_DISK_BYTES = 50 << 20
 _INDEX = "local-recall index"
 
 
-def examine(caller: Caller) -> dict[str, list[Problem]]:
-    """The findings of each check, by its name."""
+class Check(Struct):
+    name: str
+    problems: list[Problem]
+    notice: str | None = None
+    """Something that is worth saying, but is no fault."""
+
+
+def run_checks(caller: Caller) -> list[Check]:
     store = caller.store
-    return {
-        "settings": list(_settings(caller)),
-        "store": list(_folder(store)),
-        "database": _on_database(store, _database),
-        "index": _on_database(store, _index, quiet=True),
-        "sources": list(_sources(store)),
-        "leader": list(_leader(store)),
-        "clients": wiring_problems(),
-    }
+    return [
+        Check("settings", list(_check_settings(caller))),
+        Check("store", list(_check_folder(store))),
+        Check("database", _check_database(store)),
+        Check("index", _check_index(store)),
+        Check("sources", list(_check_sources(store))),
+        Check("leader", list(_check_leader(store))),
+    ]
 
 
-def notices() -> dict[str, str]:
-    """Return, by the name of its check, what is worth saying but is no fault."""
-    if is_installed():
-        return {}
-    return {
-        "clients": "local-recall is not installed in your Claude Code or Codex settings. To give them memory, run "
-        "`local-recall install`; the command line works without that."
-    }
-
-
-def _on_database(
-    store: Store, check: Callable[[Store, Connection], Iterator[Problem]], *, quiet: bool = False
-) -> list[Problem]:
+def _check_database(store: Store) -> list[Problem]:
     try:
         with snapshot(store) as db:
-            return list(check(store, db))
-    except (StoreDamaged, StoreUnavailable, NewerFormat) as error:
-        if quiet:
-            return [Problem("not checked, because the database cannot be read", "repair the database first")]
-        if isinstance(error, StoreDamaged):
-            return [_damaged(store, str(error.__cause__))]
-        return [Problem(str(error), "upgrade local-recall" if isinstance(error, NewerFormat) else _INDEX)]
+            return list(_database_problems(store, db))
+    except StoreDamaged as error:
+        return [_damaged(store, str(error.__cause__))]
+    except NewerFormat as error:
+        return [Problem(str(error), "upgrade local-recall")]
+    except StoreUnavailable as error:
+        return [Problem(str(error), _INDEX)]
+
+
+def _check_index(store: Store) -> list[Problem]:
+    try:
+        with snapshot(store) as db:
+            return list(_index_problems(store, db))
+    except (StoreDamaged, StoreUnavailable, NewerFormat):
+        return [Problem("not checked, because the database cannot be read", "repair the database first")]
 
 
 def _damaged(store: Store, cause: str) -> Problem:
@@ -75,14 +77,14 @@ def _damaged(store: Store, cause: str) -> Problem:
     )
 
 
-def _settings(caller: Caller) -> Iterator[Problem]:
+def _check_settings(caller: Caller) -> Iterator[Problem]:
     try:
         caller.settings()
     except BadInput as error:
         yield Problem(str(error), "correct that setting")
 
 
-def _folder(store: Store) -> Iterator[Problem]:
+def _check_folder(store: Store) -> Iterator[Problem]:
     if not store.home.exists():
         return
     home = shlex.quote(str(store.home))
@@ -94,20 +96,21 @@ def _folder(store: Store) -> Iterator[Problem]:
         yield Problem(f"the store's disk has only {free >> 20} MB free", f"free some space; see: df -h {home}")
 
 
-def _database(store: Store, db: Connection) -> Iterator[Problem]:
-    if (verdict := db.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
-        yield _damaged(store, " ".join(verdict.split()))
+def _database_problems(store: Store, db: Connection) -> Iterator[Problem]:
+    if corruption := integrity.first_corruption(db):
+        yield _damaged(store, corruption)
         return
     yield from store_problems(store, db)
     if (erase.unswept(db) or erase.next_queued(db)) and holder(store.home) is None:
         yield Problem("forgotten text is not yet erased from the store's files", _INDEX)
 
 
-def _index(store: Store, db: Connection) -> Iterator[Problem]:
+def _index_problems(store: Store, db: Connection) -> Iterator[Problem]:
     rebuild = f"{_INDEX} --rebuild"
     for entry in manifest.entries(db):
         span = f"memories {entry.first} to {entry.last}"
         if not manifest.is_readable(store.index, entry):
+            # The leader may have merged the part away since the snapshot began.
             with snapshot(store) as later:
                 if entry in manifest.entries(later):
                     yield Problem(f"the index of {span} is missing or damaged", rebuild)
@@ -115,17 +118,14 @@ def _index(store: Store, db: Connection) -> Iterator[Problem]:
         part = Part(store.index, entry)
         indexed = {entry.first + int(number) for number in part.columns["kind"].nonzero()[0]}
         part.close()
-        stored, stale = (
-            {seq for (seq,) in db.execute(f"SELECT seq FROM {table} WHERE seq BETWEEN ? AND ?", entry[:2])}
-            for table in ("memories", "stale_postings")
-        )
-        if (indexed ^ stored) - stale:
+        stored = integrity.stored_seqs(db, entry.first, entry.last)
+        if (indexed ^ stored) - integrity.stale_seqs(db, entry.first, entry.last):
             yield Problem(f"the index of {span} disagrees with the database", rebuild)
     if (state := read_state(db)) and VectorFile(store.index, state).first_unsound(embedded_seqs(db, state)):
         yield Problem("some vectors are missing or damaged", f"{_INDEX} --embed")
 
 
-def _sources(store: Store) -> Iterator[Problem]:
+def _check_sources(store: Store) -> Iterator[Problem]:
     unreadable: list[OSError] = []
     for root in sorted({*roots.own_roots(), *roots.registered(store)}):
         for transcript in roots.transcripts(root, unreadable):
@@ -135,7 +135,7 @@ def _sources(store: Store) -> Iterator[Problem]:
         yield Problem(f"cannot list {error.filename}: {error.strerror}", f"chmod u+rx {shlex.quote(error.filename)}")
 
 
-def _leader(store: Store) -> Iterator[Problem]:
+def _check_leader(store: Store) -> Iterator[Problem]:
     current = holder(store.home)
     yield from leader_problems(store, current)
     if current is None and (waiting := len(queue.waiting(store))):

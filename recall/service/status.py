@@ -1,30 +1,26 @@
-"""The state of the store and its leader. Looking never leads, and creates nothing."""
+"""Reports the state of the store and its leader. Asking never starts a leader, and creates nothing."""
 
-import os
-import shlex
 from contextlib import suppress
 from sqlite3 import Connection
-from typing import Any
+from typing import Literal
 
-import msgspec
-import psutil
+from msgspec import Struct, field
 
 from indexer.index import manifest
 from indexer.index.vector_state import count_unembedded
 from indexer.transcripts import roots
 from leader import members
-from leader.backoff import recent_failure
-from leader.stamp import Holder, Stamp, holder
-from logs.db import memory_log, problems, processed_log
-from logs.db.connection import snapshot
+from leader.stamp import Holder, Mode, holder
+from logs.db import counts, memory_log, problems, processed_log
 from logs.db.problems import Problem
 from logs.errors import BadInput, NewerFormat, StoreDamaged, StoreUnavailable
 from logs.inbox import queue
-from logs.inbox.pending import Pending
 from logs.settings import Settings, load_settings
 from logs.store import Store
+from logs.view import ReadView
 from recall.service.caller import Caller
 from recall.service.confinement import visible_part
+from recall.service.problems import leader_problems, store_problems
 from recall.service.shared_folder import folder_notice
 
 _REPAIRS = {
@@ -32,139 +28,155 @@ _REPAIRS = {
     StoreUnavailable: "try again; if it lasts, run `local-recall doctor`",
     NewerFormat: "upgrade local-recall, then restart",
 }
+_EMBEDDER_OFF = 'search is by keyword only: LOCAL_RECALL_EMBEDDER or `embedder` in config.toml is "off"'
 
 
-def status(caller: Caller) -> dict[str, Any]:
-    """The reply of `status --json`, a contract that only gains fields."""
-    store, current = caller.store, holder(caller.store.home)
-    found = leader_problems(store, current)
+class LeaderStatus(Struct):
+    pid: int
+    host_pid: int | None
+    """The window or command that started it."""
+    mode: Mode
+    epoch: int
+    since: str
+    version: str
+    state: Literal["idle", "indexing", "stalled"]
+
+
+class WindowStatus(Struct):
+    pid: int
+    project: str
+
+
+class MemoryCounts(Struct):
+    """The current memories of every project."""
+
+    total: int = 0
+    by_kind: dict[str, int] = {}
+
+
+class Backlog(Struct):
+    transcripts: int = 0
+    inbox: int = 0
+    unindexed: int = 0
+    unembedded: int = 0
+
+    @property
+    def total(self) -> int:
+        return self.transcripts + self.inbox + self.unindexed + self.unembedded
+
+
+class SourceStatus(Struct):
+    """One folder of a client's transcripts."""
+
+    client: str
+    folder: str
+    transcripts: int
+    unread: int
+
+
+class EmbeddingStatus(Struct, omit_defaults=True):
+    state: Literal["on", "off", "unavailable"]
+    model: str
+    reason: str | None = None
+    """Why the state is not "on"."""
+
+
+class Status(Struct, kw_only=True):
+    """The reply of `status --json`, which only ever gains fields."""
+
+    leader: LeaderStatus | None
+    windows: list[WindowStatus]
+    memories: MemoryCounts = field(default_factory=MemoryCounts)
+    backlog: Backlog
+    store: str
+    project: str
+    sources: list[SourceStatus] = []
+    notices: list[str] = []
+    embedding: EmbeddingStatus
+    problems: list[Problem]
+
+
+def get_status(caller: Caller) -> Status:
+    """Return the status. A store or a setting that cannot be read is listed among its problems, and is not raised."""
+    store, leader = caller.store, holder(caller.store.home)
+    found = leader_problems(store, leader)
     settings = Settings()
     try:
         settings = load_settings(store)
-        caller.settings()
+        caller.settings()  # the project's own settings can be wrong too
     except BadInput as error:
         found.append(Problem(str(error), "correct that setting"))
-    folders = sorted({*roots.own_roots(), *roots.registered(store)})
-    report: dict[str, Any] = {
-        "leader": current and _leader(current),
-        "windows": [{"pid": m.pid, "project": m.project} for m in members.alive(store.home) if m.mode == "window"],
-        "memories": {"total": 0, "by_kind": {}},
-        "backlog": {"transcripts": 0, "inbox": len(queue.waiting(store)), "unindexed": 0, "unembedded": 0},
-        "store": str(store.home),
-        "project": caller.project,
-        "sources": [],
-        "notices": [],
-        "embedding": {"state": "on", "model": settings.model},
-    }
-    pending = caller.inbox.look()
+    status = Status(
+        leader=_leader_status(leader) if leader else None,
+        windows=[WindowStatus(m.pid, m.project) for m in members.alive(store.home) if m.mode == "window"],
+        backlog=Backlog(inbox=len(queue.waiting(store))),
+        store=str(store.home),
+        project=caller.project,
+        embedding=EmbeddingStatus("on", settings.model),
+        problems=found,
+    )
     try:
-        with snapshot(store) as db:
-            report["memories"] = _counts(db, pending)
-            seen, set_aside = processed_log.all_seen(db), processed_log.set_aside(db)
-            report["sources"] = [_source(root, seen, set_aside) for root in folders]
-            report["backlog"] |= {
-                "transcripts": sum(source["unread"] for source in report["sources"]),
-                "unindexed": _count_unindexed(db, store),
-                "unembedded": 0 if settings.embedder == "off" else count_unembedded(db, settings.model),
-            }
-            if settings.embedder == "off":
-                reason = 'search is by keyword only: LOCAL_RECALL_EMBEDDER or `embedder` in config.toml is "off"'
-                report["embedding"] |= {"state": "off", "reason": reason}
-            elif unavailable := problems.reported(db).get("embedding"):
-                report["embedding"] |= {"state": "unavailable", "reason": unavailable.problem}
-            found += store_problems(store, db)
-            with suppress(BadInput):  # a bad setting is among the problems already
-                report["notices"] = [notice] if (notice := folder_notice(caller, db)) else []
+        with caller.view() as view:
+            _fill_from_database(status, caller, view, settings)
     except (StoreDamaged, StoreUnavailable, NewerFormat) as error:
-        found.append(Problem(str(error), _REPAIRS[type(error)]))
-    distinct = {problem.problem: problem for problem in found}
-    report["problems"] = msgspec.to_builtins(list(distinct.values()))
+        status.problems.append(Problem(str(error), _REPAIRS[type(error)]))
+    status.problems = list({problem.problem: problem for problem in status.problems}.values())
     if caller.is_confined():
-        _withhold_other_projects(caller, report)
-    return report
+        _withhold_other_projects(status, caller)
+    return status
 
 
-def _withhold_other_projects(caller: Caller, report: dict[str, Any]) -> None:
-    for window in report["windows"]:
-        if window["project"] != caller.project:
-            window["project"] = ""
+def source_statuses(store: Store, db: Connection, unreadable: list[OSError] | None = None) -> list[SourceStatus]:
+    """Count the transcripts in every known folder. Errors in listing a folder are added to `unreadable`."""
+    seen, set_aside = processed_log.all_seen(db), processed_log.set_aside(db)
+    sources = []
+    for root in sorted({*roots.own_roots(), *roots.registered(store)}):
+        transcripts = list(roots.transcripts(root, unreadable))
+        unread = sum(seen.state_of(found.path) != found.seen and found.path not in set_aside for found in transcripts)
+        sources.append(SourceStatus(root.client, root.folder, len(transcripts), unread))
+    return sources
+
+
+def _fill_from_database(status: Status, caller: Caller, view: ReadView, settings: Settings) -> None:
+    db = view.db
+    by_kind = counts.current_by_kind(db, excluding=view.hidden_seqs)
+    status.memories = MemoryCounts(sum(by_kind.values()), by_kind)
+    status.sources = source_statuses(caller.store, db)
+    status.backlog.transcripts = sum(source.unread for source in status.sources)
+    status.backlog.unindexed = _count_unindexed(caller.store, db)
+    if settings.embedder == "off":
+        status.embedding = EmbeddingStatus("off", settings.model, _EMBEDDER_OFF)
+    else:
+        status.backlog.unembedded = count_unembedded(db, settings.model)
+        if failure := problems.reported(db).get("embedding"):
+            status.embedding = EmbeddingStatus("unavailable", settings.model, failure.problem)
+    status.problems += store_problems(caller.store, db)
+    with suppress(BadInput):  # a bad setting is among the problems already
+        if notice := folder_notice(caller, db):
+            status.notices.append(notice)
+
+
+def _withhold_other_projects(status: Status, caller: Caller) -> None:
+    for window in status.windows:
+        if window.project != caller.project:
+            window.project = ""
     # Another window may keep its transcripts inside its project.
     own_folders = {root.folder for root in roots.own_roots()}
-    for source in report["sources"]:
-        if source["folder"] not in own_folders:
-            source["folder"] = ""
-    for problem in report["problems"]:
-        problem.update({name: visible_part(caller, text) for name, text in problem.items()})
-
-
-def leader_problems(store: Store, current: Holder | None) -> list[Problem]:
-    if current is None:
-        failure = recent_failure(store.home)
-        return [Problem(failure, "remove the cause, then run `local-recall index`")] if failure else []
-    found = [
-        Problem(cause, f"remove the cause; {lane} then resumes by itself") for lane, cause in current.failures.items()
+    for source in status.sources:
+        if source.folder not in own_folders:
+            source.folder = ""
+    status.problems = [
+        Problem(visible_part(caller, found.problem), visible_part(caller, found.repair)) for found in status.problems
     ]
-    if current.state == "stalled":
-        found.append(Problem(f"the leader is stalled: {current.stall}", _stall_repair(current.stamp)))
-    return found
 
 
-def _stall_repair(stamp: Stamp) -> str:
-    """Only the process that started a leader replaces it, and only while that process runs."""
-    by_hand = f"kill -CONT {stamp.pid}, or kill -KILL {stamp.pid}"
-    if stamp.mode == "daemon" or stamp.host_pid is None:
-        return by_hand
-    try:
-        host_status = psutil.Process(stamp.host_pid).status()
-    except psutil.NoSuchProcess:
-        host_status = psutil.STATUS_DEAD
-    if host_status in (psutil.STATUS_STOPPED, psutil.STATUS_TRACING_STOP):
-        return f"{by_hand}: its window, PID {stamp.host_pid}, is stopped too and cannot replace it"
-    if host_status in (psutil.STATUS_DEAD, psutil.STATUS_ZOMBIE):
-        return f"{by_hand}: its window is gone and cannot replace it"
-    return "wait: its window replaces it within 30 s"
+def _leader_status(leader: Holder) -> LeaderStatus:
+    stamp = leader.stamp
+    return LeaderStatus(stamp.pid, stamp.host_pid, stamp.mode, stamp.epoch, stamp.since, stamp.version, leader.state)
 
 
-def store_problems(store: Store, db: Connection) -> list[Problem]:
-    found = list(problems.reported(db).values())
-    for path, cause in set_aside_transcripts(db).items():
-        found.append(Problem(f"{path} is set aside: {cause}", "`local-recall index` tries it again"))
-    if store.rejected.is_dir() and (rejected := len(list(store.rejected.iterdir()))):
-        repair = f"read them, then: rm -r {shlex.quote(str(store.rejected))}"
-        found.append(
-            Problem(f"{rejected} files from the inbox could not be applied, and are in {store.rejected}", repair)
-        )
-    return found
-
-
-def set_aside_transcripts(db: Connection) -> dict[str, str]:
-    """Return the cause for each transcript that the leader has stopped trying to read, and that still exists."""
-    return {path: cause for path, cause in processed_log.set_aside(db).items() if os.path.isfile(path)}
-
-
-def _leader(current: Holder) -> dict[str, Any]:
-    names = ("pid", "host_pid", "mode", "epoch", "since", "version")
-    return {name: getattr(current.stamp, name) for name in names} | {"state": current.state}
-
-
-def _counts(db: Connection, pending: Pending) -> dict[str, Any]:
-    by_kind = dict(db.execute("SELECT kind, count(*) FROM memories WHERE +state = 'current' GROUP BY kind"))
-    for memory in memory_log.by_seq(db, memory_log.seqs_of(db, pending.hidden(db))).values():
-        if memory.state == "current":
-            by_kind[memory.kind] -= 1
-    return {
-        "total": sum(by_kind.values()),
-        "by_kind": {kind: count for kind, count in by_kind.items() if count},
-    }
-
-
-def _source(root: roots.Root, seen: processed_log.SeenFiles, set_aside: dict[str, str]) -> dict[str, Any]:
-    transcripts = list(roots.transcripts(root))
-    unread = sum(seen.state_of(found.path) != found.seen and found.path not in set_aside for found in transcripts)
-    return {"client": root.client, "folder": root.folder, "transcripts": len(transcripts), "unread": unread}
-
-
-def _count_unindexed(db: Connection, store: Store) -> int:
-    gaps = [entry[:2] for entry in manifest.entries(db) if not (store.index / entry.name).is_dir()]
+def _count_unindexed(store: Store, db: Connection) -> int:
+    """Count the memories that come after the index's last part, or whose part is missing."""
+    gaps = [(part.first, part.last) for part in manifest.entries(db) if not (store.index / part.name).is_dir()]
     gaps.append((manifest.high_water(db) + 1, memory_log.last_seq(db)))
-    return sum(db.execute("SELECT count(*) FROM memories WHERE seq BETWEEN ? AND ?", gap).fetchone()[0] for gap in gaps)
+    return sum(counts.between(db, first, last) for first, last in gaps)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from markupsafe import Markup, escape
 
-from recall.search.snippets import matches
+from recall.service.snippets import matches
 from recall.text import plain
 
 Wanted = Mapping[str, float]

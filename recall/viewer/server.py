@@ -17,9 +17,9 @@ from starlette.routing import Mount
 from starlette.staticfiles import StaticFiles
 
 from logs.errors import BadInput, RecallError, describe
-from recall.search.arguments import SearchArguments
 from recall.service import search as search_service
 from recall.service.caller import ALL_PROJECTS, Caller
+from recall.service.search_arguments import SearchArguments
 from recall.viewer.pages import editing, forget, health, memory, notes, search, sessions
 from recall.viewer.security import Guard
 from recall.viewer.templates import compile_templates, render

@@ -16,7 +16,7 @@ from logs.memory import RECALL_TAG
 from logs.store import Store
 from recall.hooks.prompt import recall_for
 from recall.hooks.session_start import session_brief
-from recall.hooks.shown_log import Ledger
+from recall.hooks.shown_log import ShownLog
 from recall.service.caller import Caller
 from tests.support.home import wait_until
 from tests.support.memory_sessions import MemoryFile
@@ -136,7 +136,7 @@ def test_racing_hooks_claim_a_memory_once(home):
     home.store.mkdir()
     keys = [f"key {number}" for number in range(50)]
     with ThreadPoolExecutor(8) as pool:
-        claimed = pool.map(lambda _: Ledger(Store(home.store), "now").claim(keys), range(8))
+        claimed = pool.map(lambda _: ShownLog(Store(home.store), "now").claim(keys), range(8))
     assert sorted(key for mine in claimed for key in mine) == sorted(keys)
 
 

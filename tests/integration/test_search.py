@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
+import msgspec
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -9,9 +10,9 @@ from whoosh import index as whoosh_index
 from whoosh.query import Term
 
 from logs.store import Store
-from recall.search.arguments import SearchArguments
 from recall.service.caller import Caller
 from recall.service.search import search
+from recall.service.search_arguments import SearchArguments
 from tests.support.home import wait_until
 
 
@@ -23,7 +24,7 @@ def find(home):
     def find(query, field="content", **filters):
         if not indexed:
             indexed.append(home.run("index"))
-        results = search(caller, SearchArguments(query, **filters), explain=True)["results"]
+        results = msgspec.to_builtins(search(caller, SearchArguments(query, **filters), explain=True).results)
         return [hit[field] for hit in results] if field else results
 
     return find

@@ -12,15 +12,15 @@ from logs.db.problems import Problem
 from logs.store import Store
 from recall.cli.environment import current_caller
 from recall.hooks import session_start
-from recall.search.arguments import SearchArguments
 from recall.service.caller import Caller
 from recall.service.confinement import visible_part
 from recall.service.search import search
+from recall.service.search_arguments import SearchArguments
 from tests.support.home import wait_until
 
 
 def warnings(home):
-    return " ".join(search(Caller(Store(home.store), str(home.project)), SearchArguments("otter"))["warnings"])
+    return " ".join(search(Caller(Store(home.store), str(home.project)), SearchArguments("otter")).warnings)
 
 
 def write(home, change):

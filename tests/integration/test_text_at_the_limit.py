@@ -14,10 +14,10 @@ from indexer.index.languages import language_terms
 from logs import limits
 from logs.db import mentions
 from logs.privacy.redaction import Redactor
-from recall.hooks.relevance import gist
 from recall.hooks.render import clip, sanitize
 from recall.search.query import Query, plain_words
 from recall.search.snippets import passage_in_bytes
+from recall.service.relevance import query_for
 
 # Marks of different combining classes, which normalisation must sort.
 MARKS = ["\u0301", "\u0316", "\u0f73", "\u3099", "\u05b0"]
@@ -55,7 +55,7 @@ def test_stored_text_of_the_greatest_length():
         assert len(mentions.in_text(text)) <= len(text)
         assert len(passage_in_bytes(text, {"absent": 1}, 400).encode()) <= 400
         assert len(clip(sanitize(text), 400).encode()) <= 400
-        assert len(gist(text)) <= limits.QUERY_CHARS
+        assert len(query_for(text)) <= limits.QUERY_CHARS
         wording = Wording("", text)
         assert are_duplicates(wording, wording) == bool(wording.words)
 

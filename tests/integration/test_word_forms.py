@@ -10,9 +10,9 @@ from indexer.index.analysis import terms
 from indexer.index.folding import composed, folded
 from indexer.index.languages import languages_of
 from logs.store import Store
-from recall.search.arguments import SearchArguments
 from recall.service.caller import Caller
 from recall.service.search import search
+from recall.service.search_arguments import SearchArguments
 
 # Each text, and a query in a form that the text lacks.
 FORMS = {
@@ -43,7 +43,7 @@ def test_a_query_finds_other_forms_of_its_words(home):
     caller = Caller(Store(home.store), str(home.project))
 
     def find(query, **options):
-        return [hit["content"] for hit in search(caller, SearchArguments(query, **options))["results"]]
+        return [hit.content for hit in search(caller, SearchArguments(query, **options)).results]
 
     for text, query in FORMS.items():
         assert set(find(query)) == {text, query}

@@ -3,13 +3,13 @@
 import msgspec
 
 from logs.store import Store
-from recall.search.arguments import SearchArguments
 from recall.service import memories
 from recall.service.caller import Caller
 from recall.service.forget import Selection, forget, plan_forget
 from recall.service.notes import Author, NoteArguments, submit_note
 from recall.service.search import search
-from recall.service.status import status
+from recall.service.search_arguments import SearchArguments
+from recall.service.status import get_status
 from tests.support.leader import SteppedLeader
 
 
@@ -43,10 +43,10 @@ class Local:
         return forgotten
 
     def search(self, query, **arguments):
-        return search(self.caller, SearchArguments(query, **arguments))["results"]
+        return msgspec.to_builtins(search(self.caller, SearchArguments(query, **arguments)).results)
 
     def get(self, key, **arguments):
         return msgspec.to_builtins(memories.get_memory(self.caller, memories.GetArguments(key, **arguments)))
 
     def problems(self):
-        return [found["problem"] for found in status(self.caller)["problems"]]
+        return [found.problem for found in get_status(self.caller).problems]

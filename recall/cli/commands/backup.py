@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from logs.store import Store
+from recall.cli.environment import store_caller
 from recall.cli.output import json_option, print_json
 from recall.service.backup import back_up
 from recall.text import counted, plain
@@ -21,8 +21,8 @@ def command(file: Path, force: bool, as_json: bool) -> None:
     Example:
       local-recall backup ~/recall-backup.db
     """
-    count = back_up(Store.locate(), file.absolute(), overwrite=force)
+    backup = back_up(store_caller(), file.absolute(), overwrite=force)
     if as_json:
-        print_json({"file": str(file.absolute()), "memories": count})
+        print_json(backup)
     else:
-        click.echo(f"Wrote {counted(count, 'memory', 'memories')} to {plain(file)}.")
+        click.echo(f"Wrote {counted(backup.memories, 'memory', 'memories')} to {plain(file)}.")

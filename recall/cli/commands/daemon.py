@@ -1,8 +1,7 @@
 import click
 
-from indexer.daemon import Daemon
-from logs.store import Store
-from recall.service import leader_client
+from recall.cli.environment import store_caller
+from recall.service.hosting import run_daemon
 
 
 @click.command("daemon")
@@ -15,6 +14,4 @@ def command() -> None:
     Example:
       local-recall daemon
     """
-    store = Store.locate()
-    leader_client.enrol(store, "daemon")
-    Daemon(store, lambda news: click.echo(news, err=True)).run()
+    run_daemon(store_caller(), lambda message: click.echo(message, err=True))

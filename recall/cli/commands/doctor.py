@@ -4,6 +4,12 @@ import click
 
 from recall.cli.environment import current_caller
 from recall.cli.output import json_option, one_line, print_json
+from recall.install.checks import is_installed, wiring_problems
+
+_NOT_INSTALLED = (
+    "local-recall is not installed in your Claude Code or Codex settings. To give them memory, run "
+    "`local-recall install`; the command line works without that."
+)
 
 
 @click.command("doctor")
@@ -17,22 +23,24 @@ def command(as_json: bool) -> None:
     Example:
       local-recall doctor
     """
-    from recall.service.doctor import examine, notices
+    from recall.service.doctor import Check, run_checks  # slow to import, and `--help` imports every command
 
-    findings, remarks = examine(current_caller()), notices()
+    clients = Check("clients", wiring_problems(), None if is_installed() else _NOT_INSTALLED)
+    checks = [*run_checks(current_caller()), clients]
     problems = [
-        {"check": check, "problem": p.problem, "repair": p.repair} for check in findings for p in findings[check]
+        {"check": check.name, "problem": found.problem, "repair": found.repair}
+        for check in checks
+        for found in check.problems
     ]
     if as_json:
-        print_json(
-            {"ok": not problems, "checks": list(findings), "problems": problems, "notices": list(remarks.values())}
-        )
+        names, notices = [check.name for check in checks], [check.notice for check in checks if check.notice]
+        print_json({"ok": not problems, "checks": names, "problems": problems, "notices": notices})
     else:
-        for check, found in findings.items():
-            mark, colour = ("FAIL", "red") if found else ("--", "yellow") if check in remarks else ("ok", "green")
-            click.echo(f"{click.style(mark.ljust(4), fg=colour)}  {check}")
-            if check in remarks:
-                click.echo(f"      {remarks[check]}")
-            for problem in found:
-                click.echo(f"      {one_line(problem.problem)}\n      repair: {one_line(problem.repair)}")
-    sys.exit(bool(problems))
+        for check in checks:
+            mark, colour = ("FAIL", "red") if check.problems else ("--", "yellow") if check.notice else ("ok", "green")
+            click.echo(f"{click.style(mark.ljust(4), fg=colour)}  {check.name}")
+            if check.notice:
+                click.echo(f"      {check.notice}")
+            for found in check.problems:
+                click.echo(f"      {one_line(found.problem)}\n      repair: {one_line(found.repair)}")
+    sys.exit(1 if problems else 0)

@@ -1,15 +1,11 @@
 import time
-from typing import Any
 
 import click
 
-from logs.errors import RecallError
-from logs.inbox.requests import CatchUp
 from recall.cli.environment import current_caller
 from recall.cli.output import json_option, print_json, warn
 from recall.cli.progress import backlog_bar
-from recall.service import leader_client
-from recall.service.status import status
+from recall.service.indexing import IndexResult, update_index
 from recall.text import counted, plain
 
 
@@ -27,29 +23,21 @@ def command(rebuild: bool, embed: bool, as_json: bool) -> None:
       local-recall index --embed
     """
     caller, began = current_caller(), time.monotonic()
-    with leader_client.leader_present(caller.store) as leader:
-        before = status(caller)["memories"]["total"]
-        embed = embed and caller.settings().embedder != "off"
-        with backlog_bar(caller, embed=embed) as update:
-            result = leader.ask(CatchUp(rebuild=rebuild, embed=embed), update)
-        if failures := result.get("failures"):
-            raise RecallError("; ".join(dict.fromkeys(failures.values())))
-        report = status(caller)
-    total = report["memories"]["total"]
-    for problem in report["problems"]:
-        warn(f"{problem['problem']} ({problem['repair']})")
+    with backlog_bar(caller, embed=embed) as redraw:
+        result = update_index(caller, rebuild=rebuild, embed=embed, while_waiting=redraw)
+    for problem in result.problems:
+        warn(f"{problem.problem} ({problem.repair})")
     if as_json:
-        kept = {name: report[name] for name in ("memories", "backlog", "sources", "problems")}
-        print_json({"added": max(total - before, 0), **kept})
+        print_json(result)
     else:
-        _summarise(report, max(total - before, 0), time.monotonic() - began)
+        _print_summary(result, time.monotonic() - began)
 
 
-def _summarise(report: dict[str, Any], added: int, seconds: float) -> None:
-    if not (transcripts := sum(source["transcripts"] for source in report["sources"])):
+def _print_summary(result: IndexResult, seconds: float) -> None:
+    if not (transcripts := sum(source.transcripts for source in result.sources)):
         click.echo("No transcripts found. Looked in:")
-        for source in report["sources"]:
-            click.echo(f"  {plain(source['folder'])}")
+        for source in result.sources:
+            click.echo(f"  {plain(source.folder)}")
         click.echo("Set CLAUDE_CONFIG_DIR or CODEX_HOME if yours are elsewhere.")
-    memories = counted(report["memories"]["total"], "memory", "memories")
-    click.echo(f"{memories}, {added:,} new, from {counted(transcripts, 'transcript')} in {seconds:.1f} s.")
+    memories = counted(result.memories.total, "memory", "memories")
+    click.echo(f"{memories}, {result.added:,} new, from {counted(transcripts, 'transcript')} in {seconds:.1f} s.")

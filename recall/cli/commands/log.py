@@ -2,13 +2,13 @@ from collections import Counter
 
 import click
 
-from logs import event_log
-from logs.db import processed_log
-from logs.db.connection import snapshot
-from logs.store import Store
+from recall.cli.environment import store_caller
 from recall.cli.output import dim, json_option, one_line, print_json
 from recall.service.dates import local
+from recall.service.events import ProcessedTranscripts, list_processed, read_log_events, read_log_lines
 from recall.text import counted, plain
+
+_DEFAULT_EVENTS = 50
 
 
 @click.command("log")
@@ -28,27 +28,21 @@ def command(processed: bool, lines: int | None, as_json: bool) -> None:
     Example:
       local-recall log --processed
     """
-    store = Store.locate()
-    if processed:
-        _show_processed(store, lines, as_json)
+    caller = store_caller()
+    if processed and as_json:
+        print_json(list_processed(caller, lines))
+    elif processed:
+        _print_processed(list_processed(caller, lines))
     elif as_json:
-        print_json({"events": [event_log.parsed(line) for line in event_log.last_lines(store, lines or 50)]})
+        print_json({"events": read_log_events(caller, lines or _DEFAULT_EVENTS)})
     else:
-        for line in event_log.last_lines(store, lines or 50):
+        for line in read_log_lines(caller, lines or _DEFAULT_EVENTS):
             click.echo(plain(line))
 
 
-def _show_processed(store: Store, lines: int | None, as_json: bool) -> None:
-    with snapshot(store) as db:
-        entries = sorted(processed_log.entries(db), key=lambda entry: entry[2].at)[-(lines or 0) :]
-    skipped = sum((Counter(progress.skipped) for _, _, progress in entries), Counter[str]())
-    if as_json:
-        names = ("offset", "memories", "skipped", "at")
-        listed = [{"path": path, "client": client} | {n: getattr(p, n) for n in names} for path, client, p in entries]
-        print_json({"transcripts": listed, "skipped": skipped})
-        return
-    for path, _, progress in entries:
-        read = f"{counted(progress.memories, 'memory', 'memories')} from {counted(progress.offset, 'byte')}"
-        click.echo(f"{local(progress.at)}  {one_line(path)}  {dim(read)}")
-    for reason, count in skipped.most_common():
+def _print_processed(processed: ProcessedTranscripts) -> None:
+    for transcript in processed.transcripts:
+        read = f"{counted(transcript.memories, 'memory', 'memories')} from {counted(transcript.offset, 'byte')}"
+        click.echo(f"{local(transcript.at)}  {one_line(transcript.path)}  {dim(read)}")
+    for reason, count in Counter(processed.skipped).most_common():
         click.echo(f"skipped {count:>9,}  {reason}")

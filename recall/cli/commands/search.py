@@ -7,8 +7,9 @@ from logs import limits
 from logs.memory import KINDS
 from recall.cli.environment import current_caller
 from recall.cli.output import json_option, one_line, print_json, warn
-from recall.search.arguments import SearchArguments
 from recall.service.dates import local
+from recall.service.search import SearchHit, search
+from recall.service.search_arguments import SearchArguments
 
 _PASSAGE_CHARS = 320
 _NARROWING = ("scope", "since", "until", "file", "branch", "session_id", "topic")
@@ -43,49 +44,44 @@ def command(query: tuple[str, ...], kind: tuple[Any, ...], explain: bool, as_jso
     # A lone `--force` is a query, but beside other words it is more likely a mistyped option.
     if len(query) > 1 and (unknown := next((word for word in query if word.startswith("--")), None)):
         raise click.UsageError(f"No such option: {unknown}. To search for it, put the whole query in quotes.")
-    from recall.service.search import search
-
     caller, text = current_caller(), " ".join(query)
-    reply = search(caller, SearchArguments(text, kind=list(kind) or None, **filters), explain=explain)
+    found = search(caller, SearchArguments(text, kind=list(kind) or None, **filters), explain=explain)
     if as_json:
-        print_json(reply)
+        print_json(found)
         return
-    for warning in reply["warnings"]:
+    for warning in found.warnings:
         warn(warning)
-    if reply["results"]:
-        _print_hits(reply["results"], text, caller.project)
+    if found.results:
+        _print_hits(found.results, text, caller.project)
     else:
         where = "" if filters["project"] else f" in {caller.project}. Try --project all, or `local-recall index`"
         warn(f"Nothing found{where}.")
 
 
-def _print_hits(results: list[dict[str, Any]], query: str, project: str) -> None:
+def _print_hits(hits: list[SearchHit], query: str, project: str) -> None:
     from rich.console import Console
     from rich.padding import Padding
     from rich.text import Text
 
-    from recall.search.query import Query
-    from recall.search.snippets import matches, passage
+    from recall.service.snippets import matches, passage, terms_of
 
-    console, wanted = Console(), dict.fromkeys(Query(query).terms, 1.0)
-    for hit in results:
-        heading = Text.assemble((local(hit["occurred_at"]), "bold"), "  ", (hit["kind"], "cyan"))
-        if hit["project"] != project:
-            heading.append(f"  {one_line(os.path.basename(hit['project']))}", "magenta")
-        console.print(heading.append(f"  {hit['similarity']:.2f}  {one_line(hit['id'])}", "dim"), soft_wrap=True)
-        body = Text(passage(one_line(hit["content"]), wanted, _PASSAGE_CHARS))
+    console, wanted = Console(), terms_of(query)
+    for hit in hits:
+        heading = Text.assemble((local(hit.occurred_at), "bold"), "  ", (hit.kind, "cyan"))
+        if hit.project != project:
+            heading.append(f"  {one_line(os.path.basename(hit.project))}", "magenta")
+        console.print(heading.append(f"  {hit.similarity:.2f}  {one_line(hit.id)}", "dim"), soft_wrap=True)
+        body = Text(passage(one_line(hit.content), wanted, _PASSAGE_CHARS))
         for start, end, _ in matches(body.plain, wanted):
             body.stylize("bold yellow", start, end)
         lines = [body]
-        if hit["kind"] == "note" and not hit["content"].startswith(hit["subject"].rstrip("…")):
-            lines.insert(0, Text(one_line(hit["subject"]), "bold"))
-        lines += [Text(f"{name}: {one_line(hit[name])}", "dim") for name in ("asked", "then") if name in hit]
-        if "explain" in hit:
-            lines.append(
-                Text(
-                    "score: " + ", ".join(f"{name} {part:+.3f}" for name, part in hit["explain"].items()),
-                    "dim",
-                )
-            )
+        if hit.kind == "note" and not hit.content.startswith(hit.subject.rstrip("…")):
+            lines.insert(0, Text(one_line(hit.subject), "bold"))
+        for label, turn in (("asked", hit.asked), ("then", hit.then)):
+            if turn:
+                lines.append(Text(f"{label}: {one_line(turn)}", "dim"))
+        if hit.explain is not None:
+            parts = ", ".join(f"{name} {part:+.3f}" for name, part in hit.explain.items())
+            lines.append(Text(f"score: {parts}", "dim"))
         console.print(Padding(Text("\n").join(lines), (0, 0, 0, 2), expand=False))
         console.print()

@@ -1,18 +1,12 @@
 import gc
-import logging
 import os
 import signal
-from contextlib import suppress
 
 import click
 
-from leader import members
-from logs.errors import StoreUnavailable
 from recall.cli.environment import current_caller
 from recall.cli.output import warn
-from recall.service import leader_client
-
-log = logging.getLogger(__name__)
+from recall.service.hosting import open_window
 
 
 @click.command("serve")
@@ -27,12 +21,7 @@ def command(tools: str) -> None:
     # Python's own handler would leave the server hanging on its open input.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     caller = current_caller(is_agent=True)
-    try:
-        leader_client.enrol(caller.store, "window", caller.project)
-    except StoreUnavailable as error:
-        warn(f"local-recall: {error}; searching still works")
-    log.info("window opened in %s", caller.project)
-    with leader_client.candidate(caller.store, "window"):
+    with open_window(caller, lambda message: warn(f"local-recall: {message}")):
         # The SDK builds many long-lived objects, which the collector would walk again and again.
         gc.disable()
         from recall.server.registry import TOOLSETS
@@ -45,7 +34,5 @@ def command(tools: str) -> None:
             if toolset.on_start:
                 toolset.on_start(caller)
         serve(caller, toolsets)
-    with suppress(OSError):
-        members.leave(caller.store.home)
-    # A call that still waits for its result has nobody left to tell.
+    # The client is gone, so do not wait for the threads of calls that are still running.
     os._exit(0)

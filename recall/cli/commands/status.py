@@ -1,12 +1,12 @@
 import time
-from typing import Any
+from collections import Counter
 
 import click
 
 from recall.cli.environment import current_caller
 from recall.cli.output import bold, dim, json_option, one_line, print_json
 from recall.service.dates import local
-from recall.service.status import status
+from recall.service.status import LeaderStatus, MemoryCounts, Status, get_status
 from recall.text import counted
 
 _COLOURS = {"idle": "green", "indexing": "cyan", "stalled": "red"}
@@ -31,13 +31,13 @@ def command(watch: bool, as_json: bool) -> None:
     caller = current_caller()
     try:
         while True:
-            report = status(caller)
+            status = get_status(caller)
             if as_json:
-                print_json(report)
+                print_json(status)
             else:
                 if watch:
                     click.clear()
-                click.echo("\n".join(f"{bold(label.ljust(9))} {text}" for label, text in _rows(report)))
+                click.echo("\n".join(f"{bold(label.ljust(9))} {text}" for label, text in _rows(status)))
             if not watch:
                 return
             time.sleep(1)
@@ -45,38 +45,40 @@ def command(watch: bool, as_json: bool) -> None:
         return
 
 
-def _rows(report: dict[str, Any]) -> list[tuple[str, str]]:
-    memories, embedding = report["memories"], report["embedding"]
-    kinds = ", ".join(f"{count:,} {kind}" for kind, count in sorted(memories["by_kind"].items(), key=lambda k: -k[1]))
-    backlog = ", ".join(f"{count:,} {_BACKLOG[name]}" for name, count in report["backlog"].items() if count)
-    rows = [("Leader", _leader(report["leader"]))]
-    rows += _labelled("Windows", [f"PID {w['pid']}  {one_line(w['project'])}" for w in report["windows"]] or ["none"])
-    rows += [
-        ("Memories", f"{memories['total']:,}" + dim(f"  {kinds}") * bool(kinds)),
-        ("Backlog", backlog or "none"),
-        ("Semantic", one_line(embedding.get("reason") or embedding["model"])),
+def _rows(status: Status) -> list[tuple[str, str]]:
+    """Return the label and the text of each line."""
+    windows = [f"PID {window.pid}  {one_line(window.project)}" for window in status.windows]
+    backlog = [f"{count:,} {label}" for name, label in _BACKLOG.items() if (count := getattr(status.backlog, name))]
+    sources = [f"{one_line(s.folder)}  {dim(counted(s.transcripts, 'transcript'))}" for s in status.sources]
+    rows = [
+        ("Leader", _leader(status.leader)),
+        *_labelled("Windows", windows or ["none"]),
+        ("Memories", _memories(status.memories)),
+        ("Backlog", ", ".join(backlog) or "none"),
+        ("Semantic", one_line(status.embedding.reason or status.embedding.model)),
+        *_labelled("Sources", sources),
+        ("Store", one_line(status.store)),
+        *(("Notice", one_line(notice)) for notice in status.notices),
     ]
-    rows += _labelled(
-        "Sources",
-        [f"{one_line(s['folder'])}  {dim(counted(s['transcripts'], 'transcript'))}" for s in report["sources"]],
-    )
-    rows.append(("Store", one_line(report["store"])))
-    rows += [("Notice", one_line(notice)) for notice in report["notices"]]
-    for problem in report["problems"]:
-        rows += [
-            ("Problem", click.style(one_line(problem["problem"]), fg="red")),
-            ("", f"→ {one_line(problem['repair'])}"),
-        ]
+    for problem in status.problems:
+        rows.append(("Problem", click.style(one_line(problem.problem), fg="red")))
+        rows.append(("", f"→ {one_line(problem.repair)}"))
     return rows
 
 
-def _leader(leader: dict[str, Any] | None) -> str:
+def _leader(leader: LeaderStatus | None) -> str:
     if leader is None:
         return "none  " + dim("(an open window leads, or run `local-recall daemon`)")
-    host = f"for window {leader['host_pid']}" if leader["mode"] == "window" else leader["mode"]
-    state = click.style(leader["state"], fg=_COLOURS[leader["state"]], bold=True)
-    return f"PID {leader['pid']}  {state}  " + dim(f"{host}, epoch {leader['epoch']}, since {local(leader['since'])}")
+    host = f"for window {leader.host_pid}" if leader.mode == "window" else leader.mode
+    state = click.style(leader.state, fg=_COLOURS[leader.state], bold=True)
+    return f"PID {leader.pid}  {state}  " + dim(f"{host}, epoch {leader.epoch}, since {local(leader.since)}")
+
+
+def _memories(memories: MemoryCounts) -> str:
+    kinds = ", ".join(f"{count:,} {kind}" for kind, count in Counter(memories.by_kind).most_common())
+    return f"{memories.total:,}" + (dim(f"  {kinds}") if kinds else "")
 
 
 def _labelled(label: str, lines: list[str]) -> list[tuple[str, str]]:
+    """Return rows of which only the first has the label."""
     return [("" if number else label, line) for number, line in enumerate(lines)]

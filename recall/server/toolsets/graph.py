@@ -4,9 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 import msgspec
-from mcp import types
 
-from recall.server.dispatch import Call, Reply, Resource, Tool, Toolset
+from recall.server.dispatch import Call, Reply, Resource, ResourceSpec, StructuredReply, Tool, Toolset, ToolSpec
 from recall.server.toolsets import graph_schemas
 from recall.server.toolsets.graph_schemas import Schema, array, record, text, texts
 from recall.service.caller import Caller
@@ -41,18 +40,20 @@ def _tool(operation: Callable[[Asked], Any], description: str, arguments: Schema
         warning = _follower.catch_up(call.caller)
         reply = msgspec.to_builtins(operation(Asked(call.caller, access.address_of(call.caller, call.client), given)))
         shown = reply["message"] if deletes else _indented(reply if reads else next(iter(reply.values())))
-        blocks = [types.TextContent(type="text", text=block) for block in (shown, warning) if block]
-        return types.CallToolResult(content=[*blocks], structured_content=reply)
+        return StructuredReply([text for text in (shown, warning) if text], reply)
 
-    definition = types.Tool(
+    definition = ToolSpec(
         name=name,
         title=name.replace("_", " ").title(),
         description=description,
         input_schema=graph_schemas.for_input(arguments),
         output_schema=graph_schemas.for_output(result),
-        annotations=types.ToolAnnotations(
-            read_only_hint=reads, destructive_hint=deletes, idempotent_hint=reads or deletes, open_world_hint=False
-        ),
+        annotations={
+            "read_only_hint": reads,
+            "destructive_hint": deletes,
+            "idempotent_hint": reads or deletes,
+            "open_world_hint": False,
+        },
     )
     return Tool(definition, run)
 
@@ -124,7 +125,7 @@ TOOLSET = Toolset(
     tools=[*_WRITING, *_READING],
     resources=[
         Resource(
-            types.Resource(
+            ResourceSpec(
                 uri="memory://knowledge-graph",
                 name="knowledge-graph",
                 title="Knowledge Graph",

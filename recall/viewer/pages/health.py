@@ -10,7 +10,7 @@ from starlette.routing import Route
 
 from logs.db.connection import snapshot
 from logs.errors import BadInput, NewerFormat, StoreDamaged, StoreUnavailable
-from recall.service.status import status
+from recall.service.status import get_status
 from recall.viewer.activity import DAYS, activity
 from recall.viewer.params import caller_of, number_asked
 from recall.viewer.templates import render
@@ -32,7 +32,7 @@ def health_page(request: Request) -> Response:
         past["activity"] = chart = activity(db, until)
         past["earlier"] = chart.days[0] - timedelta(days=1)
         past["later"] = chart.days[-1] < date.today() and min(chart.days[-1] + timedelta(days=DAYS), date.today())
-    return render(request, "health", report=status(caller), **past)
+    return render(request, "health", report=get_status(caller), **past)
 
 
 def _day(text: str | None) -> date | None:

@@ -1,4 +1,4 @@
-"""What a search is asked."""
+"""The arguments of a search, as tools, commands and the viewer give them."""
 
 from typing import Annotated
 

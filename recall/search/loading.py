@@ -1,0 +1,36 @@
+"""Reads the candidates' memories through the read view."""
+
+from collections.abc import Mapping, Sequence
+
+from indexer.index.analysis import searchable_text
+from logs.memory import Memory
+from logs.view import ReadView
+from recall.search.hit import Hit
+from recall.search.query import plain_words
+
+
+def has_phrases(memory: Memory, phrases: Sequence[str]) -> bool:
+    """Tell whether a memory has every phrase. The index has no positions, so only the text can show that."""
+    text = plain_words(searchable_text(memory)) if phrases else ""
+    return all(phrase in text for phrase in phrases)
+
+
+class HitLoader:
+    def __init__(self, view: ReadView, queued: Mapping[int, Memory], phrases: Sequence[str], topic_bytes: int) -> None:
+        """`queued` has the notes that are still in the inbox, by the `seq` that the index gave them."""
+        self._view, self._queued, self._phrases, self._topic_bytes = view, queued, phrases, topic_bytes
+        self._loaded: dict[int, Memory | None] = {}
+
+    def prefetch(self, hits: list[Hit]) -> None:
+        """Read the memories of several hits with one query."""
+        stored = self._view.by_seq(hit.seq for hit in hits)
+        for hit in hits:
+            if memory := self._queued.get(hit.seq) or stored.get(hit.seq):
+                memory = self._view.with_topic_text(memory, self._topic_bytes, including=hit.matched_seq)
+            self._loaded[hit.seq] = memory if memory and has_phrases(memory, self._phrases) else None
+
+    def load(self, hit: Hit) -> Memory | None:
+        """Return a hit's memory, or None if the reader may not see it or it lacks one of the phrases."""
+        if hit.seq not in self._loaded:
+            self.prefetch([hit])
+        return self._loaded[hit.seq]

@@ -1,0 +1,39 @@
+"""Brings the store and its index up to date."""
+
+from collections.abc import Callable
+
+from msgspec import Struct
+
+from logs.db.problems import Problem
+from logs.errors import RecallError
+from logs.inbox.requests import CatchUp
+from recall.service.caller import Caller
+from recall.service.leader_client import leader_present
+from recall.service.status import Backlog, MemoryCounts, SourceStatus, get_status
+
+
+class IndexResult(Struct):
+    added: int
+    """How many more current memories there are than before."""
+    memories: MemoryCounts
+    backlog: Backlog
+    sources: list[SourceStatus]
+    problems: list[Problem]
+
+
+def update_index(
+    caller: Caller, *, rebuild: bool = False, embed: bool = False, while_waiting: Callable[[], None] = lambda: None
+) -> IndexResult:
+    """Return once everything new is stored and indexed, and what was forgotten is erased.
+
+    `rebuild` builds the keyword index again. `embed` also waits for the vectors. `while_waiting` is called often.
+    """
+    with leader_present(caller.store) as leader:
+        before = get_status(caller).memories.total
+        embed = embed and caller.settings().embedder != "off"
+        result = leader.ask(CatchUp(rebuild=rebuild, embed=embed), while_waiting)
+        if failures := result.get("failures"):
+            raise RecallError("; ".join(dict.fromkeys(failures.values())))
+        status = get_status(caller)
+    added = max(status.memories.total - before, 0)
+    return IndexResult(added, status.memories, status.backlog, status.sources, status.problems)

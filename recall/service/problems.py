@@ -1,0 +1,60 @@
+"""Finds the problems of the leader and the store that `status`, `doctor`, searches and the brief report."""
+
+import os
+import shlex
+from sqlite3 import Connection
+
+import psutil
+
+from leader.backoff import recent_failure
+from leader.stamp import Holder, Stamp
+from logs.db import problems, processed_log
+from logs.db.problems import Problem
+from logs.store import Store
+
+
+def leader_problems(store: Store, current: Holder | None) -> list[Problem]:
+    """Return what is wrong with the current leader or, if there is none, why the last one ended."""
+    if current is None:
+        failure = recent_failure(store.home)
+        return [Problem(failure, "remove the cause, then run `local-recall index`")] if failure else []
+    found = [
+        Problem(cause, f"remove the cause; {lane} then resumes by itself") for lane, cause in current.failures.items()
+    ]
+    if current.state == "stalled":
+        found.append(Problem(f"the leader is stalled: {current.stall}", _stall_repair(current.stamp)))
+    return found
+
+
+def _stall_repair(stamp: Stamp) -> str:
+    """Return the repair for a stall. Only the process that started a leader replaces it, and only while it runs."""
+    by_hand = f"kill -CONT {stamp.pid}, or kill -KILL {stamp.pid}"
+    if stamp.mode == "daemon" or stamp.host_pid is None:
+        return by_hand
+    try:
+        host_status = psutil.Process(stamp.host_pid).status()
+    except psutil.NoSuchProcess:
+        host_status = psutil.STATUS_DEAD
+    if host_status in (psutil.STATUS_STOPPED, psutil.STATUS_TRACING_STOP):
+        return f"{by_hand}: its window, PID {stamp.host_pid}, is stopped too and cannot replace it"
+    if host_status in (psutil.STATUS_DEAD, psutil.STATUS_ZOMBIE):
+        return f"{by_hand}: its window is gone and cannot replace it"
+    return "wait: its window replaces it within 30 s"
+
+
+def store_problems(store: Store, db: Connection) -> list[Problem]:
+    """Return the problems that leaders have recorded, and the transcripts and requests that they gave up on."""
+    found = list(problems.reported(db).values())
+    for path, cause in set_aside_transcripts(db).items():
+        found.append(Problem(f"{path} is set aside: {cause}", "`local-recall index` tries it again"))
+    if store.rejected.is_dir() and (rejected := len(list(store.rejected.iterdir()))):
+        repair = f"read them, then: rm -r {shlex.quote(str(store.rejected))}"
+        found.append(
+            Problem(f"{rejected} files from the inbox could not be applied, and are in {store.rejected}", repair)
+        )
+    return found
+
+
+def set_aside_transcripts(db: Connection) -> dict[str, str]:
+    """Return the cause for each transcript that the leader has stopped trying to read, and that still exists."""
+    return {path: cause for path, cause in processed_log.set_aside(db).items() if os.path.isfile(path)}

@@ -1,0 +1,108 @@
+"""Runs the searcher for a caller: checks the arguments, opens a view that the index agrees with, and adds warnings.
+
+This imports NumPy and Whoosh, so other modules import it only when they search.
+"""
+
+import os
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import count
+
+from leader.stamp import holder
+from logs import limits
+from logs.errors import BadInput
+from logs.inbox import doorbell
+from logs.memory import Kind, check_scope
+from logs.view import ReadView
+from recall.search.filters import Filters
+from recall.search.query import Query
+from recall.search.request import SearchRequest
+from recall.search.searcher import RankedHits
+from recall.service.caller import Caller
+from recall.service.dates import parse_bound
+from recall.service.search_arguments import SearchArguments
+from recall.service.search_warnings import store_warnings
+
+_LEADER_WAIT_SECONDS = 0.5
+_MISSING_PART_RETRIES = 2
+
+
+def request_for(
+    caller: Caller, arguments: SearchArguments, default_kinds: Sequence[Kind], *, unfinished: bool = False
+) -> SearchRequest:
+    """Check a search's arguments, and return the searcher's request. If `unfinished`, the user is still typing."""
+    is_semantic = caller.settings().embedder != "off"
+    query = Query(arguments.query, unfinished=unfinished)
+    project = caller.scope(arguments.project)
+    filters = _filters(arguments, default_kinds, project or caller.project)
+    topic_bytes = arguments.max_tokens * limits.BYTES_PER_TOKEN
+    return SearchRequest(query, project, filters, arguments.limit, topic_bytes, is_semantic)
+
+
+@contextmanager
+def searchable_view(caller: Caller) -> Iterator[ReadView]:
+    """Open a view, and bring the caller's searcher to the same state.
+
+    It reads the inbox, then the database, then the index: the reverse of the order in which they are written.
+    """
+    searcher = caller.searcher()
+    with searcher.lock:
+        deadline = time.monotonic() + _LEADER_WAIT_SECONDS
+        for attempt in count():
+            with caller.view() as view:
+                searcher.refresh(view)
+                # The leader can merge a part away just after the snapshot began.
+                lost_a_part = searcher.index.has_missing_parts and attempt < _MISSING_PART_RETRIES
+                if not lost_a_part and not (time.monotonic() < deadline and _is_commit_imminent(caller, view)):
+                    yield view
+                    return
+            doorbell.ring(caller.store)
+            time.sleep(0.003)
+
+
+def rank(caller: Caller, view: ReadView, request: SearchRequest) -> RankedHits:
+    """Search a view from `searchable_view`, and warn of whatever the store lacks."""
+    searcher = caller.searcher()
+    ranked = searcher.search(view, request)
+    ranked.warnings[:0] = store_warnings(caller, view, searcher.index.unsearched)
+    return ranked
+
+
+def _is_commit_imminent(caller: Caller, view: ReadView) -> bool:
+    """Tell whether a working leader is about to commit a write that no reader can show before then."""
+    if not view.queued.needing_leader:
+        return False
+    leader = holder(caller.store.home)
+    return leader is not None and leader.state != "stalled"
+
+
+def _filters(arguments: SearchArguments, default_kinds: Sequence[Kind], project: str) -> Filters:
+    scope, file, branch, session_id, topic = labels = [
+        _label(name, getattr(arguments, name)) for name in ("scope", "file", "branch", "session_id", "topic")
+    ]
+    if scope:
+        check_scope("scope", scope)
+    kinds = [arguments.kind] if isinstance(arguments.kind, str) else arguments.kind
+    since = arguments.since and parse_bound("since", arguments.since)
+    until = arguments.until and parse_bound("until", arguments.until, end_of_day=True)
+    if since and until and since > until:
+        raise BadInput(f"since ({arguments.since}) is later than until ({arguments.until})")
+    return Filters(
+        kinds=kinds or default_kinds,
+        since=since,
+        until=until,
+        scope=scope,
+        # An absolute path also means the same file in any worktree of the project.
+        file=file and os.path.normpath(file).removeprefix(project + os.sep),
+        branch=branch,
+        session_id=session_id,
+        topic=topic,
+        is_narrowed=bool(any(labels) or kinds or since or until),
+    )
+
+
+def _label(name: str, value: str | None) -> str | None:
+    """Return an argument without the lone surrogates that SQLite refuses. Raise if it is too long."""
+    limits.check_length(name, value, limits.LABEL_CHARS)
+    return value and value.encode(errors="replace").decode()

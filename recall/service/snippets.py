@@ -1,0 +1,11 @@
+"""Finds a query's words in a text, for front ends that show or mark them. This imports Whoosh."""
+
+from recall.search.query import Query
+from recall.search.snippets import matches, passage
+
+__all__ = ["matches", "passage", "terms_of"]
+
+
+def terms_of(query: str) -> dict[str, float]:
+    """Return a query's terms with equal weights, as `matches` and `passage` take them."""
+    return dict.fromkeys(Query(query).terms, 1.0)
