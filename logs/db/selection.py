@@ -44,7 +44,7 @@ def named_with(db: Connection, memory: Memory) -> set[str]:
     if memory.topic and memory.state == "current" and memory.seq:
         ids.update(waiting := [version.id for version in topics.versions(db, memory.project, memory.topic)])
     while waiting:
-        earlier = _predecessors(db, waiting) if memory.state == "current" else _absorbed(db, waiting)
+        earlier = predecessors(db, waiting) if memory.state == "current" else _absorbed(db, waiting)
         ids.update(waiting := list(earlier - ids))
     return ids
 
@@ -117,7 +117,7 @@ def quotes(action: str, entry: str) -> bool:
     return bool(line) and any(re.search(whole_line, normalized(text)) for text in action.splitlines())
 
 
-def _predecessors(db: Connection, ids: list[str]) -> set[str]:
+def predecessors(db: Connection, ids: list[str]) -> set[str]:
     """Return the notes that these superseded. A forgotten one is among them, since it may lead to older ones."""
     listed = json.dumps(ids)
     pointing_here = f"SELECT id FROM memories WHERE superseded_by {AMONG} AND state != 'current' AND +kind = 'note'"

@@ -6,9 +6,10 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
+from indexer.claude_memory.parser import identity
 from logs import limits, origins
 from logs.db import mentions, session_log, topics
-from logs.memory import Kind, Memory, State
+from logs.memory import Kind, Memory, State, subject_of
 from logs.view import ReadView
 from recall.service.caller import Caller
 from recall.service.memory_pages import EarlierVersion, MemoryCursor, memory_page
@@ -110,6 +111,13 @@ def get_memory(caller: Caller, arguments: GetArguments) -> MemoryDetail:
         next_cursor=page.next_cursor,
         related=[RelatedNote(note.id, note.subject) for note in related],
     )
+
+
+def has_own_subject(note: Memory) -> bool:
+    """Tell whether a note's subject was chosen for it, and not taken from its first line."""
+    # The subject of a memory file's entry is its first line without the list marker.
+    entry_line = identity(note.content.partition("\n")[0])
+    return note.subject not in (subject_of(note.content), subject_of(entry_line))
 
 
 def display_text(view: ReadView, memory: Memory) -> str:

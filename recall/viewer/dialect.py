@@ -13,7 +13,7 @@ _BARE_PIPE = re.compile(r"(?<!\\)\|")
 
 
 def _asterisk_emphasis(state: StateInline, silent: bool) -> bool:
-    """Reads asterisks as emphasis, but not those of `dist/*.o` or `2*3*4`, nor the underscores of `__init__.py`."""
+    """Read asterisks as emphasis, but not those of `dist/*.o` or `2*3*4`, nor the underscores of `__init__.py`."""
     start = state.pos
     if state.src[start] != "*" or not emphasis.tokenize(state, silent):
         return False
@@ -32,7 +32,7 @@ parser.inline.ruler.at("emphasis", _asterisk_emphasis)
 
 
 def parse(text: str) -> list[Token] | None:
-    """Returns the tokens of a text, or None if formatting would drop some of it."""
+    """Return the tokens of a text, or None if formatting would drop some of it."""
     tokens, lines = parser.parse(text), text.split("\n")
     rows = [token.map[0] for token in tokens if token.type == "tr_open" and token.map]
     # A table is split at every pipe before its cells are read, even at one between backticks.
@@ -45,18 +45,18 @@ def parse(text: str) -> list[Token] | None:
 
 
 def _without_overfull_tables(tokens: list[Token], escaped_lines: list[str], lines: list[str]) -> list[Token]:
-    """Turns a table into a code block if a row has more cells than its header, since those would be dropped."""
+    """Turn a table into a code block if a row has more cells than its header, since those would be dropped."""
     kept: list[Token] = []
-    opened = 0
+    table_start = 0
     for token in tokens:
         if token.type == "table_open":
-            opened = len(kept)
+            table_start = len(kept)
         kept.append(token)
-        if token.type == "table_close" and (span := kept[opened].map):
-            columns = sum(cell.type == "th_open" for cell in kept[opened:])
+        if token.type == "table_close" and (span := kept[table_start].map):
+            columns = sum(cell.type == "th_open" for cell in kept[table_start:])
             if any(_count_cells(row) > columns for row in escaped_lines[span[0] + 2 : span[1]]):
                 source = "\n".join(lines[span[0] : span[1]])
-                kept[opened:] = [Token("code_block", "code", 0, map=span, level=token.level, content=source)]
+                kept[table_start:] = [Token("code_block", "code", 0, map=span, level=token.level, content=source)]
     return kept
 
 

@@ -9,25 +9,25 @@ from markupsafe import Markup, escape
 from recall.service.snippets import matches
 from recall.text import plain
 
-Wanted = Mapping[str, float]
+Terms = Mapping[str, float]
+"""The search terms to highlight, each with its weight."""
 
 _WITHOUT_PUNCTUATION = re.compile(r"\w(.*\w)?")
 _NEAR_CHARS = 80
 
 
-def marked(text: str, wanted: Wanted | None = None) -> Markup:
-    """Returns plain text as HTML, with the words that were searched for in `<mark>`."""
-    text, pieces, done = plain(text), [], 0
-    for start, end in spans(text, wanted):
-        pieces.append(f"{escape(text[done:start])}<mark>{escape(text[start:end])}</mark>")
-        done = end
-    return Markup("".join(pieces)) + text[done:]
+def marked(text: str, terms: Terms | None = None) -> Markup:
+    """Return plain text as HTML, with the words that were searched for in `<mark>`."""
+    text, pieces, position = plain(text), [], 0
+    for start, end in match_spans(text, terms):
+        pieces.append(f"{escape(text[position:start])}<mark>{escape(text[start:end])}</mark>")
+        position = end
+    return Markup("".join(pieces)) + text[position:]
 
 
-def best_match(text: str, wanted: Wanted) -> int:
-    """Returns the offset of the word from which the most wanted terms follow closely, or 0 if none matches."""
-    found = list(matches(text, wanted))
-
+def best_match(text: str, terms: Terms) -> int:
+    """Return the offset of the word from which the most search terms follow closely, or 0 if none matches."""
+    found = list(matches(text, terms))
     starts = [start for start, _, _ in found]
 
     def terms_near(offset: int) -> int:
@@ -37,10 +37,10 @@ def best_match(text: str, wanted: Wanted) -> int:
     return max(starts, key=terms_near, default=0)
 
 
-def spans(text: str, wanted: Wanted | None) -> list[tuple[int, int]]:
-    """Returns the start and end of each match: in a path, an identifier or unspaced script, only the matching part."""
+def match_spans(text: str, terms: Terms | None) -> list[tuple[int, int]]:
+    """Return the start and end of each match. In a path, an identifier or unspaced script, only a part matches."""
     found = []
-    for start, end, term in matches(text, wanted) if wanted else ():
+    for start, end, term in matches(text, terms) if terms else ():
         word = text[start:end]
         # The stem of `retry` is `retri`.
         stem = re.escape(term[:-1]) + "[iy]" if term.endswith("i") else re.escape(term)

@@ -1,4 +1,4 @@
-"""Remembered text as HTML. All of it is escaped; links and images are shown as text and lead nowhere."""
+"""Renders remembered text as HTML. All of it is escaped; links and images are shown as text and lead nowhere."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -15,12 +15,12 @@ from pygments.lexers import get_lexer_by_name
 
 from recall.text import plain
 from recall.viewer import dialect
-from recall.viewer.highlighting import Wanted, best_match, marked, spans
+from recall.viewer.highlighting import Terms, best_match, marked, match_spans
 
 # Longer text is shown unformatted, which keeps a page quick whatever is in it.
 _MARKDOWN_CHARS = 60_000
 _COLOURED_CHARS = 6_000
-# Not every lexer: the text chooses it, and some take very long on odd input.
+# Only these lexers are used. The text chooses its lexer, and some of the others take very long on odd input.
 _LANGUAGES = {
     "bash", "c", "c++", "console", "cpp", "csharp", "css", "diff", "docker", "dockerfile", "go", "golang", "html",
     "ini", "java", "javascript", "js", "json", "jsx", "kotlin", "lua", "make", "makefile", "php", "py", "python",
@@ -40,7 +40,7 @@ _COLOURS = {
     syntax.Generic.Inserted: "string",
     syntax.Generic.Deleted: "removed",
 }
-_LOUD_MARKS = re.compile(
+_DISTRACTING_MARKUP = re.compile(
     r"^ *```\w*$|(?<![A-Za-z0-9/])\*\*(\w[^*\n]{0,200})\*\*(?![A-Za-z0-9/])|`([^`\n]{1,200})`", re.MULTILINE
 )
 _ANCHOR = '<span id="hit"></span>'
@@ -49,49 +49,50 @@ _BULLETS = {"+": "plus", "-": "minus"}
 
 
 def flattened(text: str) -> str:
-    """Markdown on one line, without its most distracting marks."""
-    return " ".join(_LOUD_MARKS.sub(r"\1\2", text).split())
+    """Return Markdown on one line, without its code fences, backticks and bold markers."""
+    return " ".join(_DISTRACTING_MARKUP.sub(r"\1\2", text).split())
 
 
-def verbatim(text: str, wanted: Wanted | None = None, hit: slice | None = None) -> Markup:
-    """Returns the text exactly as written. The best match within the part `hit` gets the anchor `hit`."""
-    offset = _hit_offset(text, wanted, hit) if hit else 0
-    html = marked(text[:offset], wanted) + Markup(_ANCHOR if hit else "") + marked(text[offset:], wanted)
+def verbatim(text: str, terms: Terms | None = None, hit: slice | None = None) -> Markup:
+    """Return the text exactly as written. The best match within the part `hit` gets the anchor `hit`."""
+    offset = _hit_offset(text, terms, hit) if hit else 0
+    html = marked(text[:offset], terms) + Markup(_ANCHOR if hit else "") + marked(text[offset:], terms)
     style = "verbatim aligned" if _ALIGNED.search(text) else "verbatim"
     # A browser drops a line break that directly follows `<pre>`.
     return Markup('<pre class="{}"><span>{}</span></pre>').format(style, html)
 
 
-def markdown(text: str, wanted: Wanted | None = None, hit: slice | None = None) -> Markup:
-    """Returns the text formatted. The best match within the part `hit` gets the anchor `hit`."""
+def markdown(text: str, terms: Terms | None = None, hit: slice | None = None) -> Markup:
+    """Return the text formatted. The best match within the part `hit` gets the anchor `hit`."""
     tokens = dialect.parse(plain(text)) if len(text) <= _MARKDOWN_CHARS else None
     if tokens is None:
-        return verbatim(text, wanted, hit)
+        return verbatim(text, terms, hit)
     for token in tokens:
         _set_attributes(token)
     if hit is None:
-        return Markup(_render(tokens, wanted))
-    lines_before = plain(text[: _hit_offset(text, wanted, hit)]).split("\n")
-    starts = [(at, token.map[0]) for at, token in enumerate(tokens) if token.map and token.level == 0]
-    at, first_line = max((start for start in starts if start[1] < len(lines_before)), default=(0, 0))
-    is_fence = bool(tokens) and tokens[at].type == "fence"
-    lines_in_block = lines_before[first_line + 1 if is_fence else first_line :]
-    html = _render(tokens[at:], wanted)
-    if wanted and spans(text[hit], wanted):
-        html = _anchored(html, "<mark>", len(spans("\n".join(lines_in_block), wanted)))
+        return Markup(_render(tokens, terms))
+    # Rendering loses offsets, so the anchor is placed by finding the hit's block and counting matches or lines in it.
+    lines_before = plain(text[: _hit_offset(text, terms, hit)]).split("\n")
+    starts = [(index, token.map[0]) for index, token in enumerate(tokens) if token.map and token.level == 0]
+    block, first_line = max((start for start in starts if start[1] < len(lines_before)), default=(0, 0))
+    is_code_block = bool(tokens) and tokens[block].type == "fence"
+    lines_in_block = lines_before[first_line + 1 if is_code_block else first_line :]
+    html = _render(tokens[block:], terms)
+    if terms and match_spans(text[hit], terms):
+        html = _insert_anchor(html, "<mark>", len(match_spans("\n".join(lines_in_block), terms)))
     else:
-        html = _anchored(html, "\n", len(lines_in_block) - 1) if is_fence else _ANCHOR + html
-    return Markup(_render(tokens[:at], wanted) + html)
+        html = _insert_anchor(html, "\n", len(lines_in_block) - 1) if is_code_block else _ANCHOR + html
+    return Markup(_render(tokens[:block], terms) + html)
 
 
-def _hit_offset(text: str, wanted: Wanted | None, hit: slice) -> int:
-    return int(hit.start) + best_match(text[hit], wanted or {})
+def _hit_offset(text: str, terms: Terms | None, hit: slice) -> int:
+    return int(hit.start) + best_match(text[hit], terms or {})
 
 
-def _anchored(html: str, landmark: str, passed: int) -> str:
-    """Returns the HTML with the anchor before a landmark: the one that follows `passed` others, or else the last."""
-    offsets = [found.start() for found in re.finditer(landmark, html)] or [0]
-    offset = offsets[min(max(passed, 0), len(offsets) - 1)]
+def _insert_anchor(html: str, marker: str, index: int) -> str:
+    """Return the HTML with the anchor before occurrence number `index` of a marker, or else before the last."""
+    offsets = [found.start() for found in re.finditer(marker, html)] or [0]
+    offset = offsets[min(max(index, 0), len(offsets) - 1)]
     return html[:offset] + _ANCHOR + html[offset:]
 
 
@@ -106,8 +107,8 @@ def _set_attributes(token: Token) -> None:
         token.attrSet("value", token.info)
 
 
-def _render(tokens: list[Token], wanted: Wanted | None) -> str:
-    return _renderer.render(tokens, dialect.parser.options, {"wanted": wanted})
+def _render(tokens: list[Token], terms: Terms | None) -> str:
+    return _renderer.render(tokens, dialect.parser.options, {"terms": terms})
 
 
 @cache
@@ -120,25 +121,25 @@ def _colour(kind: tuple[str, ...]) -> str | None:
     return next((colour for family, colour in _COLOURS.items() if kind[: len(family)] == family), None)
 
 
-def _coloured(code: str, language: str, wanted: Wanted | None) -> Iterator[str]:
+def _coloured(code: str, language: str, terms: Terms | None) -> Iterator[str]:
     if language not in _LANGUAGES or len(code) > _COLOURED_CHARS:
-        yield marked(code, wanted)
+        yield marked(code, terms)
         return
     for colour, run in groupby(_lexer(language).get_tokens(code), key=lambda token: _colour(token[0])):
-        html = marked("".join(text for _, text in run), wanted)
+        html = marked("".join(text for _, text in run), terms)
         yield f'<span class="code-{colour}">{html}</span>' if colour else html
 
 
 class _Renderer(RendererHTML):
     def text(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
-        return str(marked(tokens[idx].content, env["wanted"]))
+        return str(marked(tokens[idx].content, env["terms"]))
 
     def code_inline(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
         return f"<code>{self.text(tokens, idx, options, env)}</code>"
 
     def fence(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
         language = tokens[idx].info.strip().partition(" ")[0].lower()
-        return f"<pre><code>{''.join(_coloured(tokens[idx].content, language, env['wanted']))}</code></pre>"
+        return f"<pre><code>{''.join(_coloured(tokens[idx].content, language, env['terms']))}</code></pre>"
 
     def code_block(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
         return self.fence(tokens, idx, options, env)
@@ -155,8 +156,9 @@ class _Renderer(RendererHTML):
 
 
 def _target(token: Token, env: EnvType) -> str:
+    """Return the address and title of a link or image as text in brackets."""
     target = " ".join(str(token.attrs[name]) for name in ("href", "src", "title") if token.attrs.get(name))
-    return f' <span class="target">({marked(dialect.parser.normalizeLinkText(target), env["wanted"])})</span>'
+    return f' <span class="target">({marked(dialect.parser.normalizeLinkText(target), env["terms"])})</span>'
 
 
 _renderer = _Renderer()

@@ -3,17 +3,16 @@
 import hashlib
 from collections.abc import Mapping
 
-from indexer.claude_memory.parser import identity
-from logs.memory import Memory, subject_of
+from logs.memory import Memory
+from recall.service.memories import has_own_subject
 
 
 def fields_of(note: Memory) -> dict[str, str]:
-    """Returns what the form holds before anything is typed."""
-    # A subject that only repeats the first line must follow the correction, or it would keep the mistake.
-    repeats = (subject_of(note.content), subject_of(identity(note.content.partition("\n")[0])))
+    """Return what the form holds before anything is typed."""
     return {
         "content": note.content,
-        "subject": "" if note.subject in repeats else note.subject,
+        # A subject that only repeats the first line must follow the correction, or it would keep the mistake.
+        "subject": note.subject if has_own_subject(note) else "",
         "keywords": ", ".join(note.keywords),
         "applies_to": note.applies_to,
         "project": note.project,
@@ -22,12 +21,12 @@ def fields_of(note: Memory) -> dict[str, str]:
 
 
 def text_digest(note: Memory) -> str:
-    """Returns a digest of the text. A topic's text changes without a new version when an addition is forgotten."""
+    """Return a digest of the text. A topic's text changes without a new version when an addition is forgotten."""
     return hashlib.sha256(note.content.encode()).hexdigest()[:16]
 
 
-def merged(typed: Mapping[str, str], seen: Memory, latest: Memory) -> dict[str, str]:
-    """Returns what was typed, with the changes that someone else made meanwhile to fields that were left alone."""
+def merge_edits(typed: Mapping[str, str], seen: Memory, latest: Memory) -> dict[str, str]:
+    """Return what was typed, with the changes that someone else made meanwhile to fields that were left alone."""
     before, theirs = fields_of(seen), fields_of(latest)
     fields = theirs | {"content": typed.get("content", "")}
     for name in ("subject", "applies_to"):

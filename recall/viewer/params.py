@@ -1,4 +1,4 @@
-"""What a request asks for: its caller, its form, and the arguments that several pages share."""
+"""Reads a request: its caller, its form, and the query parameters that several pages share."""
 
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
@@ -12,8 +12,9 @@ from starlette.responses import Response
 
 from logs.errors import BadInput
 from recall.service.caller import ALL_PROJECTS, Caller
+from recall.service.listings import list_projects
 
-_MOST_FIELDS = 10_000
+_MAX_FIELDS = 10_000
 
 
 def caller_of(request: Request) -> Caller:
@@ -21,26 +22,35 @@ def caller_of(request: Request) -> Caller:
     return caller
 
 
-def project_asked(request: Request) -> str | None:
-    """None for all projects. That is the default, so a bookmark means the same wherever the viewer starts."""
+def project_param(request: Request) -> str | None:
+    """Return the project that the address names, or None for all.
+
+    All projects are the default, so that a bookmark means the same wherever the viewer is started.
+    """
     return caller_of(request).scope(request.query_params.get("project") or ALL_PROJECTS)
 
 
-def number_asked(request: Request, name: str, default: int, most: int = 1_000_000) -> int:
+def project_choices(request: Request, chosen: str | None) -> list[str]:
+    """Return the projects for a page's filter. The chosen one is among them even if it has no memories."""
+    projects = list_projects(caller_of(request))
+    return sorted({*projects, chosen}) if chosen else projects
+
+
+def number_param(request: Request, name: str, default: int, maximum: int = 1_000_000) -> int:
     given = request.query_params.get(name) or str(default)
-    if not (given.isdecimal() and len(given) < 10 and 1 <= int(given) <= most):
-        raise BadInput(f"{name} must be a number from 1 to {most:,}, not {given[:20]!r}")
+    if not (given.isdecimal() and len(given) < 10 and 1 <= int(given) <= maximum):
+        raise BadInput(f"{name} must be a number from 1 to {maximum:,}, not {given[:20]!r}")
     return int(given)
 
 
-def marks_asked(request: Request) -> dict[str, float]:
-    """The terms to highlight. A hit's link carries them, since the search may have completed or respelled a word."""
+def terms_param(request: Request) -> dict[str, float]:
+    """Return the terms to highlight. A hit's link carries them, since the search may have respelled a word."""
     return dict.fromkeys(request.query_params.get("mark", "").split(), 1.0)
 
 
 @contextmanager
 def or_not_found() -> Iterator[None]:
-    """Around the look-up of what an address names."""
+    """Answer 404 if the look-up in this block refuses what the address names."""
     try:
         yield
     except BadInput as error:
@@ -48,14 +58,16 @@ def or_not_found() -> Iterator[None]:
 
 
 def with_form(handler: Callable[[Request, QueryParams], Response]) -> Callable[[Request], Awaitable[Response]]:
-    """An endpoint that reads the posted form, and then runs `handler` in a thread."""
+    """Return an endpoint that reads the posted form, and then runs `handler` in a thread."""
 
     async def endpoint(request: Request) -> Response:
+        # `request.form()` would store damaged text without a word: it replaces invalid UTF-8, and reads the
+        # unescaped UTF-8 that `curl -d` sends as Latin-1.
         try:
             body = (await request.body()).decode()
-            fields = parse_qsl(body, keep_blank_values=True, errors="strict", max_num_fields=_MOST_FIELDS)
+            fields = parse_qsl(body, keep_blank_values=True, errors="strict", max_num_fields=_MAX_FIELDS)
         except ValueError as error:
-            raise BadInput(f"the form must be URL-encoded UTF-8, with at most {_MOST_FIELDS:,} fields") from error
+            raise BadInput(f"the form must be URL-encoded UTF-8, with at most {_MAX_FIELDS:,} fields") from error
         form = QueryParams([(name, value.replace("\r\n", "\n")) for name, value in fields])
         return await run_in_threadpool(handler, request, form)
 

@@ -21,18 +21,18 @@ from recall.service import search as search_service
 from recall.service.caller import ALL_PROJECTS, Caller
 from recall.service.search_arguments import SearchArguments
 from recall.viewer.pages import editing, forget, health, memory, notes, search, sessions
-from recall.viewer.security import Guard
+from recall.viewer.security import SecurityMiddleware
 from recall.viewer.templates import compile_templates, render
 
 _LOOPBACK = "127.0.0.1"
 # The same port on every run keeps bookmarks working.
-_USUAL_PORT = 7341
+_DEFAULT_PORT = 7341
 
 log = logging.getLogger(__name__)
 
 
 class Viewer:
-    """Listens from the moment it is made, so `url` can be used at once."""
+    """The viewer's web server. It listens from the moment it is made, so `url` can be used at once."""
 
     def __init__(self, caller: Caller, port: int | None) -> None:
         self._caller = caller
@@ -42,14 +42,14 @@ class Viewer:
         self.url = f"http://{_LOOPBACK}:{self._port}/?token={self._token}"
 
     def run(self) -> None:
-        parts = (search, sessions, memory, notes, editing, forget, health)
-        routes = [route for part in parts for route in part.ROUTES]
+        pages = (search, sessions, memory, notes, editing, forget, health)
+        routes = [route for page in pages for route in page.ROUTES]
         static = Mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
         failures = (RecallError, OSError, HTTPException, Exception)
         app = Starlette(routes=[*routes, static], exception_handlers=dict.fromkeys(failures, _failure_page))
         app.state.caller = self._caller
         config = uvicorn.Config(
-            Guard(app, self._token, self._port),
+            SecurityMiddleware(app, self._token, self._port),
             # An access log would hold the token and every query.
             access_log=False,
             log_level="error",
@@ -74,8 +74,9 @@ class Viewer:
 
 
 def _listen(port: int | None) -> socket.socket:
+    """Listen on a port. For None, take the default port or, if that is in use, any free one."""
     try:
-        listener = socket.create_server((_LOOPBACK, _USUAL_PORT if port is None else port))
+        listener = socket.create_server((_LOOPBACK, _DEFAULT_PORT if port is None else port))
     except OSError as error:
         if port is None:
             return _listen(0)
@@ -89,7 +90,10 @@ def _listen(port: int | None) -> socket.socket:
 def _failure_page(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         code, cause = error.status_code, error.detail
+    elif isinstance(error, BadInput):
+        code, cause = 400, describe(error)
+    elif isinstance(error, RecallError | OSError):
+        code, cause = 503, describe(error)
     else:
-        code = 400 if isinstance(error, BadInput) else 503 if isinstance(error, RecallError | OSError) else 500
-        cause = describe(error)
+        code, cause = 500, describe(error)
     return render(request, "failure", code, code=code, cause=cause)

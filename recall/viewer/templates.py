@@ -1,4 +1,4 @@
-"""Templates, and the few functions that they use."""
+"""Renders the Jinja templates in `html/`, and gives them their functions and filters."""
 
 from contextlib import suppress
 from contextvars import ContextVar
@@ -15,8 +15,8 @@ from starlette.responses import HTMLResponse
 from logs.errors import RecallError
 from logs.origins import traits_of
 from recall.service.dates import local
+from recall.service.listings import list_projects
 from recall.text import counted, plain
-from recall.viewer import listings
 from recall.viewer.highlighting import marked
 from recall.viewer.markdown import flattened, markdown, verbatim
 from recall.viewer.params import caller_of
@@ -27,7 +27,7 @@ _project_names: ContextVar[ProjectNames] = ContextVar("project_names")
 
 
 def address(*path: str, **query: object) -> str:
-    """A link within the viewer. Ids come from transcripts and imports, so they are quoted like any other text."""
+    """Return a link within the viewer. Ids come from transcripts and imports, so they are quoted like any text."""
     given = urlencode({name: value for name, value in query.items() if value}, doseq=True)
     return "/" + "/".join(quote(part, safe="") for part in path) + (f"?{given}" if given else "")
 
@@ -35,8 +35,8 @@ def address(*path: str, **query: object) -> str:
 def render(request: Request, template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
     page = _templates.get_template(f"{template}.html")
     _project_names.set(ProjectNames(values.get("projects") or known_projects(request)))
-    html = page.render(asked=request.query_params, same_page=partial(_same_page, request), **values)
-    # A path can hold bytes that are no text.
+    html = page.render(params=request.query_params, same_page=partial(_same_page, request), **values)
+    # A path can hold bytes that are not valid UTF-8.
     return HTMLResponse(html.encode(errors="backslashreplace"), status)
 
 
@@ -46,26 +46,27 @@ def compile_templates() -> None:
 
 
 def known_projects(request: Request) -> list[str]:
-    """Returns no projects if the store cannot be read, because the page that reports this has to render too."""
+    """Return the projects, or none if the store cannot be read: the page that reports that has to render too."""
     with suppress(RecallError, OSError):
-        return listings.projects(caller_of(request))
+        return list_projects(caller_of(request))
     return []
 
 
 def _same_page(request: Request, **changes: object) -> str:
+    """Return a link to the current page with some query parameters changed, and without the token."""
     query: dict[str, object] = {name: request.query_params.getlist(name) for name in request.query_params}
     return request.url.path + address(**(query | changes | {"token": None})).removeprefix("/")
 
 
-def _visible(value: object) -> object:
-    """Control characters are spelled out, so that no remembered text can reverse what is shown beside it."""
+def _spell_out_controls(value: object) -> object:
+    """Spell out control characters, so that no remembered text can reverse what is shown beside it."""
     return plain(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
 _templates = jinja2.Environment(
     loader=jinja2.PackageLoader("recall.viewer", "html"),
     autoescape=True,
-    finalize=_visible,
+    finalize=_spell_out_controls,
     auto_reload=False,
     trim_blocks=True,
     lstrip_blocks=True,
@@ -77,7 +78,7 @@ _templates.filters |= {
     "local": local,
     "markdown": markdown,
     "marked": marked,
-    "last_name": lambda path: PurePath(path).name or path,
-    "project_name": lambda project: _project_names.get().of(project),
+    "basename": lambda path: PurePath(path).name or path,
+    "project_name": lambda project: _project_names.get().short_name(project),
     "thousands": "{:,}".format,
 }

@@ -40,6 +40,18 @@ def test_a_correction_stays_in_its_project_and_keeps_the_history(home):
     assert [note["content"] for note in home.search("invoices", cwd=other)] == ["Invoices go out on Friday"]
     assert f"/memories/{second}" in viewer.get(f"/memories/{first}").links()
     assert "Forget 3 memories?" in viewer.get(page.links("/forget")[0]).text
+    home.run("forget", second, "--yes")
+    shown = viewer.get(f"/memories/{id_in(page)}").text
+    assert re.search("Friday.*History.*Monday", shown) and "Tuesday" not in shown
+
+
+def test_a_form_is_read_as_utf8_or_refused(home):
+    viewer = start_viewer(home)
+    for body in (b"content=caf%E9", b"content=caf\xe9", b"content=x" + b"&a=b" * 10_000):
+        refusal = viewer.send(viewer.signed("/notes"), body)
+        assert (refusal.status, "must be URL-encoded UTF-8" in refusal.text) == (400, True)
+    assert viewer.send(viewer.signed("/notes"), "content=café+au+lait".encode()).status == 303
+    assert [note["content"] for note in home.search("lait")] == ["café au lait"]
 
 
 def test_a_correction_never_overwrites_what_a_window_added_meanwhile(home):

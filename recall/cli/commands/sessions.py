@@ -1,3 +1,5 @@
+"""The `sessions` command."""
+
 import os
 
 import click
@@ -37,4 +39,5 @@ def command(project: str | None, limit: int, as_json: bool) -> None:
         click.echo(f"{local(session.ended_at)}  {bold(one_line(session.title))}")
         click.echo(dim(" " * 18 + "  ".join(one_line(fact) for fact in facts if fact)))
     if not listed:
-        warn("No sessions" + ("." if project else f" in {caller.project}. Try --project all, or `local-recall index`."))
+        advice = f"No sessions in {caller.project}. Try --project all, or `local-recall index`."
+        warn("No sessions." if project else advice)

@@ -1,3 +1,5 @@
+"""The `show` command."""
+
 import click
 import msgspec
 

@@ -1,3 +1,5 @@
+"""The `ui` command."""
+
 import threading
 import webbrowser
 

@@ -1,4 +1,4 @@
-"""Forgetting: first everything that would go, then the erasure."""
+"""Forgetting: a page that lists everything that would be erased, and then the erasure."""
 
 import logging
 import threading
@@ -19,11 +19,11 @@ from recall.service.forget import (
     plan_forget,
     read_new_conversation,
 )
-from recall.viewer.params import caller_of, number_asked, or_not_found, with_form
+from recall.viewer.params import caller_of, number_param, or_not_found, with_form
 from recall.viewer.templates import address, render
 
-_LISTED = 500
-_ERASURE_PATIENCE_SECONDS = 8
+_PAGE_SIZE = 500
+_ERASURE_WAIT_SECONDS = 8
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +45,7 @@ def forget_confirmed(request: Request, form: QueryParams) -> Response:
 
 
 def outcome_page(request: Request) -> Response:
-    count = number_asked(request, "count", 1, 10**9 - 1)
+    count = number_param(request, "count", 1, 10**9 - 1)
     return render(request, "forgotten", count=count, out_of_reach=OUT_OF_REACH)
 
 
@@ -60,15 +60,15 @@ def _plan(request: Request, named: QueryParams) -> ForgetPlan:
 
 
 def _confirmation(request: Request, named: QueryParams, plan: ForgetPlan, status: int = 200) -> Response:
-    page = min(number_asked(request, "page", 1), (len(plan.memories) - 1) // _LISTED + 1)
-    first = (page - 1) * _LISTED
+    page = min(number_param(request, "page", 1), (len(plan.memories) - 1) // _PAGE_SIZE + 1)
+    first = (page - 1) * _PAGE_SIZE
     return render(
         request,
         "forget",
         status,
         plan=plan,
         named=named,
-        listed=plan.memories[first : first + _LISTED],
+        listed=plan.memories[first : first + _PAGE_SIZE],
         first=first,
         page=page,
         has_changed=status == 409,
@@ -77,7 +77,7 @@ def _confirmation(request: Request, named: QueryParams, plan: ForgetPlan, status
 
 
 def _erase(caller: Caller) -> bool:
-    """Return whether the bytes are gone already. Behind a long backlog the work goes on after the page has answered."""
+    """Wait a while for the erasure, and return whether it has finished. If not, it goes on in the background."""
     erased = threading.Event()
 
     def wait() -> None:
@@ -88,7 +88,7 @@ def _erase(caller: Caller) -> bool:
             log.warning("forgotten memories are hidden, but not yet erased: %s", error)
 
     (thread := threading.Thread(target=wait, name="erasure", daemon=True)).start()
-    thread.join(_ERASURE_PATIENCE_SECONDS)
+    thread.join(_ERASURE_WAIT_SECONDS)
     return erased.is_set()
 
 

@@ -8,34 +8,42 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from logs.db.connection import snapshot
 from logs.errors import BadInput, NewerFormat, StoreDamaged, StoreUnavailable
+from recall.service.activity import PERIOD_DAYS, get_activity, list_takeovers
+from recall.service.caller import Caller
 from recall.service.status import get_status
-from recall.viewer.activity import DAYS, activity
-from recall.viewer.params import caller_of, number_asked
+from recall.viewer.params import caller_of, number_param
 from recall.viewer.templates import render
 
-_TENURE = ("epoch", "pid", "mode", "version", "since")
-_TENURES_SHOWN, _MORE_TENURES = 8, 50
+_TAKEOVERS_SHOWN = 8
+_MORE_TAKEOVERS = 50
 
 
 def health_page(request: Request) -> Response:
-    caller, until = caller_of(request), _day(request.query_params.get("until"))
-    shown = number_asked(request, "takeovers", _TENURES_SHOWN)
+    caller, until = caller_of(request), _parse_day(request.query_params.get("until"))
+    limit = number_param(request, "takeovers", _TAKEOVERS_SHOWN)
     past: dict[str, Any] = {}
-    # The report names such a failure among its problems, with the repair.
-    with suppress(StoreDamaged, StoreUnavailable, NewerFormat), snapshot(caller.store) as db:
-        rows = db.execute(f"SELECT {', '.join(_TENURE)} FROM leaders ORDER BY epoch DESC LIMIT ?", (shown + 1,))
-        tenures = [dict(zip(_TENURE, row, strict=True)) for row in rows]
-        past["tenures"] = tenures[:shown]
-        past["more_tenures"] = len(tenures) > shown and shown + _MORE_TENURES
-        past["activity"] = chart = activity(db, until)
-        past["earlier"] = chart.days[0] - timedelta(days=1)
-        past["later"] = chart.days[-1] < date.today() and min(chart.days[-1] + timedelta(days=DAYS), date.today())
+    # The status names such a failure among its problems, with the repair.
+    with suppress(StoreDamaged, StoreUnavailable, NewerFormat):
+        past = _takeover_values(caller, limit) | _chart_values(caller, until)
     return render(request, "health", report=get_status(caller), **past)
 
 
-def _day(text: str | None) -> date | None:
+def _takeover_values(caller: Caller, limit: int) -> dict[str, Any]:
+    takeovers = list_takeovers(caller, limit + 1)
+    next_limit = limit + _MORE_TAKEOVERS if len(takeovers) > limit else None
+    return {"takeovers": takeovers[:limit], "more_takeovers": next_limit}
+
+
+def _chart_values(caller: Caller, until: date | None) -> dict[str, Any]:
+    """Return the activity, and the last day of the period before it and of the period after it."""
+    activity, today = get_activity(caller, until), date.today()
+    first_day, last_day = activity.days[0], activity.days[-1]
+    later = min(last_day + timedelta(days=PERIOD_DAYS), today) if last_day < today else None
+    return {"activity": activity, "earlier": first_day - timedelta(days=1), "later": later}
+
+
+def _parse_day(text: str | None) -> date | None:
     if not text:
         return None
     with suppress(ValueError):

@@ -1,8 +1,6 @@
 """One memory, with what it replaced and what it was made from."""
 
-from collections.abc import Iterable, Iterator
-from itertools import islice
-from sqlite3 import Connection
+from collections.abc import Callable
 from typing import NamedTuple
 
 from starlette.requests import Request
@@ -10,67 +8,62 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from logs import limits
-from logs.db import memory_log, session_log, topics
-from logs.db.connection import snapshot
 from logs.memory import Memory
-from recall.service.memories import GetArguments, get_memory
-from recall.viewer.params import caller_of, marks_asked, number_asked, or_not_found
+from recall.service.caller import Caller
+from recall.service.history import list_history, list_sources
+from recall.service.memories import GetArguments, MemoryDetail, get_memory
+from recall.service.sessions import has_session
+from recall.viewer.params import caller_of, number_param, or_not_found, terms_param
 from recall.viewer.templates import render
 
-_LISTED = 50
-# Room for the longest note. Only a topic's additions can come to more.
+_PAGE_SIZE = 50
+# This is room for the longest note. Only a topic's additions can come to more.
 _PAGE_TOKENS = limits.CONTENT_CHARS
 
 
-class _Listed(NamedTuple):
+class _ListPage(NamedTuple):
     """One page of a list of memories."""
 
     parameter: str
+    """The query parameter that holds the number of the page."""
     page: int
     memories: list[Memory]
     has_more: bool
 
 
 def memory_page(request: Request) -> Response:
-    caller, cursor = caller_of(request), request.query_params.get("cursor")
+    caller = caller_of(request)
+    arguments = GetArguments(request.path_params["id"], request.query_params.get("cursor"), _PAGE_TOKENS)
     with or_not_found():
-        memory = get_memory(caller, GetArguments(request.path_params["id"], cursor, _PAGE_TOKENS))
-        # The cursor can also lead to nothing but more history, which is listed in pages of its own.
-        later = memory.next_cursor
-        text_cursor = later if later and get_memory(caller, GetArguments(memory.id, later, 1)).content else None
-    pending = caller.inbox.look()
-    with snapshot(caller.store) as db:
-        hidden, made_from = pending.hidden(db), memory.sources
-        if memory.version and (stored := memory_log.get(db, memory.id)):
-            earlier = topics.earlier_versions(db, stored)
-        else:
-            earlier = _corrected(db, set(memory.parents) - set(made_from))
-        history = _listed(request, "history", earlier, hidden)
-        sources = _listed(request, "sources", _newest_first(db, made_from), hidden)
-        session = session_log.get(db, memory.session_id or "")
-    values = {"history": history, "sources": sources, "text_cursor": text_cursor, "has_session": session is not None}
-    whole_text = slice(0, len(memory.content))
-    return render(request, "memory", memory=memory, wanted=marks_asked(request), whole_text=whole_text, **values)
+        memory = get_memory(caller, arguments)
+        text_cursor = _next_text_cursor(caller, memory)
+    return render(
+        request,
+        "memory",
+        memory=memory,
+        terms=terms_param(request),
+        whole_text=slice(0, len(memory.content)),
+        text_cursor=text_cursor,
+        history=_list_page(request, "history", list_history, memory),
+        sources=_list_page(request, "sources", list_sources, memory),
+        has_session=memory.session_id and has_session(caller, memory.session_id),
+    )
 
 
-def _listed(request: Request, parameter: str, memories: Iterable[Memory], hidden: set[str]) -> _Listed:
-    page = number_asked(request, parameter, 1)
-    shown = (memory for memory in memories if memory.id not in hidden)
-    found = list(islice(shown, (page - 1) * _LISTED, page * _LISTED + 1))
-    return _Listed(parameter, page, found[:_LISTED], len(found) > _LISTED)
+def _next_text_cursor(caller: Caller, memory: MemoryDetail) -> str | None:
+    """Return the cursor for the rest of the text. A cursor that leads only to more history is of no use here."""
+    if memory.next_cursor and get_memory(caller, GetArguments(memory.id, memory.next_cursor, max_tokens=1)).content:
+        return memory.next_cursor
+    return None
 
 
-def _corrected(db: Connection, ids: set[str]) -> Iterator[Memory]:
-    """Yields the notes that a note without a topic replaced, and those that they replaced."""
-    passed: set[str] = set()
-    while ids:
-        yield from (generation := _newest_first(db, ids))
-        passed |= ids
-        ids = {key for note in generation for key in note.parents if key not in note.sources} - passed
-
-
-def _newest_first(db: Connection, ids: Iterable[str]) -> list[Memory]:
-    return sorted(memory_log.by_ids(db, ids), key=lambda memory: memory.occurred_at, reverse=True)
+def _list_page(
+    request: Request, parameter: str, fetch: Callable[[Caller, str, int, int], list[Memory]], memory: MemoryDetail
+) -> _ListPage:
+    page = number_param(request, parameter, 1)
+    with or_not_found():
+        found = fetch(caller_of(request), memory.id, _PAGE_SIZE + 1, (page - 1) * _PAGE_SIZE)
+    return _ListPage(parameter, page, found[:_PAGE_SIZE], len(found) > _PAGE_SIZE)
 
 
 ROUTES = [Route("/memories/{id:path}", memory_page)]

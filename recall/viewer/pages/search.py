@@ -1,4 +1,4 @@
-"""Search, and what is shown before anything is typed."""
+"""The search page. Until something is typed, it lists the recent sessions and notes."""
 
 from typing import Any
 
@@ -14,45 +14,45 @@ from recall.service.caller import ALL_PROJECTS, Caller
 from recall.service.search_arguments import SearchArguments
 from recall.service.search_pages import Match, list_matches
 from recall.service.snippets import passage
-from recall.viewer import listings
+from recall.service.listings import list_notes
 from recall.viewer.markdown import flattened
-from recall.viewer.params import caller_of, number_asked, project_asked
+from recall.viewer.params import caller_of, number_param, project_choices, project_param
 from recall.viewer.templates import render
 
 _FILTERS = ("kind", "since", "until", "file", "session_id")
-_LISTED = 15
+_PAGE_SIZE = 15
 _PASSAGE_CHARS = 300
 
 
 def search_page(request: Request) -> Response:
-    caller, project, asked = caller_of(request), project_asked(request), request.query_params
-    query = asked.get("q", "")
-    filters = {name: value for name in _FILTERS if (value := asked.get(name, "").strip())}
-    form = {"projects": listings.projects(caller, project), "project": project, "kinds": KINDS, "filters": filters}
+    caller, project, params = caller_of(request), project_param(request), request.query_params
+    query = params.get("q", "")
+    filters = {name: value for name in _FILTERS if (value := params.get(name, "").strip())}
+    form = {"projects": project_choices(request, project), "project": project, "kinds": KINDS, "filters": filters}
     if not query.strip() and not filters:
         recent = sessions.list_sessions(caller, project or ALL_PROJECTS, 8)
-        return render(request, "search", **form, sessions=recent, notes=listings.notes(caller, project, 5))
+        return render(request, "search", **form, sessions=recent, notes=list_notes(caller, project, 5))
     try:
-        page = number_asked(request, "page", 1)
+        page = number_param(request, "page", 1)
         given = filters | {"query": query, "project": project or ALL_PROJECTS}
-        return render(request, "search", **form, **_results(caller, msgspec.convert(given, SearchArguments), page))
+        return render(request, "search", **form, **_result_values(caller, msgspec.convert(given, SearchArguments), page))
     except (BadInput, msgspec.ValidationError) as error:
         cause = str(error) if isinstance(error, BadInput) else f"kind must be one of {', '.join(KINDS)}"
         return render(request, "search", 400, **form, error=cause)
 
 
-def _results(caller: Caller, arguments: SearchArguments, page: int) -> dict[str, Any]:
-    passed = (page - 1) * _LISTED
-    found = list_matches(caller, arguments, _LISTED, passed)
-    hits = [_hit(match, found.term_weights) for match in found.matches]
-    paging = {"page": page, "passed": passed, "has_more": found.has_more, "is_grouped": found.is_grouped}
-    return paging | {"hits": hits, "wanted": found.term_weights, "warnings": found.warnings}
+def _result_values(caller: Caller, arguments: SearchArguments, page: int) -> dict[str, Any]:
+    offset = (page - 1) * _PAGE_SIZE
+    found = list_matches(caller, arguments, _PAGE_SIZE, offset)
+    hits = [_hit_values(match, found.term_weights) for match in found.matches]
+    paging = {"page": page, "offset": offset, "has_more": found.has_more, "is_grouped": found.is_grouped}
+    return paging | {"hits": hits, "terms": found.term_weights, "warnings": found.warnings}
 
 
-def _hit(match: Match, wanted: dict[str, float]) -> dict[str, Any]:
+def _hit_values(match: Match, terms: dict[str, float]) -> dict[str, Any]:
     content, is_markdown = match.memory.content, match.memory.kind not in ("action", "prompt")
     text = flattened(content) if is_markdown else " ".join(content.split())
-    return msgspec.structs.asdict(match) | {"passage": passage(text, wanted, _PASSAGE_CHARS)}
+    return msgspec.structs.asdict(match) | {"passage": passage(text, terms, _PASSAGE_CHARS)}
 
 
 ROUTES = [Route("/", search_page)]

@@ -1,7 +1,7 @@
 // Brings the live parts of a page up to date without reloading it.
 
 const REFRESH_MS = 2000;
-const PATIENCE_MS = 15000;
+const TIMEOUT_MS = 15000;
 const offline = document.getElementById("offline");
 
 export function showCopyButtons() {
@@ -61,9 +61,9 @@ function copyAttributes(element, fresh) {
   for (const { name, value } of fresh.attributes) element.setAttribute(name, value);
 }
 
-export async function refreshForEver() {
+export async function refreshForever() {
   for (;;) {
     await new Promise((resolve) => setTimeout(resolve, REFRESH_MS));
-    if (!document.hidden) await update(location.href, patch, AbortSignal.timeout(PATIENCE_MS));
+    if (!document.hidden) await update(location.href, patch, AbortSignal.timeout(TIMEOUT_MS));
   }
 }

@@ -1,7 +1,7 @@
 // Every page works without scripts. They add search as you type, live health, drafts, shortcuts and copy buttons.
 
 import { setUpEditor } from "./editor.js";
-import { refreshForEver, showCopyButtons } from "./live.js";
+import { refreshForever, showCopyButtons } from "./live.js";
 import { onListKey, searchAsYouType } from "./search.js";
 
 async function onClick(event) {
@@ -34,7 +34,7 @@ if (address.searchParams.has("token")) {
 showCopyButtons();
 document.querySelectorAll("[data-search]").forEach(searchAsYouType);
 document.querySelectorAll("form[method=post]:not(.editor)").forEach(submitOnce);
-if (document.querySelector("[data-refresh]")) refreshForEver();
+if (document.querySelector("[data-refresh]")) refreshForever();
 if (document.querySelector(".editor")) setUpEditor();
 addEventListener("keydown", onListKey);
 addEventListener("click", onClick);
