@@ -1,5 +1,5 @@
-"""Wiring into Claude Code, Codex and the service manager.
+"""Registers local-recall with Claude Code, Codex and the service manager, and removes it again.
 
-Each target reads its files and returns the changes that it needs. Nothing is applied until every target has
-been read, so a file that cannot be parsed stops the whole command.
+Each installer reads its files and returns the changes that they need. Nothing is applied until every file has been
+read, so a file that cannot be parsed stops the whole command. `clients.py` lists the installers.
 """

@@ -3,21 +3,24 @@
 import shlex
 from typing import Any
 
-from recall.install.server_entry import NAME, own_arguments, program
+from recall.install.server_entry import NAME, own_arguments, own_command
 from recall.install.settings_file import SettingsFile
 
 Handler = dict[str, Any]
+"""One hook, as the settings have it."""
 
 EVENTS = {"SessionStart": "session-start", "UserPromptSubmit": "user-prompt-submit"}
+"""The argument of `local-recall hook` for each of Claude Code's events that is used."""
 _TOOL = "recall_context"
-# The hooks give up by themselves after 2 s. This is for one that cannot even start.
+# The hooks give up by themselves after 2 s. This timeout is for a hook that cannot even start.
 _TIMEOUT_SECONDS = 5
 
 
 def wanted_handlers(store: str | None, *, by_tool: bool) -> dict[str, Handler]:
+    """Return the hook to install for each event. With `by_tool`, the prompt hook calls the running server."""
     flags = ["--store", store] if store else []
     handlers: dict[str, Handler] = {
-        event: {"type": "command", "command": shlex.join([*program(), "hook", name, *flags])}
+        event: {"type": "command", "command": shlex.join([*own_command(), "hook", name, *flags])}
         for event, name in EVENTS.items()
     }
     if by_tool:
@@ -27,17 +30,19 @@ def wanted_handlers(store: str | None, *, by_tool: bool) -> dict[str, Handler]:
 
 
 def argv_of(handler: Handler) -> list[str]:
+    """Return the words of a hook's command, or none if it has no command that can be parsed."""
     try:
         return shlex.split(str(handler.get("command", "")))
     except ValueError:
         return []
 
 
-def described(event: str, handler: Handler) -> str:
+def describe_handler(event: str, handler: Handler) -> str:
     return f"{event} hook: {handler.get('command') or f'the tool {_TOOL}'}"
 
 
 def own_handlers(settings: SettingsFile) -> dict[str, list[Handler]]:
+    """Return our hooks in the settings, for each event that has any."""
     found = {}
     for event in EVENTS:
         groups = settings.table("hooks").get(event, [])
@@ -49,7 +54,7 @@ def own_handlers(settings: SettingsFile) -> dict[str, list[Handler]]:
 
 
 def with_handlers(data: dict[str, Any], handlers: dict[str, Handler]) -> dict[str, Any]:
-    """The settings with these as our only hooks, and without the containers that this leaves empty."""
+    """Return the settings with these as our only hooks, and without the containers that this leaves empty."""
     hooks = dict(data.get("hooks", {}))
     for event in EVENTS:
         groups = []
@@ -73,5 +78,7 @@ def _is_ours(handler: Any) -> bool:
     if (handler.get("server"), handler.get("tool")) == (NAME, _TOOL):
         return True
     # A command line that the user has extended, with a pipe or a second command, is theirs.
-    arguments = own_arguments(argv_of(handler))
-    return arguments[:1] == ["hook"] and (len(arguments) == 2 or (len(arguments) == 4 and arguments[2] == "--store"))
+    match own_arguments(argv_of(handler)):
+        case ["hook", _] | ["hook", _, "--store", _]:
+            return True
+    return False

@@ -1,80 +1,66 @@
-"""Codex: the server in `config.toml`."""
+"""Installs the server in Codex's `config.toml`."""
 
-import json
-import re
 import shutil
-import tomllib
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-from indexer.transcripts.sources import SOURCES
-from recall.install.server_entry import NAME, Change, Server, run_client, server_news, wanted_server
+from logs.db.problems import Problem
+from recall.install.codex_config import with_server
+from recall.install.installer import Installer, InstallOptions, InstallPlan, SettingsChange, check_program
+from recall.install.server_entry import NAME, ServerEntry, describe_server_change, run_client, wanted_server
 from recall.install.settings_file import SettingsFile
-
-# From a header of ours, with the blank line that we put before it, to the last key before the next header.
-_OWN_TABLE = re.compile(
-    rf"""(?:^\r?\n)?^[ \t]*\[[ \t]*mcp_servers[ \t]*\.[ \t]*["']?{NAME}["']?[ \t]*[.\]].*\n?"""
-    r"(?:(?:[ \t]*(?:#.*)?\r?\n)*+[ \t]*[^\s\[#].*\n?)*",
-    re.MULTILINE,
-)
+from recall.service.recording import client_folder
 
 
-def config_file() -> Path:
-    return SOURCES["codex"].root().parent / "config.toml"
-
-
-def is_present() -> bool:
-    return shutil.which("codex") is not None or config_file().parent.is_dir()
-
-
-class Codex:
+class CodexInstaller(Installer):
     def __init__(self) -> None:
-        self.config = SettingsFile(config_file())
-        self.server = Server.of(self.config.table("mcp_servers").get(NAME))
+        [self._config] = map(SettingsFile, self.files())
+        self._server = ServerEntry.parse(self._config.table("mcp_servers").get(NAME))
 
-    def install(self, tools: str | None) -> list[Change]:
-        # Codex gives a server only a few of its own variables.
-        return self._set_server(wanted_server(self.server, tools, "CODEX_HOME", "CLAUDE_CONFIG_DIR"))
+    @staticmethod
+    def files() -> list[Path]:
+        return [client_folder("codex") / "config.toml"]
 
-    def uninstall(self) -> list[Change]:
-        return self._set_server(None) if self.server and self.server.is_ours else []
+    @staticmethod
+    def is_default_target() -> bool:
+        return shutil.which("codex") is not None or client_folder("codex").is_dir()
 
-    def _set_server(self, server: Server | None) -> list[Change]:
-        if server == self.server:
+    def is_installed(self) -> bool:
+        return self._server is not None
+
+    def plan_install(self, options: InstallOptions) -> InstallPlan:
+        # Codex passes only a few of its own environment variables on to a server.
+        server = wanted_server(self._server, options.tools, "CODEX_HOME", "CLAUDE_CONFIG_DIR")
+        return InstallPlan(self._server_changes(server), [])
+
+    def plan_uninstall(self) -> InstallPlan:
+        return InstallPlan(self._server_changes(None) if self._server and self._server.is_ours else [], [])
+
+    def problems(self) -> Iterator[Problem]:
+        if self._server:
+            yield from check_program("Codex's server", self._server.argv[0])
+
+    def _server_changes(self, server: ServerEntry | None) -> list[SettingsChange]:
+        """Return the change that makes this the server of our name. None removes that server."""
+        if server == self._server:
             return []
-        self.config.check_writable()
-        path, what = self.config.path, server_news(self.server, server)
+        self._config.check_writable()
+        path, description = self._config.path, describe_server_change(self._server, server)
         if (command := shutil.which("codex")) is None:
-            text = self._edited(server)
-            content = self.config.encoded(text) if text or path.is_symlink() else None
-            return [Change(path, what, lambda: self.config.replace(content))]
+            content = self._edited_file(server)
+            return [SettingsChange(path, description, lambda: self._config.replace(content))]
 
         def apply() -> None:
             path.parent.mkdir(parents=True, exist_ok=True)
             run_client(command, "mcp", *(["add", *server.add_arguments()] if server else ["remove", NAME]))
 
-        return [Change(path, what, apply)]
+        return [SettingsChange(path, description, apply)]
 
-    def _edited(self, server: Server | None) -> str:
-        """Edited as text, to keep comments, and parsed again to prove that nothing else changed."""
-        text = _OWN_TABLE.sub("", self.config.text)
-        expected = dict(self.config.table("mcp_servers"))
-        earlier = expected.pop(NAME, {})
-        if server:
-            expected[NAME] = (earlier if self.server and self.server.is_ours else {}) | server.entry()
-            lines = [f"[mcp_servers.{NAME}]", *(f"{key} = {_toml(value)}" for key, value in expected[NAME].items())]
-            gap = "" if not text else "\n" if text.endswith("\n") else "\n\n"
-            text += (gap + "\n".join(lines) + "\n").replace("\n", self.config.newline)
-        try:
-            is_right = {"mcp_servers": {}} | tomllib.loads(text) == self.config.data | {"mcp_servers": expected}
-        except tomllib.TOMLDecodeError:
-            is_right = False
-        if not is_right:
-            raise self.config.refusal("give each server a [mcp_servers.<name>] table, or put `codex` on PATH")
-        return text
-
-
-def _toml(value: Any) -> str:
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{_toml(key)} = {_toml(item)}" for key, item in value.items()) + "}"
-    return json.dumps(value, ensure_ascii=False, default=str)
+    def _edited_file(self, server: ServerEntry | None) -> bytes | None:
+        """Return the file's new content, or None if nothing is left in it and it can be removed."""
+        table = server.as_table() if server else None
+        if table and self._server and self._server.is_ours:
+            # Keys that the user added to the entry, such as a timeout, are kept.
+            table = self._config.table("mcp_servers")[NAME] | table
+        text = with_server(self._config, table)
+        return self._config.encode(text) if text or self._config.path.is_symlink() else None

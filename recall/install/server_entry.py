@@ -1,4 +1,4 @@
-"""What a client is told to run, and how to recognise it again."""
+"""The server command that a client is told to run, and how to recognise it in the client's settings."""
 
 import os
 import re
@@ -6,7 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,23 +16,18 @@ from logs.store import Store
 
 NAME = "local-recall"
 _AS_MODULE = ["-P", "-m", "recall"]
-_CLIENT_SECONDS = 60
+_CLIENT_TIMEOUT_SECONDS = 60
 
 
-class Change(NamedTuple):
-    place: Path
-    what: list[str]
-    apply: Callable[[], None]
-
-
-class Server(NamedTuple):
-    """An MCP server's entry, as both clients have it."""
+class ServerEntry(NamedTuple):
+    """An MCP server in a client's settings."""
 
     argv: list[str]
     env: dict[str, str]
 
     @classmethod
-    def of(cls, entry: Any) -> "Server | None":
+    def parse(cls, entry: Any) -> "ServerEntry | None":
+        """Return the server that a value in the settings describes, or None if it is no object."""
         if not isinstance(entry, dict):
             return None
         arguments, env = entry.get("args"), entry.get("env")
@@ -43,67 +38,71 @@ class Server(NamedTuple):
     def is_ours(self) -> bool:
         return own_arguments(self.argv)[:1] == ["serve"]
 
-    def entry(self) -> dict[str, Any]:
+    def as_table(self) -> dict[str, Any]:
         return {"command": self.argv[0], "args": self.argv[1:], "env": self.env}
 
     def add_arguments(self) -> list[str]:
-        """What follows `mcp add` for either client."""
+        """Return the arguments of `claude mcp add` and `codex mcp add` for this server."""
         return [NAME, *(f"--env={name}={value}" for name, value in self.env.items()), "--", *self.argv]
 
 
-def program() -> list[str]:
-    """This installation by absolute path, since a client started from a desktop has another PATH."""
+def own_command() -> list[str]:
+    """Return the command that runs this installation, by absolute path: a client may have another PATH."""
     folders = os.pathsep.join(os.path.dirname(os.path.abspath(path)) for path in (sys.executable, sys.argv[0]))
     script = shutil.which(NAME, path=folders)
     return [os.path.abspath(script)] if script else [sys.executable, *_AS_MODULE]
 
 
 def own_arguments(argv: Sequence[str]) -> list[str]:
-    """The arguments to local-recall in a command line, wherever it is installed. Empty for another program."""
+    """Return the arguments of a command that runs any installation of local-recall, or none for another program."""
     if argv and re.split(r"[/\\]", argv[0])[-1].lower().removesuffix(".exe") == NAME:
         return list(argv[1:])
     return list(argv[4:]) if list(argv[1:4]) == _AS_MODULE else []
 
 
-def chosen_folders(*variables: str) -> dict[str, str]:
-    """The store, if this shell moves it, and these other folders: a client may not inherit the variables."""
+def folder_variables(*variables: str) -> dict[str, str]:
+    """Return those of these variables that are set, as absolute paths, and the store's if this shell moves it.
+
+    They are written into the settings, because a client or a service may not inherit them.
+    """
     folders = {name: str(expanded(name, os.environ[name]).absolute()) for name in variables if os.environ.get(name)}
     if os.environ.get("LOCAL_RECALL_HOME") or os.environ.get("XDG_DATA_HOME"):
         folders["LOCAL_RECALL_HOME"] = str(Store.locate().home)
     return folders
 
 
-def wanted_server(present: Server | None, tools: str | None, *variables: str) -> Server:
-    """Flags and variables that the user added to an earlier entry are kept."""
-    earlier = present if present and present.is_ours else Server([NAME, "serve"], {})
+def wanted_server(present: ServerEntry | None, tools: str | None, *variables: str) -> ServerEntry:
+    """Return the entry to install. It keeps the flags and variables that the user added to an earlier one."""
+    earlier = present if present and present.is_ours else ServerEntry([NAME, "serve"], {})
     arguments = ["serve", "--tools", tools] if tools else own_arguments(earlier.argv)
-    return Server([*program(), *arguments], earlier.env | chosen_folders(*variables))
+    return ServerEntry([*own_command(), *arguments], earlier.env | folder_variables(*variables))
 
 
-def server_news(present: Server | None, wanted: Server | None) -> list[str]:
+def describe_server_change(present: ServerEntry | None, wanted: ServerEntry | None) -> list[str]:
     if wanted is None:
         return [f"- server {NAME}"]
-    variables = (f"{name}={value}" for name, value in chosen_folders().items() if name in wanted.env)
+    variables = (f"{name}={value}" for name, value in folder_variables().items() if name in wanted.env)
     added = f"+ server {NAME}: {shlex.join([*variables, *wanted.argv])}"
     return [f"- server {NAME}: {shlex.join(present.argv)}", added] if present else [added]
 
 
 def run_client(client: str, *arguments: str) -> str:
+    """Run a client's own command, and return its output. Raise `RecallError` if it fails."""
     shown = shlex.join([Path(client).name, *arguments[:2]])
     try:
-        done = subprocess.run(
+        process = subprocess.run(
             [client, *arguments],
             env=os.environ | {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             encoding="utf-8",
             errors="replace",
-            timeout=_CLIENT_SECONDS,
+            timeout=_CLIENT_TIMEOUT_SECONDS,
             check=False,
         )
     except subprocess.TimeoutExpired as error:
-        raise RecallError(f"`{shown}` did not finish in {_CLIENT_SECONDS} s") from error
-    if done.returncode:
-        cause = " ".join((done.stderr or done.stdout).split())[-300:]
-        raise RecallError(f"`{shown}` failed with exit code {done.returncode}: {cause}")
-    return done.stdout
+        raise RecallError(f"`{shown}` did not finish in {_CLIENT_TIMEOUT_SECONDS} s") from error
+    if process.returncode:
+        cause = " ".join((process.stderr or process.stdout).split())[-300:]
+        raise RecallError(f"`{shown}` failed with exit code {process.returncode}: {cause}")
+    return process.stdout

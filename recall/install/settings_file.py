@@ -12,16 +12,19 @@ from typing import Any
 from logs.durable import write_durably
 from logs.errors import BadInput
 
+NOTHING_CHANGED = ", so nothing was changed"
+
 _INDENT = re.compile(r'^[ \t]+(?=")', re.MULTILINE)
 
 
 class SettingsFile:
-    """JSON, or TOML by its suffix. A missing or blank file has no settings."""
+    """A JSON or TOML file, by its suffix, as it was when read. A missing or blank file has no settings."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self._target = Path(os.path.realpath(path))
         self.raw = self._read()
+        """The file's bytes, or None if it does not exist."""
         try:
             self.text = (self.raw or b"").decode("utf-8-sig")
             parse = tomllib.loads if path.suffix == ".toml" else json.loads
@@ -36,29 +39,33 @@ class SettingsFile:
         self.newline = "\r\n" if "\r\n" in self.text else "\n"
 
     def refusal(self, cause: str) -> BadInput:
-        return BadInput(f"cannot use {self.path}, so nothing was changed: {cause}")
+        """Return the error that says why this file cannot be used."""
+        return BadInput(f"cannot use {self.path}{NOTHING_CHANGED}: {cause}")
 
     def table(self, key: str) -> dict[str, Any]:
+        """Return the object under a top-level key, which is empty if the key is missing."""
         if not isinstance(found := self.data.get(key, {}), dict):
             raise self.refusal(f'"{key}" must be an object')
         return found
 
     def check_writable(self) -> None:
-        """Replacing a file needs no permission on it, so a read-only one would be overwritten unnoticed."""
+        """Refuse a read-only file. Replacing a file needs no permission on it, so nothing else would."""
         if self.raw is not None and not self._target.stat().st_mode & stat.S_IWUSR:
             raise self.refusal("it is read-only")
 
     def as_json(self, data: dict[str, Any]) -> bytes:
+        """Return settings as JSON, with this file's indentation and line endings."""
         indent = _INDENT.search(self.text)
         text = json.dumps(data, indent=indent[0] if indent else 2, ensure_ascii=False) + "\n"
-        return self.encoded(text.replace("\n", self.newline))
+        return self.encode(text.replace("\n", self.newline))
 
-    def encoded(self, text: str) -> bytes:
+    def encode(self, text: str) -> bytes:
+        """Return text as UTF-8, with a byte order mark if this file has one."""
         mark = codecs.BOM_UTF8 if (self.raw or b"").startswith(codecs.BOM_UTF8) else b""
         return mark + text.encode(errors="backslashreplace")
 
     def replace(self, content: bytes | None) -> None:
-        """None removes the file."""
+        """Write the file, or remove it for None, unless another program has changed it since it was read."""
         if self._read() != self.raw:
             raise BadInput(f"{self.path} was changed by another program meanwhile: run this command again")
         if content is None:

@@ -13,7 +13,7 @@ import pytest
 
 from logs.version import VERSION
 from recall.install.checks import wiring_problems
-from recall.install.service import Launchd, Systemd
+from recall.install.daemon_service import Launchd, Systemd
 from tests.support.home import COMMAND
 
 THEIR_HOOK = {"type": "command", "command": "echo local-recall hook session-start"}

@@ -1,15 +1,18 @@
-from typing import Any
+"""The `install` command."""
+
+from pathlib import Path
 
 import click
+import msgspec
 
 from logs.settings import PROJECT_FILE
 from logs.store import Store
+from recall.cli.installing import apply_changes, changes_as_json, client_option, dry_run_option
 from recall.cli.output import bold, json_option, one_line, print_json
-from recall.install import codex, preview
-from recall.install.claude import ClaudeCode
-from recall.install.report import carry_out, client_option, dry_run_option
-from recall.install.server_entry import Change
-from recall.install.service import check_supported, local_service
+from recall.install.installer import InstallOptions
+from recall.install.planning import plan_install
+from recall.service.caller import Caller
+from recall.service.recording import ProjectPreview, preview_projects
 from recall.text import counted
 
 _PROJECTS_SHOWN = 20
@@ -38,48 +41,43 @@ def command(
       local-recall install --dry-run
       local-recall install
     """
-    store = Store.locate()
-    projects = preview.projects(store)
-    changes: list[Change] = []
-    notes = []
-    if client != "codex":
-        claude = ClaudeCode()
-        if claude.plugin:
-            notes.append(f"Claude Code was left alone: the plugin {claude.plugin} provides the server and hooks.")
-        else:
-            changes += claude.install(tools, prompt_hook)
-        if claude.settings.data.get("disableAllHooks"):
-            notes.append(f'No hook runs while "disableAllHooks" is set in {claude.settings.path}.')
-    if client == "codex" or (client is None and codex.is_present()):
-        changes += codex.Codex().install(tools)
-    if changes and not dry_run:
-        notes.append("Recording starts with the next window you open. `local-recall uninstall` undoes this.")
-    if service:
-        check_supported()
-        changes += local_service().install()
-        notes.append(f"Start the service with: {local_service().start_command}")
-    report = carry_out(changes, dry_run=dry_run, quiet=as_json)
+    # Installing concerns no one project, so it must not depend on the working directory.
+    caller = Caller(Store.locate(), str(Path.home()))
+    projects = preview_projects(caller)
+    changes, notes = plan_install(client, InstallOptions(tools, prompt_hook), with_service=service, dry_run=dry_run)
+    apply_changes(changes, dry_run=dry_run, quiet=as_json)
     if as_json:
-        print_json(report | {"store": str(store.home), "projects": projects, "notes": notes})
+        print_json(
+            {
+                "dry_run": dry_run,
+                "changes": changes_as_json(changes),
+                "store": str(caller.store.home),
+                "projects": msgspec.to_builtins(projects),
+                "notes": notes,
+            }
+        )
         return
     if not changes:
         click.echo("Already installed: nothing to change.")
-    _show_projects(store, projects)
+    _print_preview(caller.store, projects)
     for note in notes:
         click.echo(f"\n{one_line(note)}")
 
 
-def _show_projects(store: Store, projects: list[dict[str, Any]]) -> None:
-    for heading, left_out in ((f"Projects that will be recorded, in {store.home}", False), ("Left out", True)):
-        listed = [project for project in projects if bool(project["left_out"]) == left_out]
-        if listed or not left_out:
-            click.echo(f"\n{bold(one_line(heading))}")
-        for project in listed[:_PROJECTS_SHOWN]:
-            detail = project["left_out"] or counted(project["transcripts"], "transcript")
-            click.echo(f"  {one_line(project['project'])}  ({one_line(detail)})")
-        if len(listed) > _PROJECTS_SHOWN:
-            click.echo(f"  and {len(listed) - _PROJECTS_SHOWN} more: --json lists them all")
-        if not left_out:
-            click.echo(f"  {'and' if listed else 'none yet, then'} each new project that the settings allow")
+def _print_preview(store: Store, projects: list[ProjectPreview]) -> None:
+    recorded = [project for project in projects if not project.left_out]
+    _print_projects(f"Projects that will be recorded, in {store.home}", recorded)
+    click.echo(f"  {'and' if recorded else 'none yet, then'} each new project that the settings allow")
+    if left_out := [project for project in projects if project.left_out]:
+        _print_projects("Left out", left_out)
     click.echo(f'\nTo leave one out, put {{"record": false}} in its {PROJECT_FILE},')
     click.echo(f'or exclude = ["~/its/folder"] in {one_line(store.config)}')
+
+
+def _print_projects(heading: str, projects: list[ProjectPreview]) -> None:
+    click.echo(f"\n{bold(one_line(heading))}")
+    for project in projects[:_PROJECTS_SHOWN]:
+        detail = project.left_out or counted(project.transcripts, "transcript")
+        click.echo(f"  {one_line(project.project)}  ({one_line(detail)})")
+    if len(projects) > _PROJECTS_SHOWN:
+        click.echo(f"  and {len(projects) - _PROJECTS_SHOWN} more: --json lists them all")

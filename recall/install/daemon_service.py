@@ -8,50 +8,72 @@ import shlex
 import shutil
 import sys
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from pathlib import Path
+from xml.parsers.expat import ExpatError
 
+from logs.db.problems import Problem
 from logs.durable import write_durably
 from logs.errors import BadInput
-from recall.install.server_entry import NAME, Change, chosen_folders, program
+from recall.install.installer import INSTALL_COMMAND, InstallPlan, SettingsChange, check_program
+from recall.install.server_entry import NAME, folder_variables, own_command
 
 _RESTART_SECONDS = 10
 
 
-class Service(ABC):
+class DaemonService(ABC):
+    """The daemon's file for one service manager."""
+
     path: Path
     start_command: str
     stop_command: str
 
     @abstractmethod
-    def definition(self, argv: list[str], env: dict[str, str]) -> bytes: ...
+    def definition(self, argv: list[str], env: dict[str, str]) -> bytes:
+        """Return the content of a file that runs this command with these variables."""
 
     @abstractmethod
-    def installed_program(self) -> str: ...
+    def installed_program(self) -> str:
+        """Return the program that the existing file runs."""
 
-    def install(self) -> list[Change]:
-        argv, env = [*program(), "daemon"], chosen_folders("CLAUDE_CONFIG_DIR", "CODEX_HOME", "HF_HOME")
+    def plan_install(self) -> InstallPlan:
+        argv, env = [*own_command(), "daemon"], folder_variables("CLAUDE_CONFIG_DIR", "CODEX_HOME", "HF_HOME")
         # A service gets a bare PATH, and distilling runs `claude`, which may need `node`.
         folders = [os.path.dirname(found) for name in ("claude", "node") if (found := shutil.which(name))]
         if folders:
             env["PATH"] = os.pathsep.join(dict.fromkeys([*folders, *os.defpath.split(os.pathsep)]))
         content = self.definition(argv, env)
+        notes = [f"Start the service with: {self.start_command}"]
         if self.path.is_file() and self.path.read_bytes() == content:
-            return []
+            return InstallPlan([], notes)
 
         def apply() -> None:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             write_durably(self.path, content, 0o644)
 
-        return [Change(self.path, [f"+ service: {shlex.join(argv)}"], apply)]
+        return InstallPlan([SettingsChange(self.path, [f"+ service: {shlex.join(argv)}"], apply)], notes)
 
-    def uninstall(self) -> list[Change]:
-        return [Change(self.path, ["- service"], self._remove)] if self.path.is_file() else []
+    def plan_uninstall(self) -> InstallPlan:
+        if not self.path.is_file():
+            return InstallPlan([], [])
+        notes = [f"If the service is running, stop it with: {self.stop_command}"]
+        return InstallPlan([SettingsChange(self.path, ["- service"], self._remove)], notes)
+
+    def problems(self) -> Iterator[Problem]:
+        """Yield what is wrong with the file, if there is one."""
+        if not self.path.is_file():
+            return
+        repair = f"{INSTALL_COMMAND} --service"
+        try:
+            yield from check_program("The service", self.installed_program(), repair)
+        except (OSError, ValueError, LookupError, TypeError, ExpatError):
+            yield Problem(f"{self.path} does not say what to run", repair)
 
     def _remove(self) -> None:
         self.path.unlink()
 
 
-class Systemd(Service):
+class Systemd(DaemonService):
     def __init__(self) -> None:
         config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
         self.path = config / "systemd" / "user" / f"{NAME}.service"
@@ -64,8 +86,8 @@ class Systemd(Service):
             "Description=local-recall: memory for coding agents",
             "",
             "[Service]",
-            f"ExecStart={' '.join(map(_unit_word, argv))}",
-            *(f"Environment={_unit_word(f'{name}={value}')}" for name, value in env.items()),
+            f"ExecStart={' '.join(map(_quote_for_systemd, argv))}",
+            *(f"Environment={_quote_for_systemd(f'{name}={value}')}" for name, value in env.items()),
             "Restart=on-failure",
             f"RestartSec={_RESTART_SECONDS}",
             "",
@@ -83,7 +105,7 @@ class Systemd(Service):
         super()._remove()
 
 
-class Launchd(Service):
+class Launchd(DaemonService):
     def __init__(self) -> None:
         self.path = Path.home() / "Library" / "LaunchAgents" / f"{NAME}.plist"
         self.start_command = f"launchctl bootstrap gui/$(id -u) {shlex.quote(str(self.path))}"
@@ -97,8 +119,8 @@ class Launchd(Service):
         return str(plistlib.loads(self.path.read_bytes())["ProgramArguments"][0])
 
 
-def local_service() -> Service:
-    """On Windows its file never exists, so there is nothing to check or remove."""
+def local_service() -> DaemonService:
+    """Return this platform's service. On Windows its file never exists, so there is nothing to check or remove."""
     return Launchd() if sys.platform == "darwin" else Systemd()
 
 
@@ -107,6 +129,6 @@ def check_supported() -> None:
         raise BadInput("--service needs systemd or launchd: on Windows, run `local-recall daemon` from Task Scheduler")
 
 
-def _unit_word(text: str) -> str:
-    """systemd reads C escapes within quotes, and expands `%` everywhere."""
+def _quote_for_systemd(text: str) -> str:
+    """Quote one word of a unit file. systemd reads C escapes within quotes, and expands `%` everywhere."""
     return (text if re.fullmatch(r"[\w/.=:%-]+", text) else json.dumps(text, ensure_ascii=False)).replace("%", "%%")

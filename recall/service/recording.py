@@ -1,0 +1,52 @@
+"""Where the clients keep their transcripts, and which projects will be recorded from them."""
+
+import json
+import re
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import Struct
+
+from indexer.transcripts import roots
+from indexer.transcripts.sources import SOURCES
+from logs.privacy.policy import Policy
+from logs.settings import load_settings
+from recall.service.caller import Caller
+
+_CWD = re.compile(rb'"cwd": ?("(?:[^"\\]|\\.){1,4096}")')
+_LINES_SEARCHED = 50
+_MAX_LINE_BYTES = 1 << 20
+
+
+class ProjectPreview(Struct):
+    project: str
+    transcripts: int
+    left_out: str | None
+    """Why the project will not be recorded, or None if it will be."""
+
+
+def client_folder(client: str) -> Path:
+    """Return the folder of a client's settings and transcripts, such as `~/.codex`, as this process sees it."""
+    return SOURCES[client].root().parent
+
+
+def preview_projects(caller: Caller) -> list[ProjectPreview]:
+    """Return the projects that have transcripts, those with the most first. Nothing is stored."""
+    policy = Policy(caller.store, load_settings(caller.store))
+    folders = (_launch_folder(found.path) for root in roots.own_roots() for found in roots.transcripts(root))
+    counts = Counter(policy.place(folder, folder) for folder in folders if folder)
+    return [
+        ProjectPreview(project, count, policy.why_not_recorded(excluded) if excluded else None)
+        for (project, excluded), count in counts.most_common()
+    ]
+
+
+def _launch_folder(transcript: str) -> str | None:
+    """Return the folder that a session was started in, from the first lines of its transcript."""
+    # The leader reports a transcript that cannot be read.
+    with suppress(OSError, ValueError), open(transcript, "rb") as file:
+        for _ in range(_LINES_SEARCHED):
+            if found := _CWD.search(file.readline(_MAX_LINE_BYTES)):
+                return str(json.loads(found[1]))
+    return None
