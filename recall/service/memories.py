@@ -1,14 +1,13 @@
 """Reads one memory, with its history and related notes."""
 
 from collections import Counter
-from sqlite3 import Connection
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
 from indexer.claude_memory.parser import identity
 from logs import limits, origins
-from logs.db import mentions, session_log, topics
+from logs.db import mentions, topics
 from logs.memory import Kind, Memory, State, subject_of
 from logs.view import ReadView
 from recall.service.caller import Caller
@@ -80,9 +79,8 @@ def get_memory(caller: Caller, arguments: GetArguments) -> MemoryDetail:
             start = MemoryCursor(is_topic_text=memory.state == "current")
         shown = view.with_topic_text(memory) if start.is_topic_text else memory
         max_tokens = arguments.max_tokens or (_TOPIC_PAGE_TOKENS if memory.topic else None)
-        page = memory_page(
-            display_text(view, shown), view.earlier_versions(memory, start.below_version), start, max_tokens
-        )
+        versions = view.earlier_versions(memory, start.below_version)
+        page = memory_page(display_text(view, shown), versions, start, max_tokens)
         related = [] if arguments.cursor else _related_notes(view, memory)
     return MemoryDetail(
         id=memory.id,
@@ -129,37 +127,6 @@ def display_text(view: ReadView, memory: Memory) -> str:
     if following and following.kind == "reply":
         text += f"\n\n## Output\n\n{following.content}"
     return text
-
-
-def summary(memory: Memory) -> dict[str, Any]:
-    """The fields that every reply about a memory has, and those few others that are set."""
-    always = (
-        "id",
-        "kind",
-        "subject",
-        "content",
-        "keywords",
-        "applies_to",
-        "occurred_at",
-        "project",
-        "session_id",
-    )
-    fields = {name: getattr(memory, name) for name in always}
-    fields |= {name: getattr(memory, name) for name in ("topic", "version") if getattr(memory, name)}
-    if memory.kind == "note":
-        fields |= {"client": memory.client, "origin": memory.origin}
-    if memory.confidence is not None:
-        fields["confidence"] = memory.confidence
-    return fields | ({"failed": True} if memory.failed else {})
-
-
-def as_shown(db: Connection, memory: Memory, hidden: set[str]) -> str:
-    """The content; a thought comes with the text that followed it."""
-    if memory.kind != "thinking" or memory.origin != origins.TRANSCRIPT:
-        return memory.content
-    output = session_log.adjacent_turn(db, memory, ("reply", "prompt"), after=True)
-    is_output = output and output.kind == "reply" and output.id not in hidden
-    return f"## Thought\n\n{memory.content}" + (f"\n\n## Output\n\n{output.content}" if output and is_output else "")
 
 
 def _related_notes(view: ReadView, memory: Memory) -> list[Memory]:

@@ -11,10 +11,10 @@ from logs.errors import BadInput
 from logs.memory import KINDS
 from recall.service import sessions
 from recall.service.caller import ALL_PROJECTS, Caller
+from recall.service.listings import list_notes
 from recall.service.search_arguments import SearchArguments
 from recall.service.search_pages import Match, list_matches
 from recall.service.snippets import passage
-from recall.service.listings import list_notes
 from recall.viewer.markdown import flattened
 from recall.viewer.params import caller_of, number_param, project_choices, project_param
 from recall.viewer.templates import render
@@ -35,7 +35,9 @@ def search_page(request: Request) -> Response:
     try:
         page = number_param(request, "page", 1)
         given = filters | {"query": query, "project": project or ALL_PROJECTS}
-        return render(request, "search", **form, **_result_values(caller, msgspec.convert(given, SearchArguments), page))
+        return render(
+            request, "search", **form, **_result_values(caller, msgspec.convert(given, SearchArguments), page)
+        )
     except (BadInput, msgspec.ValidationError) as error:
         cause = str(error) if isinstance(error, BadInput) else f"kind must be one of {', '.join(KINDS)}"
         return render(request, "search", 400, **form, error=cause)
