@@ -1,7 +1,7 @@
-"""Whether two notes say the same. In doubt they do not: a missed duplicate costs only a line in the results.
+"""Tells whether two notes say the same. In doubt they do not: a missed duplicate costs only a line in the results.
 
-One change in a sentence that is otherwise the same was made on purpose. Many changes, in a long note that still
-shares most of its words, are someone saying it again. So only the second kind is forgiven anything.
+A single change in a sentence that is otherwise the same was probably made on purpose, and keeps the notes apart.
+Many changes in a long note that still shares most of its words are probably a paraphrase, and are tolerated.
 """
 
 from collections.abc import Iterator, Set
@@ -9,30 +9,42 @@ from difflib import SequenceMatcher
 from functools import partial
 from itertools import accumulate, combinations, groupby
 
-from indexer.consolidation.english import DIRECTIONS, GRAMMAR, LIMITS, NEGATIONS, OPPOSITES, PLACES, TURNS
-from indexer.consolidation.sentences import Sentence, Wording
+from indexer.consolidation.english import (
+    DIRECTIONS,
+    FUNCTION_WORDS,
+    NEGATIONS,
+    OPPOSITES,
+    PLACE_PREPOSITIONS,
+    QUALIFIERS,
+    TENSE_AND_VOICE,
+)
+from indexer.consolidation.sentences import ParsedNote, Sentence
+from logs.similarity import jaccard
 
-_ALIKE = 0.5
-_COUNTERPARTS = 0.4
-_KEPT = 0.7
-_LONGEST_COMPARED = 1000
+_MIN_NOTE_SIMILARITY = 0.5
+_MIN_SENTENCE_SIMILARITY = 0.4
+_MIN_SHARE_OF_WORDS_KEPT = 0.7
+_MAX_NOTE_WORDS = 1000
 # Aligning two sentences that repeat their words takes cubic time.
-_LONGEST_ALIGNED = 150
-_LONG_NOTE = 14
+_MAX_SENTENCE_WORDS = 150
+_LONG_NOTE_SHARED_WORDS = 14
 _NEGATING_PREFIXES = ("un", "non", "dis", "in", "im", "de")
 
 
-def are_duplicates(one: Wording, other: Wording) -> bool:
+def are_duplicates(one: ParsedNote, other: ParsedNote) -> bool:
     if one.numbers != other.numbers or _titles_disagree(one, other):
         return False
     names_of_one, names_of_other = one.names_missing_from(other), other.names_missing_from(one)
-    is_too_long = max(len(one.words), len(other.words)) > _LONGEST_COMPARED
+    is_too_long = max(len(one.words), len(other.words)) > _MAX_NOTE_WORDS
     if one.words == other.words:
         # A merge compares each sentence that only one note has with all the others.
         if is_too_long and [s.words for s in one.sentences] != [s.words for s in other.sentences]:
             return False
         return bool(one.words) and not (names_of_one or names_of_other)
-    if one.negations != other.negations or _overlap(mine := one.substance, theirs := other.substance) < _ALIKE:
+    if one.negations != other.negations:
+        return False
+    mine, theirs = one.content_words, other.content_words
+    if jaccard(mine, theirs) < _MIN_NOTE_SIMILARITY:
         return False
     # In another language, any added word could be the negation.
     if not (one.is_english or other.is_english) or is_too_long:
@@ -40,45 +52,43 @@ def are_duplicates(one: Wording, other: Wording) -> bool:
     only_one, only_other = mine - theirs, theirs - mine
     if (names_of_one and names_of_other) or _are_opposed(only_one, only_other) or _is_rearranged(one, other):
         return False
-    if any(_lean_differently(one, other, *poles) for poles in OPPOSITES):
+    if any(_order_opposites_differently(one, other, *opposites) for opposites in OPPOSITES):
         return False
-    names, is_long = names_of_one | names_of_other, len(mine & theirs) >= _LONG_NOTE
+    names, is_long = names_of_one | names_of_other, len(mine & theirs) >= _LONG_NOTE_SHARED_WORDS
     # A name in lower case looks like any other word, and a short note has few words to spare.
-    if not is_long and (names or (only_one and only_other) or (only_one | only_other) & LIMITS):
+    if not is_long and (names or (only_one and only_other) or (only_one | only_other) & QUALIFIERS):
         return False
-    pairs = {*_counterparts(one, other), *((mine, its) for its, mine in _counterparts(other, one))}
-    return not any(_disagree(*pair, names, may_be_reworded=is_long) for pair in pairs)
+    pairs = {*_closest_sentence_pairs(one, other), *((mine, its) for its, mine in _closest_sentence_pairs(other, one))}
+    return not any(_sentences_disagree(*pair, names, may_be_reworded=is_long) for pair in pairs)
 
 
-def keeps_facts(whole: Wording, part: Wording) -> bool:
-    """Whether a rewriting by someone else has a note's every number, name and negation, and most of its words."""
-    senses = whole.substance | whole.title.substance
+def keeps_facts(whole: ParsedNote, part: ParsedNote) -> bool:
+    """Tell whether `whole`, which a model wrote, has every number, name and negation of `part`, and most words."""
+    whole_words = whole.content_words | whole.title.content_words
     return (
         not part.names_missing_from(whole)
         and bool(part.negations) <= bool(whole.negations)
-        and all(len(s.substance & senses) >= _KEPT * len(s.substance) for s in part.sentences)
-        and not _are_opposed(part.substance - senses, senses)
+        and all(
+            len(s.content_words & whole_words) >= _MIN_SHARE_OF_WORDS_KEPT * len(s.content_words)
+            for s in part.sentences
+        )
+        and not _are_opposed(part.content_words - whole_words, whole_words)
     )
 
 
-def _overlap(one: Set[str], other: Set[str]) -> float:
-    shared = len(one & other)
-    return shared / max(len(one) + len(other) - shared, 1)
-
-
-def _titles_disagree(one: Wording, other: Wording) -> bool:
+def _titles_disagree(one: ParsedNote, other: ParsedNote) -> bool:
     first, second = one.title, other.title
-    if _are_opposed(first.substance, second.substance):
+    if _are_opposed(first.content_words, second.content_words):
         return True
     # A word that the other note has anywhere is only another way to sum it up.
-    only_first = first.substance - second.substance - other.substance
-    only_second = second.substance - first.substance - one.substance
-    is_one_change = len(first.substance ^ second.substance) == 2 and first.substance & second.substance
+    only_first = first.content_words - second.content_words - other.content_words
+    only_second = second.content_words - first.content_words - one.content_words
+    is_one_change = len(first.content_words ^ second.content_words) == 2 and first.content_words & second.content_words
     return bool((only_first | only_second) & NEGATIONS or (only_first and only_second and is_one_change))
 
 
 def _are_opposed(one: Set[str], other: Set[str]) -> bool:
-    """Whether one side has a word that the other lacks, and the other has its opposite."""
+    """Tell whether one side has a word that the other lacks, and the other has its opposite."""
     only_one, only_other = one - other, other - one
     return any(
         any(prefix + word in only_theirs for word in only_mine for prefix in _NEGATING_PREFIXES)
@@ -87,77 +97,106 @@ def _are_opposed(one: Set[str], other: Set[str]) -> bool:
     )
 
 
-def _lean_differently(one: Wording, other: Wording, pole: Set[str], opposite: Set[str]) -> bool:
-    """Notes on a switch often name both of its states. They agree only if they name them in the same order."""
+def _order_opposites_differently(
+    one: ParsedNote, other: ParsedNote, words_for: Set[str], words_against: Set[str]
+) -> bool:
+    """Tell whether two notes name a pair of opposites in different orders.
+
+    Notes on a setting often name both of its states, so it is the order that shows whether they agree.
+    """
     mine, theirs = (
-        [side for side, _ in groupby(word in pole for word in wording.words if word in pole or word in opposite)]
+        [
+            side
+            for side, _ in groupby(
+                word in words_for for word in wording.words if word in words_for or word in words_against
+            )
+        ]
         for wording in (one, other)
     )
     return bool(mine and theirs) and mine != theirs
 
 
-def _is_rearranged(one: Wording, other: Wording) -> bool:
-    """In a list or under headings, the place of a line is part of what it says."""
+def _is_rearranged(one: ParsedNote, other: ParsedNote) -> bool:
+    """Tell whether two notes have their shared lines in different orders. In a list, the order carries meaning."""
     mine, theirs = ([sentence.words for sentence in wording.sentences] for wording in (one, other))
     shared = set(mine) & set(theirs)
     is_in_order = [words for words in mine if words in shared] == [words for words in theirs if words in shared]
-    return one.has_lines and other.has_lines and not is_in_order
+    return one.is_multiline and other.is_multiline and not is_in_order
 
 
-def _counterparts(one: Wording, other: Wording) -> Iterator[tuple[Sentence, Sentence]]:
-    """Each sentence that the other note does not repeat, with the closest one that it has instead."""
+def _closest_sentence_pairs(one: ParsedNote, other: ParsedNote) -> Iterator[tuple[Sentence, Sentence]]:
+    """Yield each sentence that the other note does not repeat, with the closest one that it has instead."""
     repeated = {sentence.words for sentence in other.sentences}
     own = [sentence for sentence in one.sentences if sentence.words not in repeated]
-    substances = [candidate.substance for candidate in other.sentences]
+    word_sets = [candidate.content_words for candidate in other.sentences]
     for sentence in own:
-        overlaps = list(map(partial(_overlap, sentence.substance), substances))
-        closeness = max(overlaps)
-        closest = other.sentences[overlaps.index(closeness)]
-        is_the_only_change = len(own) == 1 and closeness > 0 and closest.words not in {s.words for s in one.sentences}
-        if is_the_only_change or closeness >= min(_COUNTERPARTS, len(sentence.substance) / 10):
+        similarities = list(map(partial(jaccard, sentence.content_words), word_sets))
+        similarity = max(similarities)
+        closest = other.sentences[similarities.index(similarity)]
+        is_the_only_change = len(own) == 1 and similarity > 0 and closest.words not in {s.words for s in one.sentences}
+        if is_the_only_change or similarity >= min(_MIN_SENTENCE_SIMILARITY, len(sentence.content_words) / 10):
             yield sentence, closest
 
 
-def _disagree(one: Sentence, other: Sentence, unshared_names: Set[str], *, may_be_reworded: bool) -> bool:
-    if max(len(one.senses), len(other.senses)) > _LONGEST_ALIGNED or _are_opposed(one.substance, other.substance):
+def _sentences_disagree(one: Sentence, other: Sentence, unshared_names: Set[str], *, may_be_reworded: bool) -> bool:
+    if max(len(one.canonical_words), len(other.canonical_words)) > _MAX_SENTENCE_WORDS or _are_opposed(
+        one.content_words, other.content_words
+    ):
         return True
-    named = {word for side in (one, other) if unshared_names & set(side.names) for word in side.name_words}
-    opcodes = SequenceMatcher(None, one.senses, other.senses, autojunk=False).get_opcodes()
-    changes = [(set(one.senses[a:b]), set(other.senses[c:d])) for kind, a, b, c, d in opcodes if kind != "equal"]
-    is_reworded = may_be_reworded and sum(bool((old | new) - GRAMMAR) for old, new in changes) > 1
+    name_words = {word for side in (one, other) if unshared_names & set(side.names) for word in side.name_words}
+    opcodes = SequenceMatcher(None, one.canonical_words, other.canonical_words, autojunk=False).get_opcodes()
+    changes = [
+        (set(one.canonical_words[a:b]), set(other.canonical_words[c:d]))
+        for kind, a, b, c, d in opcodes
+        if kind != "equal"
+    ]
+    is_reworded = may_be_reworded and sum(bool((old | new) - FUNCTION_WORDS) for old, new in changes) > 1
     for old, new in changes:
-        lost, gained = old - GRAMMAR - other.substance, new - GRAMMAR - one.substance
-        is_pointed = not is_reworded or len(old) == len(new) == 1
+        lost, gained = old - FUNCTION_WORDS - other.content_words, new - FUNCTION_WORDS - one.content_words
+        is_deliberate = not is_reworded or len(old) == len(new) == 1
         # `uses redis` against `uses memcached`, or `to` against `from`.
-        if lost and gained and (is_pointed or (lost | gained) & named):
+        if lost and gained and (is_deliberate or (lost | gained) & name_words):
             return True
-        if old and new and old | new <= DIRECTIONS and is_pointed:
+        if old and new and old | new <= DIRECTIONS and is_deliberate:
             return True
-        if not is_reworded and _qualifies(old ^ new, lost | gained, named):
+        if not is_reworded and _changes_claim(old ^ new, lost | gained, name_words):
             return True
-    return _negated(one, other) != _negated(other, one) or _has_exchange(one, other, is_reworded=is_reworded)
+    return _negation_scopes(one, other) != _negation_scopes(other, one) or _has_swap(
+        one, other, is_reworded=is_reworded
+    )
 
 
-def _qualifies(changed: Set[str], fresh: Set[str], named: Set[str]) -> bool:
-    """Whether a lone addition limits the claim, as `only` and `on windows` do, or turns its tense or voice."""
-    return bool(fresh & (LIMITS | named) or (len(fresh) == 1 and changed & PLACES) or (changed and changed <= TURNS))
+def _changes_claim(changed: Set[str], unshared: Set[str], name_words: Set[str]) -> bool:
+    """Tell whether a lone addition limits a claim, as `only` and `on windows` do, or changes its tense or voice."""
+    return bool(
+        unshared & (QUALIFIERS | name_words)
+        or (len(unshared) == 1 and changed & PLACE_PREPOSITIONS)
+        or (changed and changed <= TENSE_AND_VOICE)
+    )
 
 
-def _has_exchange(one: Sentence, other: Sentence, *, is_reworded: bool) -> bool:
-    """`tabs over spaces` against `spaces over tabs`: two words change sides around a third."""
-    once = [word for word in one.senses if one.senses.count(word) == other.senses.count(word) == 1]
-    places = [other.senses.index(word) for word in once]
+def _has_swap(one: Sentence, other: Sentence, *, is_reworded: bool) -> bool:
+    """Tell whether two words change sides around a third, as in `tabs over spaces` and `spaces over tabs`."""
+    once = [
+        word
+        for word in one.canonical_words
+        if one.canonical_words.count(word) == other.canonical_words.count(word) == 1
+    ]
+    positions = [other.canonical_words.index(word) for word in once]
     if is_reworded:
         # Clauses move when a sentence is reworded, so only close neighbours and numbers count.
-        numbers = [place for word, place in zip(once, places, strict=True) if word[0].isdigit()]
+        numbers = [position for word, position in zip(once, positions, strict=True) if word[0].isdigit()]
         return any(first > second for first, second in combinations(numbers, 2)) or any(
-            high > middle > low >= high - 4 for high, middle, low in zip(places, places[1:], places[2:], strict=False)
+            high > middle > low >= high - 4
+            for high, middle, low in zip(positions, positions[1:], positions[2:], strict=False)
         )
-    highest_before, lowest_after = accumulate(places, max), reversed([*accumulate(reversed(places), min)])
-    return any(high > place > low for high, place, low in zip(highest_before, places, lowest_after, strict=True))
+    highest_before, lowest_after = accumulate(positions, max), reversed([*accumulate(reversed(positions), min)])
+    return any(
+        high > position > low for high, position, low in zip(highest_before, positions, lowest_after, strict=True)
+    )
 
 
-def _negated(sentence: Sentence, other: Sentence) -> list[list[str]]:
-    """Each negation, with the shared words that it bears on."""
-    shared = [word for word in sentence.senses if word in other.substance or word in NEGATIONS]
-    return [shared[place : place + 3] for place, word in enumerate(shared) if word in NEGATIONS]
+def _negation_scopes(sentence: Sentence, other: Sentence) -> list[list[str]]:
+    """Return each negation in a sentence, with the next two words that the other sentence also has."""
+    shared = [word for word in sentence.canonical_words if word in other.content_words or word in NEGATIONS]
+    return [shared[position : position + 3] for position, word in enumerate(shared) if word in NEGATIONS]

@@ -1,4 +1,4 @@
-"""What the comparison of notes knows of English. A word that is not listed is taken to matter."""
+"""The English word lists that the comparison of notes uses. A word that is not listed is taken to matter."""
 
 from indexer.index.analysis import terms
 
@@ -7,31 +7,32 @@ def _stems(words: str) -> frozenset[str]:
     return frozenset(terms(words))
 
 
-NOISE = frozenset(terms("a an the is are be that which it its this these please just simply very really also"))
+FILLERS = frozenset(terms("a an the is are be that which it its this these please just simply very really also"))
 """Two sentences that differ only in these say the same."""
 
-GRAMMAR = _stems(
+FUNCTION_WORDS = _stems(
     "and or but so as at by for from in into of on onto to via with within than over then when where while if "
     "because since there here was were been being has have had do does did will would we you they our your their "
     "them those both such like about through during"
 )
+"""Words that say nothing of what a note is about. All others are content words."""
 
 NEGATIONS = _stems(
     "not no never none nor neither nothing nobody nowhere forbid forbidden prohibited disallow rarely seldom hardly "
     "barely unable impossible unsafe unsupported deprecated obsolete outdated wrong untrue"
 )
 
-LIMITS = _stems(
+QUALIFIERS = _stems(
     "only except unless until without before after least most more less fewer maybe might probably sometimes "
     "formerly previously avoid stop skip deny refuse reject fail instead rather false off"
 )
-"""Each of these can turn a claim round, but is also common in a rewording that does not."""
+"""Each of these can limit or reverse a claim, but is also common in a rewording that does not."""
 
 DIRECTIONS = _stems("and or to from was were will")
-"""Grammar that may be added, but reverses a claim when one stands in for another."""
+"""Function words that may be added, but reverses a claim when one stands in for another."""
 
-PLACES = _stems("in on for at during")
-TURNS = _stems("was were will by")
+PLACE_PREPOSITIONS = _stems("in on for at during")
+TENSE_AND_VOICE = _stems("was were will by")
 EMPHASIS = _stems("always actually now still all")
 
 NUMBER_WORDS = {
@@ -83,8 +84,8 @@ _SYNONYMS = (
     "hour hr h",
     "note reminder rule tip lesson remark remember",
 )
-SENSES = {stem: terms(group)[0] for group in _SYNONYMS for stem in terms(group)}
-"""For comparing only: a sentence that uses another word of the group is still kept."""
+CANONICAL_WORDS = {stem: terms(group)[0] for group in _SYNONYMS for stem in terms(group)}
+"""Maps each synonym to the first of its group. A merge still keeps a sentence that uses another of them."""
 
 OPPOSITES = [
     (_stems(one), _stems(other))

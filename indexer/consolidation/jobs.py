@@ -1,10 +1,10 @@
-"""Consolidation: notes that say the same collapse into one, periodically and on request."""
+"""Runs consolidation, which merges notes that say the same, periodically and on request."""
 
 import time
 from collections.abc import Sequence
 from sqlite3 import Connection
 
-from indexer.consolidation import merging
+from indexer.consolidation import merging, tables
 from indexer.consolidation.requests import Consolidate, UndoMerges
 from indexer.runtime.feature import Feature, LeaderContext, PeriodicJob
 from logs import clock
@@ -12,63 +12,63 @@ from logs.db.connection import get_meta, set_meta, snapshot
 from logs.inbox.requests import Result
 from logs.memory import Memory
 
-_LAST_RUN = "consolidated at"
-_NOTES_THEN = "consolidated notes"
-_SETTLING_SECONDS = 30
+_LAST_RUN_KEY = "consolidated at"
+_FINGERPRINT_KEY = "consolidated notes"
+_STARTUP_DELAY_SECONDS = 30
+_CHECK_SECONDS = 60
 
 
-class _Periodic:
-    """The time of the last run is in the database, so leaders that each live less than an interval add up."""
+class _ConsolidationJob:
+    """The periodic run. Its last time is in the database, so it comes even if no leader lives a whole interval."""
 
-    def __init__(self, lead: LeaderContext) -> None:
-        self._lead = lead
+    def __init__(self, leader: LeaderContext) -> None:
+        self._leader = leader
         self._began = time.monotonic()
-        self._looked = float("-inf")
+        self._checked_at = float("-inf")
 
     def __call__(self) -> bool:
-        lead = self._lead
-        if lead.mode == "index" or not (interval := 60 * lead.settings().consolidate_minutes):
+        leader = self._leader
+        if leader.mode == "index" or not (interval := 60 * leader.settings().consolidate_minutes):
             return False
         # A new leader first has transcripts to catch up with.
-        if time.monotonic() - self._began < min(interval, _SETTLING_SECONDS):
+        if time.monotonic() - self._began < min(interval, _STARTUP_DELAY_SECONDS):
             return False
-        if time.monotonic() - self._looked < min(interval, 60):
+        if time.monotonic() - self._checked_at < min(interval, _CHECK_SECONDS):
             return False
-        self._looked = time.monotonic()
-        with snapshot(lead.store) as db:
-            last = get_meta(db, _LAST_RUN) or db.execute("SELECT min(since) FROM leaders").fetchone()[0]
-            if 0 <= time.time() - clock.seconds_of(last) < interval:
+        self._checked_at = time.monotonic()
+        with snapshot(leader.store) as db:
+            last_run = get_meta(db, _LAST_RUN_KEY) or tables.first_leader_start(db)
+            if 0 <= time.time() - clock.seconds_of(last_run) < interval:
                 return False
-            if (notes := _state_of_notes(db)) == get_meta(db, _NOTES_THEN):
+            fingerprint = tables.fingerprint_of_notes(db)
+            if fingerprint == get_meta(db, _FINGERPRINT_KEY):
                 return False
-        merging.consolidate(lead, None)
-        with lead.db.transaction() as db:
-            set_meta(db, _LAST_RUN, clock.now())
-            set_meta(db, _NOTES_THEN, notes)
+        merging.consolidate(leader, None)
+        with leader.db.transaction() as db:
+            set_meta(db, _LAST_RUN_KEY, clock.now())
+            set_meta(db, _FINGERPRINT_KEY, fingerprint)
         return False
 
 
-def _state_of_notes(db: Connection) -> str | None:
-    query = "SELECT count(*) || ' ' || sum(seq) FROM memories WHERE kind = 'note' AND state = 'current'"
-    state: str | None = db.execute(query).fetchone()[0]
-    return state
+def _consolidate(leader: LeaderContext, request: Consolidate) -> Result:
+    return {"merges": merging.consolidate(leader, request.project)}
 
 
-def _consolidate(lead: LeaderContext, request: Consolidate) -> Result:
-    return {"merges": merging.consolidate(lead, request.project)}
+def _undo(leader: LeaderContext, db: Connection, request: UndoMerges) -> Result:
+    restored = []
+    for merge_id in dict.fromkeys(request.ids):
+        restored += merging.undo(leader, db, merge_id)
+    return {"restored": restored}
 
 
-def _undo(lead: LeaderContext, db: Connection, request: UndoMerges) -> Result:
-    return {"restored": [key for merge_id in dict.fromkeys(request.ids) for key in merging.undo(lead, db, merge_id)]}
-
-
-def _on_erase(lead: LeaderContext, db: Connection, gone: Sequence[Memory]) -> None:
-    merging.mend(db, gone)
+def _on_erase(leader: LeaderContext, db: Connection, erased: Sequence[Memory]) -> None:
+    merging.reapply_earlier_merges(db, erased)
+    tables.delete_notes(db, [memory.id for memory in erased])
 
 
 FEATURE = Feature(
     handlers={UndoMerges: _undo},
     tasks={Consolidate: _consolidate},
-    jobs=[PeriodicJob("consolidation", 2, _Periodic)],
+    jobs=[PeriodicJob("consolidation", 2, _ConsolidationJob)],
     on_erase=_on_erase,
 )

@@ -3,33 +3,33 @@
 from collections.abc import Sequence
 
 from indexer.consolidation.english import EMPHASIS
-from indexer.consolidation.sentences import Sentence, Wording
+from indexer.consolidation.sentences import ParsedNote, Sentence
 from logs import origins
 from logs.memory import Memory, derived_id
 
-_ADDED = "Also noted:"
+_ADDITIONS_HEADING = "Also noted:"
 
 
-def merged(originals: Sequence[Memory]) -> Memory:
-    """The same originals give the same note, in whatever order they come."""
+def merged_note(originals: Sequence[Memory]) -> Memory:
+    """Return the fullest original with what the others add. The order in which they are given does not matter."""
     newest_first = sorted(originals, key=lambda note: (note.occurred_at, note.id), reverse=True)
-    wordings = {text: Wording(*text) for text in dict.fromkeys((note.subject, note.content) for note in newest_first)}
-    subject, content = fullest = max(wordings, key=lambda text: len(wordings[text].substance))
-    kept = list(wordings[fullest].sentences)
-    already = len(kept)
-    said = {sentence.words for sentence in kept}
-    for wording in wordings.values():
-        for sentence in wording.sentences:
-            if sentence.words not in said and not any(_says(whole, sentence) for whole in kept):
+    texts = {text: ParsedNote(*text) for text in dict.fromkeys((note.subject, note.content) for note in newest_first)}
+    subject, content = fullest = max(texts, key=lambda text: len(texts[text].content_words))
+    kept = list(texts[fullest].sentences)
+    own_count = len(kept)
+    kept_words = {sentence.words for sentence in kept}
+    for parsed in texts.values():
+        for sentence in parsed.sentences:
+            if sentence.words not in kept_words and not any(_implies(whole, sentence) for whole in kept):
                 kept.append(sentence)
-                said.add(sentence.words)
-    known = wordings[fullest].title.substance.union(*(sentence.substance for sentence in kept))
-    for wording in wordings.values():
-        if wording.title.substance - known:
-            kept.append(wording.title)
-            known |= wording.title.substance
-    if added := [s.text if s.text.startswith("```") else f"- {s.text}" for s in kept[already:]]:
-        content = "\n".join((content.rstrip(), "", _ADDED, *added))
+                kept_words.add(sentence.words)
+    known = texts[fullest].title.content_words.union(*(sentence.content_words for sentence in kept))
+    for parsed in texts.values():
+        if parsed.title.content_words - known:
+            kept.append(parsed.title)
+            known |= parsed.title.content_words
+    if added := [s.text if s.text.startswith("```") else f"- {s.text}" for s in kept[own_count:]]:
+        content = "\n".join((content.rstrip(), "", _ADDITIONS_HEADING, *added))
     newest, ids = newest_first[0], [note.id for note in newest_first]
     return Memory(
         id=derived_id(origins.MERGED, *sorted(ids)),
@@ -50,7 +50,7 @@ def merged(originals: Sequence[Memory]) -> Memory:
     )
 
 
-def _says(whole: Sentence, part: Sentence) -> bool:
-    """Whether `whole` has every word of `part` in order, and nothing more that could make it a narrower claim."""
+def _implies(whole: Sentence, part: Sentence) -> bool:
+    """Tell whether `whole` has every word of `part` in order, and nothing more that could narrow the claim."""
     remaining = iter(whole.words)
-    return whole.substance - part.substance <= EMPHASIS and all(word in remaining for word in part.words)
+    return whole.content_words - part.content_words <= EMPHASIS and all(word in remaining for word in part.words)

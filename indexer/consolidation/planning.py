@@ -1,157 +1,141 @@
 """Finds the merges to make. Each note is compared with a bounded number of others, so the cost is linear."""
 
-import json
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from sqlite3 import Connection
 from typing import NamedTuple
 
+from indexer.consolidation import tables
 from indexer.consolidation.duplicates import are_duplicates
-from indexer.consolidation.merged_text import merged
-from indexer.consolidation.sentences import Wording
-from indexer.sharing import tables
-from logs import origins
+from indexer.consolidation.mergeable import mergeable_notes, originals_of
+from indexer.consolidation.merged_text import merged_note
+from indexer.consolidation.sentences import ParsedNote
 from logs.db import memory_log
-from logs.db.connection import snapshot
-from logs.inbox.pending import Pending
 from logs.memory import Memory
-from logs.store import Store
+from logs.view import ReadView
 
 _RAREST_WORDS = 12
-_GROUPS_PER_WORD = 40
-_COMPARED = 8
-_WORDINGS_PER_MERGE = 8
+_MAX_GROUPS_PER_WORD = 40
+_MAX_GROUPS_COMPARED = 8
+_MAX_TEXTS_PER_MERGE = 8
 
 
-class Candidate(NamedTuple):
+class MergeCandidate(NamedTuple):
+    """A current note that may be merged."""
+
     note: Memory
     originals: list[Memory]
-    undone: set[str]
+    undone_merges: set[str]
 
 
 @dataclass
-class Merge:
+class PlannedMerge:
     note: Memory
     originals: list[Memory]
     replaces: list[str]
-    """The current notes that give way to it, which may include earlier merges."""
+    """The ids of the current notes that it supersedes, which may include earlier merges."""
 
 
 @dataclass(eq=False)
-class _Group:
-    current: list[str]
+class _DuplicateGroup:
+    current_ids: list[str]
     originals: list[Memory]
-    wordings: dict[tuple[object, ...], Wording]
-    undone: set[str]
+    texts: dict[tuple[object, ...], ParsedNote]
+    """The different texts among the originals, by `_text_key`."""
+    undone_merges: set[str]
 
-    def admits(self, other: "_Group") -> bool:
-        """Every pair must agree, or a chain of small differences would join two notes that do not."""
-        fresh = [wording for key, wording in other.wordings.items() if key not in self.wordings]
-        if self.undone & other.undone or len(self.wordings) + len(fresh) > _WORDINGS_PER_MERGE:
+    @property
+    def first_text(self) -> ParsedNote:
+        return next(iter(self.texts.values()))
+
+    def can_absorb(self, other: "_DuplicateGroup") -> bool:
+        """Tell whether every pair of notes agrees. Otherwise a chain of small differences could join two rivals."""
+        new_texts = [text for key, text in other.texts.items() if key not in self.texts]
+        if self.undone_merges & other.undone_merges or len(self.texts) + len(new_texts) > _MAX_TEXTS_PER_MERGE:
             return False
-        return all(are_duplicates(known, wording) for wording in fresh for known in self.wordings.values())
+        return all(are_duplicates(known, text) for text in new_texts for known in self.texts.values())
 
-    def take(self, other: "_Group") -> None:
-        self.current += other.current
+    def absorb(self, other: "_DuplicateGroup") -> None:
+        self.current_ids += other.current_ids
         self.originals += other.originals
-        self.wordings |= other.wordings
-        self.undone |= other.undone
+        self.texts |= other.texts
+        self.undone_merges |= other.undone_merges
 
 
-def free_notes(db: Connection, project: str, notes: Iterable[Memory]) -> list[Memory]:
-    """Those of a project's notes that may be merged or superseded without anyone asking for that."""
-    # A teammate's correction names the note in the shared folder, and would miss a merge made here.
-    if tables.is_sharing(db, project):
-        return []
-    own = (note for note in notes if not note.topic and origins.traits_of(note.origin).mergeable)
-    return [note for note in own if not tables.shared_name(db, project, note.id)]
-
-
-def undone_merges(db: Connection, note: Memory) -> set[str]:
-    return {key for (key,) in db.execute("SELECT merge_id FROM kept_apart WHERE note_id = ?", (note.id,))}
-
-
-def absorbed_by(db: Connection, merge: Memory) -> list[Memory]:
-    clause = f"WHERE id {memory_log.AMONG} AND superseded_by = ?"
-    return list(memory_log.stored(db, clause, json.dumps(merge.sources), merge.id))
-
-
-def plan(store: Store, project: str | None, pending: Pending) -> list[Merge]:
-    # A reader keeps forgotten text from being swept, so no snapshot is open while notes are compared.
-    with snapshot(store) as db:
-        queued, hidden = pending.notes(db), pending.hidden(db)
-        query = "SELECT DISTINCT project FROM memories WHERE kind = 'note' AND state = 'current'"
-        projects = {project} if project else {name for (name,) in db.execute(query)} | {n.project for n in queued}
+def plan(open_view: Callable[[], AbstractContextManager[ReadView]], project: str | None) -> list[PlannedMerge]:
+    """Return the merges to make in a project, or in all projects for None."""
+    # An open snapshot keeps forgotten text on disk, so none is open while notes are compared.
+    with open_view() as view:
+        queued_in = {note.project for note in view.queued.notes}
+        projects = {project} if project else memory_log.projects_with_notes(view.db) | queued_in
     merges = []
     for name in sorted(projects):
-        with snapshot(store) as db:
-            stored = memory_log.stored(db, "WHERE kind = 'note' AND state = 'current' AND project = ?", name)
-            notes = {note.id: note for note in (*queued, *stored) if note.project == name and note.id not in hidden}
-            candidates = [candidate(db, note) for note in free_notes(db, name, notes.values())]
+        with open_view() as view:
+            # To the view, an empty name means all projects.
+            notes = mergeable_notes(view.db, name, (note for note in view.current_notes(name) if note.project == name))
+            candidates = [candidate(view.db, note) for note in notes]
         merges += merges_among(candidates)
-    with snapshot(store) as db:
-        return [merge for merge in merges if not memory_log.is_forgotten(db, merge.note.id)]
+    with open_view() as view:
+        return [merge for merge in merges if not memory_log.is_forgotten(view.db, merge.note.id)]
 
 
-def candidate(db: Connection, note: Memory) -> Candidate:
+def candidate(db: Connection, note: Memory) -> MergeCandidate:
     originals = originals_of(db, note)
-    return Candidate(note, originals, {key for original in originals for key in undone_merges(db, original)})
+    undone_merges = {key for original in originals for key in tables.undone_merges(db, original.id)}
+    return MergeCandidate(note, originals, undone_merges)
 
 
-def merges_among(candidates: Iterable[Candidate]) -> list[Merge]:
-    """Only notes that agree in scope and in every number are compared at all."""
-    peers = defaultdict(list)
-    for note, originals, undone in sorted(candidates, key=lambda found: (found.note.occurred_at, found.note.id)):
+def merges_among(candidates: Iterable[MergeCandidate]) -> list[PlannedMerge]:
+    """Return the merges among the notes of one project. Only those with the same scope and numbers are compared."""
+    buckets = defaultdict(list)
+    for note, originals, undone_merges in sorted(candidates, key=lambda each: (each.note.occurred_at, each.note.id)):
         if originals:
-            wordings = [Wording(*text) for text in dict.fromkeys((o.subject, o.content) for o in originals)]
-            group = _Group([note.id], originals, {_text_of(w, note): w for w in wordings}, undone)
-            peers[note.applies_to, wordings[0].numbers].append(group)
-    return [_merge_of(group) for singles in peers.values() for group in _joined(singles) if len(group.current) > 1]
+            distinct = dict.fromkeys((original.subject, original.content) for original in originals)
+            texts = [ParsedNote(subject, content) for subject, content in distinct]
+            group = _DuplicateGroup(
+                [note.id], originals, {_text_key(text, note): text for text in texts}, undone_merges
+            )
+            buckets[note.applies_to, texts[0].numbers].append(group)
+    groups = (group for bucket in buckets.values() for group in _cluster(bucket))
+    return [_merge_of(group) for group in groups if len(group.current_ids) > 1]
 
 
-def _text_of(wording: Wording, note: Memory) -> tuple[object, ...]:
-    """Equal for notes that differ in nothing but case, spacing and punctuation."""
-    return wording.title.spellings, wording.words or note.content, frozenset(wording.names)
+def _text_key(text: ParsedNote, note: Memory) -> tuple[object, ...]:
+    """Return a key that is equal for notes that differ in nothing but case, spacing and punctuation."""
+    return text.title.spellings, text.words or note.content, frozenset(text.names)
 
 
-def originals_of(db: Connection, note: Memory) -> list[Memory]:
-    """A merge is judged by the notes in it. What a buffer or a model put together is left as it is."""
-    if note.origin == origins.MERGED:
-        return [part for part in absorbed_by(db, note) if part.origin != origins.MERGED]
-    return [] if set(note.sources) & set(note.parents) else [note]
-
-
-def _joined(singles: list[_Group]) -> list[_Group]:
-    frequency = Counter(word for single in singles for word in _first(single).substance)
-    having: dict[object, deque[_Group]] = defaultdict(lambda: deque(maxlen=_GROUPS_PER_WORD))
+def _cluster(singles: list[_DuplicateGroup]) -> list[_DuplicateGroup]:
+    """Put each note into an earlier group of its duplicates, found by its rarest words, or else start a group."""
+    document_frequency = Counter(word for single in singles for word in single.first_text.content_words)
+    postings: dict[object, deque[_DuplicateGroup]] = defaultdict(lambda: deque(maxlen=_MAX_GROUPS_PER_WORD))
     groups = []
     for single in singles:
-        wording = _first(single)
-        shared = sorted((word for word in wording.substance if frequency[word] > 1), key=lambda w: (frequency[w], w))
+        text = single.first_text
+        shared_words = [word for word in text.content_words if document_frequency[word] > 1]
+        shared_words.sort(key=lambda word: (document_frequency[word], word))
+        votes = Counter(group for word in shared_words[:_RAREST_WORDS] for group in reversed(postings[word]))
         # However common their words, notes with the same text find each other.
-        same_text: list[object] = [*single.wordings, wording.words]
-        votes = Counter(group for word in shared[:_RAREST_WORDS] for group in reversed(having[word]))
-        for key in same_text:
-            votes.update(dict.fromkeys(having[key], _RAREST_WORDS))
-        home = next((group for group, _ in votes.most_common(_COMPARED) if group.admits(single)), None)
-        if home:
-            home.take(single)
+        text_keys: list[object] = [*single.texts, text.words]
+        for key in text_keys:
+            votes.update(dict.fromkeys(postings[key], _RAREST_WORDS))
+        target = next((group for group, _ in votes.most_common(_MAX_GROUPS_COMPARED) if group.can_absorb(single)), None)
+        if target:
+            target.absorb(single)
         else:
-            groups.append(home := single)
-        for key in (*same_text, *shared):
-            if home not in having[key]:
-                having[key].append(home)
+            target = single
+            groups.append(single)
+        for key in (*text_keys, *shared_words):
+            if target not in postings[key]:
+                postings[key].append(target)
     return groups
 
 
-def _first(group: _Group) -> Wording:
-    return next(iter(group.wordings.values()))
-
-
-def _merge_of(group: _Group) -> Merge:
-    note = merged(group.originals)
-    earlier_merges = sorted(set(group.current) - set(note.sources))
+def _merge_of(group: _DuplicateGroup) -> PlannedMerge:
+    note = merged_note(group.originals)
+    earlier_merges = sorted(set(group.current_ids) - set(note.sources))
     note.parents += earlier_merges
     note.sources += earlier_merges
-    return Merge(note, group.originals, group.current)
+    return PlannedMerge(note, group.originals, group.current_ids)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from indexer.consolidation import duplicates
 from indexer.consolidation.duplicates import are_duplicates, keeps_facts
-from indexer.consolidation.sentences import Wording
+from indexer.consolidation.sentences import ParsedNote
 from indexer.index.analysis import terms
 from indexer.index.languages import language_terms
 from logs import limits
@@ -56,7 +56,7 @@ def test_stored_text_of_the_greatest_length():
         assert len(passage_in_bytes(text, {"absent": 1}, 400).encode()) <= 400
         assert len(clip(sanitize(text), 400).encode()) <= 400
         assert len(query_for(text)) <= limits.QUERY_CHARS
-        wording = Wording("", text)
+        wording = ParsedNote("", text)
         assert are_duplicates(wording, wording) == bool(wording.words)
 
     check()
@@ -75,13 +75,13 @@ def test_notes_with_very_many_distinct_words_are_compared():
     letters = str.maketrans("0123456789", "bcdfghjkmp")
     kept = [f"zo{number}".translate(letters) for number in range(80_000)]
     dropped = [f"zu{number}".translate(letters) for number in range(30_000)]
-    whole, part = Wording("", " ".join(kept)), Wording("", " ".join(kept + dropped))
+    whole, part = ParsedNote("", " ".join(kept)), ParsedNote("", " ".join(kept + dropped))
     assert keeps_facts(whole, part)
 
 
 def test_long_repetitive_sentences_are_not_aligned(monkeypatch):
     monkeypatch.setattr(duplicates, "SequenceMatcher", lambda *_, **__: pytest.fail("aligned in cubic time"))
-    assert not are_duplicates(Wording("", "the cache " * 450 + "queue"), Wording("", "the cache queue " * 300))
+    assert not are_duplicates(ParsedNote("", "the cache " * 450 + "queue"), ParsedNote("", "the cache queue " * 300))
 
 
 redact = Redactor().text

@@ -4,7 +4,7 @@ import pytest
 
 from indexer.distillation import validation
 from indexer.distillation.backends.errors import CallFailed
-from indexer.distillation.batches import Stretch
+from indexer.distillation.batches import Batch
 from logs.memory import Memory
 from logs.privacy.redaction import Redactor
 
@@ -17,7 +17,7 @@ def memory(key, content, occurred_at="2026-02", **fields):
     return Memory(id=key, kind="note", subject="", content=content, occurred_at=occurred_at, project="/shop", **fields)
 
 
-STRETCH = Stretch(
+BATCH = Batch(
     "session",
     "/shop",
     [memory("a", "Which store?"), memory("b", "SQLite.")],
@@ -45,12 +45,12 @@ STRETCH = Stretch(
 )
 def test_an_unsound_note_is_refused(proposal, cause):
     with pytest.raises(CallFailed, match=cause):
-        validation.accepted({"notes": [proposal]}, STRETCH, Redactor())
+        validation.validate({"notes": [proposal]}, BATCH, Redactor())
 
 
 def test_a_flood_of_notes_is_cut_and_cannot_set_other_fields():
     flood = [lesson(content=f"Lesson {number}", project="/other", topic="x", origin="saved") for number in range(9)]
-    notes, refusals = validation.accepted({"notes": flood}, STRETCH, Redactor())
+    notes, refusals = validation.validate({"notes": flood}, BATCH, Redactor())
     assert ([(note.project, note.topic, note.origin) for note in notes], len(refusals)) == (
         [("/shop", None, "distilled")] * 5,
         4,

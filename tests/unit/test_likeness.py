@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from indexer.consolidation import planning
 from indexer.consolidation.duplicates import are_duplicates
-from indexer.consolidation.merged_text import merged
-from indexer.consolidation.sentences import Wording
+from indexer.consolidation.merged_text import merged_note
+from indexer.consolidation.sentences import ParsedNote
 from logs.memory import Memory
 
 BACKGROUND = (
@@ -83,7 +83,7 @@ RIVALS = [
 
 
 def alike(one, other, subjects=("a note", "a note")):
-    first, second = Wording(subjects[0], one), Wording(subjects[1], other)
+    first, second = ParsedNote(subjects[0], one), ParsedNote(subjects[1], other)
     assert are_duplicates(first, second) == are_duplicates(second, first)
     return are_duplicates(first, second)
 
@@ -94,7 +94,7 @@ def note(number, content, subject="a note"):
 
 def planned(contents):
     notes = [note(*numbered) for numbered in enumerate(contents)]
-    return planning.merges_among(planning.Candidate(each, [each], set()) for each in notes)
+    return planning.merges_among(planning.MergeCandidate(each, [each], set()) for each in notes)
 
 
 @pytest.mark.parametrize(("one", "other"), SAME)
@@ -133,16 +133,16 @@ def test_a_merge_keeps_each_sentence_and_subject_that_adds_something():
     first = note(1, BACKGROUND + "It holds a lock meanwhile.")
     second = note(2, BACKGROUND + "Refunds come from a separate ledger query.", subject="Quarterly audits rely on it")
     assert alike(first.content, second.content, (first.subject, second.subject))
-    whole = merged([first, second])
+    whole = merged_note([first, second])
     for fact in ("It holds a lock meanwhile.", "Refunds come from a separate ledger query.", "Quarterly audits"):
         assert fact in f"{whole.subject} {whole.content}"
     assert whole.content.count("nightly export") == 1
-    assert merged([second, first]) == whole
+    assert merged_note([second, first]) == whole
 
 
 def test_a_general_claim_is_not_dropped_for_a_narrower_one():
     claim = "deploys of the billing service need written approval from finance"
-    assert merged([note(1, claim), note(2, f"weekend {claim}")]).content.endswith(f"- {claim}")
+    assert merged_note([note(1, claim), note(2, f"weekend {claim}")]).content.endswith(f"- {claim}")
 
 
 sentences = st.lists(
@@ -152,7 +152,7 @@ sentences = st.lists(
 
 @given(st.lists(st.lists(sentences, min_size=1, max_size=4).map(". ".join), min_size=2, max_size=4))
 def test_a_merge_has_every_word_of_its_originals(contents):
-    whole = merged([note(*numbered) for numbered in enumerate(contents)])
+    whole = merged_note([note(*numbered) for numbered in enumerate(contents)])
     words = set(whole.content.replace(".", " ").split())
     assert words >= set(" ".join(contents).replace(".", " ").split()) - {"the"}
 

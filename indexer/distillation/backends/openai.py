@@ -18,17 +18,17 @@ from logs.settings import Distill
 
 _PATH = "/chat/completions"
 _LOCAL_HOSTS = ("localhost", "127.0.0.1", "::1")
-_MOST_BYTES = 1_000_000
+_MAX_BYTES = 1_000_000
 # Local models often put their reasoning, or a code fence, around the object.
 _WRAPPING = re.compile(r"\A\s*(?:<think>.*?</think>\s*)?(?:```(?:json)?)?|```\s*\Z", re.DOTALL)
 
 
-class _Message(Struct):
+class _ChatMessage(Struct):
     content: str | None = None
 
 
 class _Choice(Struct):
-    message: _Message
+    message: _ChatMessage
     finish_reason: str | None = None
 
 
@@ -41,7 +41,7 @@ class _Completion(Struct):
     usage: _Usage | None = None
 
 
-class _Response(NamedTuple):
+class _HttpResponse(NamedTuple):
     status: int
     retry_after: str
     body: bytes
@@ -56,7 +56,7 @@ def ask(settings: Distill, text: str) -> tuple[Any, int]:
         response = _post(settings, _body(settings, text, "max_completion_tokens"), deadline)
     if not 200 <= response.status < 300:
         raise failure_for(response.status, float(response.retry_after) if response.retry_after.isdecimal() else 0)
-    return _answer_in(response.body)
+    return _parse_answer(response.body)
 
 
 def _body(settings: Distill, text: str, limit_name: str) -> bytes:
@@ -65,12 +65,12 @@ def _body(settings: Distill, text: str, limit_name: str) -> bytes:
         "model": settings.model,
         "messages": [{"role": "system", "content": prompt.SYSTEM}, {"role": "user", "content": text}],
         "response_format": {"type": "json_schema", "json_schema": shape},
-        limit_name: prompt.ANSWER_TOKENS,
+        limit_name: prompt.MAX_ANSWER_TOKENS,
     }
     return json.dumps(body).encode()
 
 
-def _post(settings: Distill, body: bytes, deadline: float) -> _Response:
+def _post(settings: Distill, body: bytes, deadline: float) -> _HttpResponse:
     # The client's own messages can quote the key, so only those about the connection are passed on.
     try:
         address = _address(settings)
@@ -80,7 +80,9 @@ def _post(settings: Distill, body: bytes, deadline: float) -> _Response:
             httpx2.Client(transport=transport, timeout=settings.timeout_seconds, follow_redirects=False) as client,
             client.stream("POST", address.geturl(), content=body, headers=_headers(settings)) as response,
         ):
-            return _Response(response.status_code, response.headers.get("Retry-After", ""), _read(response, deadline))
+            return _HttpResponse(
+                response.status_code, response.headers.get("Retry-After", ""), _read(response, deadline)
+            )
     except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:
         raise CallFailed("unsent", f"cannot reach the `endpoint`: {error}") from error
     except (httpx2.TimeoutException, TimeoutError) as error:
@@ -129,18 +131,20 @@ def _read(response: httpx2.Response, deadline: float) -> bytes:
         # The client's own timeout starts again with every byte.
         if time.monotonic() > deadline:
             raise TimeoutError
-        if len(body) > _MOST_BYTES:
-            raise CallFailed("output", f"the endpoint's answer is over {_MOST_BYTES:,} bytes")
+        if len(body) > _MAX_BYTES:
+            raise CallFailed("output", f"the endpoint's answer is over {_MAX_BYTES:,} bytes")
     return bytes(body)
 
 
-def _answer_in(body: bytes) -> tuple[Any, int]:
+def _parse_answer(body: bytes) -> tuple[Any, int]:
     cause = "the model's answer is not JSON"
     try:
         completion = msgspec.json.decode(body, type=_Completion)
         choice = completion.choices[0]
         if choice.finish_reason == "length":
-            cause = f"the model used its {prompt.ANSWER_TOKENS:,} tokens, reasoning included, before it had answered"
+            cause = (
+                f"the model used its {prompt.MAX_ANSWER_TOKENS:,} tokens, reasoning included, before it had answered"
+            )
         output = json.loads(_WRAPPING.sub("", choice.message.content or ""))
     except (msgspec.DecodeError, ValueError, RecursionError) as error:
         raise CallFailed("output", cause) from error

@@ -15,20 +15,20 @@ import psutil
 
 CANNOT_START = 126
 
-_killing = threading.Lock()
+_kill_lock = threading.Lock()
 
 
 def _end_descendants_on_close() -> None:
     while os.read(0, 64):
         pass
-    _killing.acquire()
+    _kill_lock.acquire()
     for process in psutil.Process().children(recursive=True):
         with suppress(psutil.NoSuchProcess):
             process.kill()
     os._exit(1)
 
 
-def _keep(command: list[str]) -> int:
+def _supervise(command: list[str]) -> int:
     text = json.loads(sys.stdin.buffer.readline())
     try:
         child = subprocess.Popen(command, stdin=subprocess.PIPE)
@@ -38,9 +38,9 @@ def _keep(command: list[str]) -> int:
     threading.Thread(target=_end_descendants_on_close, daemon=True).start()
     child.communicate(text.encode())
     # The command's death must not end this process before its children are killed too.
-    with _killing:
+    with _kill_lock:
         return child.returncode
 
 
 if __name__ == "__main__":
-    os._exit(_keep(sys.argv[1:]))
+    os._exit(_supervise(sys.argv[1:]))

@@ -1,17 +1,12 @@
-from typing import Any
+"""The `consolidate` command."""
 
 import click
+import msgspec
 
-from indexer.consolidation import planning
-from indexer.consolidation.requests import Consolidate, UndoMerges
-from logs.db import memory_log
-from logs.db.connection import snapshot
 from logs.errors import BadInput
-from logs.memory import Memory
 from recall.cli.environment import current_caller
 from recall.cli.output import bold, dim, json_option, one_line, print_json
-from recall.service import leader_client
-from recall.service.caller import Caller
+from recall.service.consolidation import Consolidation, consolidate_notes, plan_consolidation, undo_merges
 from recall.text import counted
 
 
@@ -32,43 +27,26 @@ def command(project: str, dry_run: bool, undo: tuple[str, ...], as_json: bool) -
     if undo and dry_run:
         raise BadInput("--undo cannot be used with --dry-run: `local-recall show ID` lists a merge's sources")
     if undo:
-        _undo(caller, undo, as_json)
+        undone = undo_merges(caller, undo)
+        if as_json:
+            print_json(msgspec.to_builtins(undone))
+        else:
+            restored = counted(len(undone.restored), "note")
+            click.echo(f"Restored {restored}, which will not be merged with each other again.")
         return
-    merges = (_planned if dry_run else _made)(caller, caller.scope(project))
+    scope = caller.scope(project)
+    result = plan_consolidation(caller, scope) if dry_run else consolidate_notes(caller, scope)
     if as_json:
-        print_json({"dry_run": dry_run, "merges": [_described(*merge) for merge in merges]})
-        return
-    for note, parts in merges:
-        click.echo(f"{dim(note.id)}  {bold(one_line(note.subject))}")
-        for part in parts:
-            click.echo(f"  {dim(one_line(part.id))}  {one_line(part.subject)}")
-    notes = counted(sum(len(parts) for _, parts in merges), "note")
-    verb = "Would merge" if dry_run else "Merged"
-    click.echo(f"{verb} {notes} into {len(merges):,}." if merges else "No duplicates found.")
-
-
-def _planned(caller: Caller, project: str | None) -> list[tuple[Memory, list[Memory]]]:
-    return [(merge.note, merge.originals) for merge in planning.plan(caller.store, project, caller.inbox.look())]
-
-
-def _made(caller: Caller, project: str | None) -> list[tuple[Memory, list[Memory]]]:
-    with leader_client.leader_present(caller.store) as leader:
-        ids = leader.ask(Consolidate(project))["merges"]
-    with snapshot(caller.store) as db:
-        return [(note, planning.originals_of(db, note)) for key in ids if (note := memory_log.get(db, key))]
-
-
-def _described(note: Memory, parts: list[Memory]) -> dict[str, Any]:
-    fields = {name: getattr(note, name) for name in ("id", "project", "subject", "content")}
-    return fields | {"sources": [{"id": part.id, "subject": part.subject, "content": part.content} for part in parts]}
-
-
-def _undo(caller: Caller, keys: tuple[str, ...], as_json: bool) -> None:
-    with caller.view() as view:
-        ids = [view.find(key).id for key in keys]
-    with leader_client.leader_present(caller.store) as leader:
-        restored = leader.ask(UndoMerges(ids))["restored"]
-    if as_json:
-        print_json({"undone": ids, "restored": restored})
+        print_json(msgspec.to_builtins(result))
     else:
-        click.echo(f"Restored {counted(len(restored), 'note')}, which will not be merged with each other again.")
+        _print_merges(result)
+
+
+def _print_merges(result: Consolidation) -> None:
+    for merge in result.merges:
+        click.echo(f"{dim(merge.id)}  {bold(one_line(merge.subject))}")
+        for source in merge.sources:
+            click.echo(f"  {dim(one_line(source.id))}  {one_line(source.subject)}")
+    notes = counted(sum(len(merge.sources) for merge in result.merges), "note")
+    verb = "Would merge" if result.dry_run else "Merged"
+    click.echo(f"{verb} {notes} into {len(result.merges):,}." if result.merges else "No duplicates found.")

@@ -1,0 +1,33 @@
+"""Says which notes may be merged, and which notes a merge stands for."""
+
+from collections.abc import Iterable
+from sqlite3 import Connection
+
+from indexer.sharing import tables as sharing_tables
+from logs import origins
+from logs.db import memory_log
+from logs.memory import Memory
+
+
+def mergeable_notes(db: Connection, project: str, notes: Iterable[Memory]) -> list[Memory]:
+    """Return those of a project's notes that may be merged or superseded without anyone asking for that."""
+    # A teammate's correction names the note in the shared folder, and would miss a merge made here.
+    if sharing_tables.is_sharing(db, project):
+        return []
+    own = (note for note in notes if not note.topic and origins.traits_of(note.origin).mergeable)
+    return [note for note in own if note.state == "current" and not sharing_tables.shared_name(db, project, note.id)]
+
+
+def superseded_sources(db: Connection, merge: Memory) -> list[Memory]:
+    """Return those of a note's sources that it supersedes: its originals, and any earlier merges of them."""
+    return [source for source in memory_log.by_ids(db, merge.sources) if source.superseded_by == merge.id]
+
+
+def originals_of(db: Connection, note: Memory) -> list[Memory]:
+    """Return the notes by which this one is compared with others: a merge's originals, or else the note itself.
+
+    A note that a buffer or a model put together from other notes has none, and so is never merged.
+    """
+    if note.origin == origins.MERGED:
+        return [source for source in superseded_sources(db, note) if source.origin != origins.MERGED]
+    return [] if set(note.sources) & set(note.parents) else [note]
