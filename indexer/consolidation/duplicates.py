@@ -4,7 +4,7 @@ A single change in a sentence that is otherwise the same was probably made on pu
 Many changes in a long note that still shares most of its words are probably a paraphrase, and are tolerated.
 """
 
-from collections.abc import Iterator, Set
+from collections.abc import Iterator, Sequence, Set
 from difflib import SequenceMatcher
 from functools import partial
 from itertools import accumulate, combinations, groupby
@@ -104,21 +104,18 @@ def _order_opposites_differently(
 
     Notes on a setting often name both of its states, so it is the order that shows whether they agree.
     """
-    mine, theirs = (
-        [
-            side
-            for side, _ in groupby(
-                word in words_for for word in wording.words if word in words_for or word in words_against
-            )
-        ]
-        for wording in (one, other)
-    )
+
+    def sides_named(note: ParsedNote) -> list[bool]:
+        sides = (word in words_for for word in note.words if word in words_for or word in words_against)
+        return [side for side, _ in groupby(sides)]
+
+    mine, theirs = sides_named(one), sides_named(other)
     return bool(mine and theirs) and mine != theirs
 
 
 def _is_rearranged(one: ParsedNote, other: ParsedNote) -> bool:
     """Tell whether two notes have their shared lines in different orders. In a list, the order carries meaning."""
-    mine, theirs = ([sentence.words for sentence in wording.sentences] for wording in (one, other))
+    mine, theirs = ([sentence.words for sentence in note.sentences] for note in (one, other))
     shared = set(mine) & set(theirs)
     is_in_order = [words for words in mine if words in shared] == [words for words in theirs if words in shared]
     return one.is_multiline and other.is_multiline and not is_in_order
@@ -139,17 +136,13 @@ def _closest_sentence_pairs(one: ParsedNote, other: ParsedNote) -> Iterator[tupl
 
 
 def _sentences_disagree(one: Sentence, other: Sentence, unshared_names: Set[str], *, may_be_reworded: bool) -> bool:
-    if max(len(one.canonical_words), len(other.canonical_words)) > _MAX_SENTENCE_WORDS or _are_opposed(
-        one.content_words, other.content_words
-    ):
+    """Tell whether two similar sentences differ in what they claim, or are too long to compare."""
+    mine, theirs = one.canonical_words, other.canonical_words
+    if max(len(mine), len(theirs)) > _MAX_SENTENCE_WORDS or _are_opposed(one.content_words, other.content_words):
         return True
     name_words = {word for side in (one, other) if unshared_names & set(side.names) for word in side.name_words}
-    opcodes = SequenceMatcher(None, one.canonical_words, other.canonical_words, autojunk=False).get_opcodes()
-    changes = [
-        (set(one.canonical_words[a:b]), set(other.canonical_words[c:d]))
-        for kind, a, b, c, d in opcodes
-        if kind != "equal"
-    ]
+    opcodes = SequenceMatcher(None, mine, theirs, autojunk=False).get_opcodes()
+    changes = [(set(mine[a:b]), set(theirs[c:d])) for kind, a, b, c, d in opcodes if kind != "equal"]
     is_reworded = may_be_reworded and sum(bool((old | new) - FUNCTION_WORDS) for old, new in changes) > 1
     for old, new in changes:
         lost, gained = old - FUNCTION_WORDS - other.content_words, new - FUNCTION_WORDS - one.content_words
@@ -161,9 +154,9 @@ def _sentences_disagree(one: Sentence, other: Sentence, unshared_names: Set[str]
             return True
         if not is_reworded and _changes_claim(old ^ new, lost | gained, name_words):
             return True
-    return _negation_scopes(one, other) != _negation_scopes(other, one) or _has_swap(
-        one, other, is_reworded=is_reworded
-    )
+    if _negation_scopes(one, other) != _negation_scopes(other, one):
+        return True
+    return _has_swap(mine, theirs, is_reworded=is_reworded)
 
 
 def _changes_claim(changed: Set[str], unshared: Set[str], name_words: Set[str]) -> bool:
@@ -175,25 +168,19 @@ def _changes_claim(changed: Set[str], unshared: Set[str], name_words: Set[str]) 
     )
 
 
-def _has_swap(one: Sentence, other: Sentence, *, is_reworded: bool) -> bool:
+def _has_swap(one: Sequence[str], other: Sequence[str], *, is_reworded: bool) -> bool:
     """Tell whether two words change sides around a third, as in `tabs over spaces` and `spaces over tabs`."""
-    once = [
-        word
-        for word in one.canonical_words
-        if one.canonical_words.count(word) == other.canonical_words.count(word) == 1
-    ]
-    positions = [other.canonical_words.index(word) for word in once]
+    once = [word for word in one if one.count(word) == other.count(word) == 1]
+    positions = [other.index(word) for word in once]
     if is_reworded:
         # Clauses move when a sentence is reworded, so only close neighbours and numbers count.
         numbers = [position for word, position in zip(once, positions, strict=True) if word[0].isdigit()]
-        return any(first > second for first, second in combinations(numbers, 2)) or any(
-            high > middle > low >= high - 4
-            for high, middle, low in zip(positions, positions[1:], positions[2:], strict=False)
-        )
+        if any(first > second for first, second in combinations(numbers, 2)):
+            return True
+        neighbours = zip(positions, positions[1:], positions[2:], strict=False)
+        return any(high > middle > low >= high - 4 for high, middle, low in neighbours)
     highest_before, lowest_after = accumulate(positions, max), reversed([*accumulate(reversed(positions), min)])
-    return any(
-        high > position > low for high, position, low in zip(highest_before, positions, lowest_after, strict=True)
-    )
+    return any(high > middle > low for high, middle, low in zip(highest_before, positions, lowest_after, strict=True))
 
 
 def _negation_scopes(sentence: Sentence, other: Sentence) -> list[list[str]]:

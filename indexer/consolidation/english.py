@@ -29,7 +29,7 @@ QUALIFIERS = _stems(
 """Each of these can limit or reverse a claim, but is also common in a rewording that does not."""
 
 DIRECTIONS = _stems("and or to from was were will")
-"""Function words that may be added, but reverses a claim when one stands in for another."""
+"""Function words that may be added, but that reverse a claim when one stands in for another."""
 
 PLACE_PREPOSITIONS = _stems("in on for at during")
 TENSE_AND_VOICE = _stems("was were will by")

@@ -26,12 +26,12 @@ class _DistillationJob:
     """The periodic run, which makes one model call in each step."""
 
     def __init__(self, leader: LeaderContext) -> None:
-        self._lead = leader
+        self._leader = leader
         self._settings: Distill | None = None
         self._next_check = 0.0
 
     def __call__(self) -> bool:
-        leader = self._lead
+        leader = self._leader
         # A command's leader lives for moments, and would pay for calls that it cannot wait for.
         if leader.mode == "index":
             return False

@@ -45,15 +45,8 @@ def ask(settings: Distill, text: str) -> tuple[Any, int]:
     """Return the model's answer, and the tokens that it took."""
     if (program := shutil.which(os.path.expanduser(settings.command))) is None:
         raise CallFailed("unsent", f"the command {settings.command!r} was not found: set `command` to its full path")
-    command = [
-        os.path.abspath(program),
-        "-p",
-        *_ISOLATION_FLAGS,
-        "--max-turns",
-        "3",
-        "--model",
-        settings.model or "haiku",
-    ]
+    model = settings.model or "haiku"
+    command = [os.path.abspath(program), "-p", *_ISOLATION_FLAGS, "--max-turns", "3", "--model", model]
     command += ["--output-format", "json", "--system-prompt", prompt.SYSTEM, "--json-schema", json.dumps(prompt.SCHEMA)]
     process = _run(command, text, settings.timeout_seconds)
     try:
