@@ -3,19 +3,18 @@
 from collections.abc import Iterable
 from sqlite3 import Connection
 
-from indexer.sharing import tables as sharing_tables
 from logs import origins
-from logs.db import memory_log
+from logs.db import memory_log, shared_notes
 from logs.memory import Memory
 
 
 def mergeable_notes(db: Connection, project: str, notes: Iterable[Memory]) -> list[Memory]:
     """Return those of a project's notes that may be merged or superseded without anyone asking for that."""
     # A teammate's correction names the note in the shared folder, and would miss a merge made here.
-    if sharing_tables.is_sharing(db, project):
+    if shared_notes.is_sharing(db, project):
         return []
     own = (note for note in notes if not note.topic and origins.traits_of(note.origin).mergeable)
-    return [note for note in own if note.state == "current" and not sharing_tables.shared_name(db, project, note.id)]
+    return [note for note in own if note.state == "current" and not shared_notes.shared_name(db, project, note.id)]
 
 
 def superseded_sources(db: Connection, merge: Memory) -> list[Memory]:

@@ -1,36 +1,39 @@
-"""Keeps one store's deletion of a graph entity from taking what only another store says of it.
+"""Keeps one store's deletion of a graph entity from erasing what only another store says about it.
 
 An entity's id comes from its name, so two stores' entities of one name share a tombstone. In any order of merging,
-a deleted entity stays exactly if one of its observations or relations has no tombstone. While it stays, its
-tombstone is set aside in `spared_entities`.
+a deleted entity stays exactly if one of its observations or relations has no tombstone. Such an entity is *spared*:
+while it stays, its id is in `spared_entities` in place of a tombstone.
 """
 
-import json
 from collections.abc import Sequence
 from sqlite3 import Connection
 
+from indexer.exchange import tables
 from indexer.exchange.records import MemoryRecord
-from indexer.graph.tables import entity_text
+from indexer.graph.model import entity_text
+from indexer.graph.tables import referenced_entity_ids
 from logs import origins
-from logs.db import memory_log
-from logs.db.memory_log import AMONG
+from logs.db import memory_log, tombstones
 from logs.memory import Memory
 
 
-def bring_entities(db: Connection, piece: MemoryRecord) -> None:
-    """Store the entities that a new observation or relation is about, even those that were deleted here."""
-    for entity in piece.entities:
-        if piece.origin != origins.GRAPH or entity.id not in piece.sources:
+def store_referenced_entities(db: Connection, record: MemoryRecord) -> None:
+    """Store the entities that a new observation or relation refers to, even those that were deleted here."""
+    if record.origin != origins.GRAPH:
+        return
+    for entity in record.entities:
+        if entity.id not in record.sources:
             continue
-        if db.execute("DELETE FROM tombstones WHERE id = ?", (entity.id,)).rowcount:
-            db.execute("INSERT OR IGNORE INTO spared_entities VALUES (?)", (entity.id,))
+        was_deleted = tombstones.remove(db, [entity.id])
+        if was_deleted:
+            tables.add_spared_entities(db, [entity.id])
         note = Memory(
             id=entity.id,
             kind="note",
             subject=entity.name,
             content=entity_text(entity.name, entity.entity_type),
-            occurred_at=piece.occurred_at,
-            project=piece.project,
+            occurred_at=record.occurred_at,
+            project=record.project,
             origin=origins.GRAPH,
             details={
                 "graph": entity.graph,
@@ -42,21 +45,22 @@ def bring_entities(db: Connection, piece: MemoryRecord) -> None:
         memory_log.append(db, note)
 
 
-def to_erase(db: Connection, doomed: set[str]) -> set[str]:
-    """Less the entities that something surviving is about, and with those spared earlier that nothing now is."""
-    if not doomed:
-        return doomed
-    doomed = doomed | {key for (key,) in db.execute("SELECT id FROM spared_entities")}
-    about = db.execute(
-        f"SELECT value FROM memories, json_each(sources) WHERE origin = '{origins.GRAPH}' AND NOT memories.id {AMONG}",
-        (json.dumps(list(doomed)),),
-    )
-    spared = {key for (key,) in about if key in doomed}
-    spared = {key for key in spared if not memory_log.is_forgotten(db, key)}
-    db.executemany("INSERT OR IGNORE INTO spared_entities VALUES (?)", ((key,) for key in spared))
-    return doomed - spared
+def erasable_ids(db: Connection, requested: set[str]) -> set[str]:
+    """Return the ids that can be erased now, and record the entities that cannot as spared.
+
+    A deleted entity is kept while an observation or relation refers to it,
+    and is erased once the last such reference is gone.
+    """
+    if not requested:
+        return requested
+    candidates = requested.union(tables.spared_entity_ids(db))
+    referenced = candidates & referenced_entity_ids(db, ignoring=candidates)
+    spared = {key for key in referenced if not memory_log.is_forgotten(db, key)}
+    tables.add_spared_entities(db, spared)
+    return candidates - spared
 
 
-def after_erasure(db: Connection, gone: Sequence[Memory]) -> None:
-    if ids := [memory.id for memory in gone if memory.origin == origins.GRAPH]:
-        db.execute(f"DELETE FROM spared_entities WHERE id {AMONG}", (json.dumps(ids),))
+def after_erasure(db: Connection, erased: Sequence[Memory]) -> None:
+    """Stop listing erased entities as spared, since they have tombstones again."""
+    if ids := [memory.id for memory in erased if memory.origin == origins.GRAPH]:
+        tables.remove_spared_entities(db, ids)

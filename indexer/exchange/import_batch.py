@@ -1,105 +1,107 @@
-"""Commits one batch of what `import` read."""
+"""Commits one batch of the records that `import` read."""
 
 from sqlite3 import Connection
 
-from indexer.exchange import lineage
+from indexer.exchange import merge, shared_names, tables
 from indexer.exchange.formats.validation import redacted_session
-from indexer.exchange.merge import Merger
-from indexer.exchange.records import Deletion, MemoryRecord, MergeRecords, SessionRecord, Tombstone
+from indexer.exchange.merge import RecordMerger
+from indexer.exchange.records import Deletion, MemoryRecord, MergeOutcome, MergeRecords, SessionRecord, Tombstone
+from indexer.exchange.tables import ParentLink
 from indexer.runtime.feature import LeaderContext
-from indexer.sharing.pull import Repository
 from logs import origins
-from logs.db import memory_log, session_log
+from logs.db import memory_log, session_log, shared_notes, tombstones
 from logs.inbox.requests import Result
 from logs.memory import Memory
 
 
-def merge(lead: LeaderContext, db: Connection, request: MergeRecords) -> Result:
-    merger, edited = Merger(lead, db), []
-    withdrawals: dict[str, list[Tombstone]] = {}
-    for number, record in enumerate(request.records):
+def commit_batch(leader: LeaderContext, db: Connection, request: MergeRecords) -> Result:
+    merger = RecordMerger(leader, db)
+    conflicts = []
+    shared_tombstones: dict[str, list[Tombstone]] = {}
+    for index, record in enumerate(request.records):
         match record:
-            case MemoryRecord() if _add(merger, db, record) == "edited":
-                edited.append(number)
+            case MemoryRecord():
+                outcome = _add_memory(merger, db, record)
+                if outcome is MergeOutcome.CONFLICTING_TEXT:
+                    conflicts.append(index)
             case Tombstone(project=None):
                 merger.forget(record.id)
             case Tombstone(project=str(project)):
-                withdrawals.setdefault(project, []).append(record)
+                shared_tombstones.setdefault(project, []).append(record)
             case Deletion():
-                _delete(merger, db, record)
+                _apply_deletion(merger, db, record)
             case SessionRecord():
-                _add_conversation(db, redacted_session(record, lead.redactor()))
-        lead.watchdog.advance()
-    with lead.watchdog.computing():
+                _add_session(db, redacted_session(record, leader.redactor()))
+        leader.watchdog.advance()
+    with leader.watchdog.computing():
         merger.finish()
-        for project, tombstones in withdrawals.items():
-            merger.counts["erased"] += Repository(lead, db, project).withdraw(tombstones)
-    return {"counts": merger.counts, "edited": edited}
+        for project, forgotten in shared_tombstones.items():
+            merger.counts["erased"] += shared_names.forget_names(leader, db, project, forgotten)
+    return {"counts": merger.counts, "edited": conflicts}
 
 
-def _add(merger: Merger, db: Connection, entry: MemoryRecord) -> str:
-    """A note that is in a memory folder too must not come twice, nor be written there again."""
-    if not entry.shared_as:
-        return merger.add(entry)
-    name = (entry.project, entry.shared_as)
-    shared = db.execute("SELECT id, forgotten FROM shared_notes WHERE project = ? AND name = ?", name).fetchone()
-    if shared and (shared[1] or shared[0] != entry.id):
-        merger.counts[outcome := "forgotten" if shared[1] else "known"] += 1
-        return outcome
-    known = lineage.as_stored(db, entry.id)
-    if not shared and not memory_log.is_forgotten(db, entry.id) and (not known or known.project == entry.project):
-        db.execute("INSERT INTO shared_notes (project, name, id) VALUES (?, ?, ?)", (*name, entry.id))
-    return merger.add(entry)
+def _add_memory(merger: RecordMerger, db: Connection, record: MemoryRecord) -> MergeOutcome:
+    """Merge a memory. One that is also in a shared folder must not be stored twice, or be written there again."""
+    if not record.shared_as:
+        return merger.add(record)
+    if shared := shared_notes.find(db, record.project, record.shared_as):
+        if shared.forgotten:
+            return merger.count(MergeOutcome.FORGOTTEN)
+        if shared.id != record.id:
+            return merger.count(MergeOutcome.ALREADY_STORED)
+    elif not memory_log.is_forgotten(db, record.id):
+        stored = memory_log.get(db, record.id)
+        if stored is None or stored.project == record.project:
+            shared_notes.add(db, record.project, record.shared_as, record.id)
+    return merger.add(record)
 
 
-def _delete(merger: Merger, db: Connection, deletion: Deletion) -> None:
-    def imported(key: str) -> Memory | None:
-        known = lineage.as_stored(db, key)
-        return known if known and (known.origin, known.project) == (origins.IMPORT, deletion.project) else None
+def _apply_deletion(merger: RecordMerger, db: Connection, deletion: Deletion) -> None:
+    def is_affected(memory: Memory) -> bool:
+        return memory.origin == origins.IMPORT and memory.project == deletion.project
 
-    if imported(deletion.id):
+    if (deleted := memory_log.get(db, deletion.id)) and is_affected(deleted):
         merger.forget(deletion.id)
     for key in deletion.supersedes:
-        if parent := imported(key):
-            merger.retire(parent, deletion.id)
-        elif not lineage.as_stored(db, key):
-            merger.await_parent(key, deletion.id, deletion.project, from_repository=False)
+        parent = memory_log.get(db, key)
+        if parent is None:
+            tables.await_parent(db, ParentLink(key, deletion.id, deletion.project, from_repository=False))
+        elif is_affected(parent):
+            merge.retire(db, parent, deletion.id)
 
 
-def _add_conversation(db: Connection, session: SessionRecord) -> None:
-    placed = [
-        db.execute(
-            "INSERT INTO turns SELECT ?, seq, ?, ? FROM memories WHERE id = ? "
-            "ON CONFLICT DO UPDATE SET position = position",
-            (session.id, thread, position, key),
-        ).rowcount
-        for key, thread, position in session.turns
-    ]
-    if not any(placed):
+def _add_session(db: Connection, session: SessionRecord) -> None:
+    """Create or extend a session, unless none of the record's turns is stored."""
+    missing_ids = []
+    for key, thread, position in session.turns:
+        is_stored = session_log.add_imported_turn(db, session.id, key, thread, position)
+        if not is_stored:
+            missing_ids.append(key)
+    if len(missing_ids) == len(session.turns):
         return
-    before = db.execute("SELECT ended_at, title, title_rank FROM sessions WHERE id = ?", (session.id,)).fetchone()
-    first, last = (
-        MemoryRecord(
-            id="",
-            kind="prompt",
-            subject="",
-            content="",
-            occurred_at=moment,
-            project=session.project,
-            client=session.client,
-            session_id=session.id,
-            branch=session.branch,
-        )
-        for moment in (session.started_at, session.ended_at)
-    )
-    session_log.extend(db, first, last, session.cwd)
+    title = tables.stored_title(db, session.id)
+    session_log.extend(db, _turn_at(session, session.started_at), _turn_at(session, session.ended_at), session.cwd)
     # The title and the paths may tell what a turn that was forgotten here had said.
-    absent = (key for is_placed, (key, _, _) in zip(placed, session.turns, strict=True) if not is_placed)
-    if any(lineage.was_forgotten(db, key) for key in absent):
-        if not before or before[1] is None:
+    if any(tombstones.was_forgotten_on_purpose(db, key) for key in missing_ids):
+        if title is None or title.text is None:
             session_log.set_title(db, session.id, session.client, None, session_log.WITHHELD_TITLE)
         return
-    if not before or (session.title_rank, session.ended_at) > (before[2], before[0] or ""):
+    if title is None or (session.title_rank, session.ended_at) > (title.rank, title.session_ended_at):
         session_log.set_title(db, session.id, session.client, session.title, session.title_rank)
     for path, changed in session.files:
         session_log.add_file(db, session.id, path, changed=changed)
+
+
+def _turn_at(session: SessionRecord, timestamp: str) -> Memory:
+    """Return an empty turn of the session at this time, to mark its start or end for `session_log.extend`."""
+    return Memory(
+        id="",
+        kind="prompt",
+        subject="",
+        content="",
+        occurred_at=timestamp,
+        project=session.project,
+        client=session.client,
+        session_id=session.id,
+        branch=session.branch,
+    )

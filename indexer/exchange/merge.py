@@ -1,139 +1,150 @@
 """Merges memories from elsewhere, so that the same records give the same current memories in any order."""
 
-import json
 from collections import Counter
 from collections.abc import Sequence
 from sqlite3 import Connection
 
-from indexer.exchange import graph_merge, lineage
-from indexer.exchange.records import MemoryRecord
+from indexer.exchange import graph_merge, lineage, tables
+from indexer.exchange.records import MemoryRecord, MergeOutcome
+from indexer.exchange.tables import ParentLink
 from indexer.privacy import erasure
 from indexer.runtime.feature import LeaderContext
-from indexer.sharing import tables
-from logs.db import memory_log, topics
-from logs.db.memory_log import AMONG
+from logs import origins
+from logs.db import memory_log, shared_notes, tombstones, topics
 from logs.memory import Memory
-from logs.origins import GRAPH, REPOSITORY
 from logs.privacy.redaction import redacted_memory
 
 
-class Merger:
-    """For one transaction. Call `finish` before it commits."""
+class RecordMerger:
+    """Merges records within one transaction. Call `finish` before that commits."""
 
-    def __init__(self, lead: LeaderContext, db: Connection) -> None:
-        self._lead, self._db, self._redactor = lead, db, lead.redactor()
-        self._topics: set[tuple[str, str]] = set()
-        self._doomed: set[str] = set()
+    def __init__(self, leader: LeaderContext, db: Connection) -> None:
+        self._leader, self._db, self._redactor = leader, db, leader.redactor()
+        self._changed_topics: set[tuple[str, str]] = set()
+        self._ids_to_erase: set[str] = set()
         self.counts: Counter[str] = Counter()
+        """How many records had each `MergeOutcome`, and under "erased" how many memories were erased."""
 
-    def add(self, entry: MemoryRecord) -> str:
-        """Returns, and counts, what became of it."""
-        # A rule may have been added since the entry was read.
-        outcome = self._add(redacted_memory(entry, self._redactor))
-        self.counts[outcome] += 1
+    def add(self, record: MemoryRecord) -> MergeOutcome:
+        """Store a record if it is new, and count and return what became of it."""
+        # A redaction rule may have been added since the record was read.
+        return self.count(self._add(redacted_memory(record, self._redactor)))
+
+    def count(self, outcome: MergeOutcome) -> MergeOutcome:
+        """Count a record's outcome, and return it."""
+        self.counts[outcome.value] += 1
         return outcome
 
     def forget(self, memory_id: str) -> None:
-        self._doomed.add(memory_id)
-
-    def retire(self, memory: Memory, successor: str | None) -> None:
-        if not lineage.is_retired(self._db, memory):
-            memory_log.supersede(self._db, [memory.id], successor)
-
-    def await_parent(self, parent: str, child: str, project: str, *, from_repository: bool) -> None:
-        row = (parent, child, project, from_repository)
-        self._db.execute("INSERT OR IGNORE INTO awaited_parents VALUES (?, ?, ?, ?)", row)
-
-    def note_topic(self, memory: Memory) -> None:
-        if memory.topic:
-            self._topics.add((memory.project, memory.topic))
+        """Have `finish` erase a memory."""
+        self._ids_to_erase.add(memory_id)
 
     def finish(self) -> None:
-        for project, topic in self._topics:
+        """Choose the current version of each topic that changed, and erase what was forgotten."""
+        for project, topic in self._changed_topics:
             topics.settle(self._db, project, topic)
-        self.counts["erased"] += len(erasure.erase(self._lead, self._db, graph_merge.to_erase(self._db, self._doomed)))
+        erased = erasure.erase(self._leader, self._db, graph_merge.erasable_ids(self._db, self._ids_to_erase))
+        self.counts["erased"] += len(erased)
 
-    def _add(self, entry: MemoryRecord) -> str:
+    def _add(self, record: MemoryRecord) -> MergeOutcome:
         db = self._db
-        if entry.id in self._doomed or memory_log.is_forgotten(db, entry.id):
-            return "forgotten"
-        if known := lineage.as_stored(db, entry.id):
-            if entry.retired:
-                self.retire(known, entry.superseded_by)
-            # An entity is its name: each store keeps the type that it gave it.
-            if known.origin == entry.origin == GRAPH:
-                return "known"
-            if known.content != entry.content:
-                return "edited"
-            return "known" if known.project == entry.project else "elsewhere"
-        graph_merge.bring_entities(db, entry)
-        if any(lineage.was_forgotten(db, source) for source in entry.sources):
-            self.forget(entry.id)
-            return "forgotten"
-        self._append(entry)
-        return "added"
+        if record.id in self._ids_to_erase or memory_log.is_forgotten(db, record.id):
+            return MergeOutcome.FORGOTTEN
+        if stored := memory_log.get(db, record.id):
+            if record.retired:
+                retire(db, stored, record.superseded_by)
+            return _compare(stored, record)
+        graph_merge.store_referenced_entities(db, record)
+        if any(tombstones.was_forgotten_on_purpose(db, source) for source in record.sources):
+            self.forget(record.id)
+            return MergeOutcome.FORGOTTEN
+        self._store(record)
+        self._link_to_parents(record)
+        self._link_to_waiting_children(record)
+        return MergeOutcome.ADDED
 
-    def _append(self, entry: MemoryRecord) -> None:
+    def _store(self, record: MemoryRecord) -> None:
         db = self._db
-        if entry.retired:
-            entry.state = "superseded"
-        elif entry.state != "buffered":
-            entry.state, entry.superseded_by = "current", None
-        if entry.topic:
-            entry.version = max(topics.next_version(db, entry.project, entry.topic), entry.version or 0)
-        if entry.superseded_by == entry.id or self._leads_back(entry):
-            entry.sources, entry.superseded_by = [], None
-        memory_log.append(db, entry)
-        self.note_topic(entry)
-        is_pulled = entry.origin == REPOSITORY
-        for key in entry.parents:
-            if parent := lineage.as_stored(db, key):
-                self._link(parent, entry.id, entry.project, from_repository=is_pulled)
-            elif not memory_log.is_forgotten(db, key):
-                self.await_parent(key, entry.id, entry.project, from_repository=is_pulled)
-        query = "SELECT child, project, from_repository FROM awaited_parents WHERE parent = ?"
-        for child, project, from_repository in db.execute(query, (entry.id,)).fetchall():
-            self._link(lineage.as_stored(db, entry.id) or entry, child, project, from_repository=from_repository)
-            db.execute("DELETE FROM awaited_parents WHERE parent = ? AND child = ?", (entry.id, child))
+        if record.retired:
+            record.state = "superseded"
+        elif record.state != "buffered":
+            record.state, record.superseded_by = "current", None
+        if record.topic:
+            record.version = max(topics.next_version(db, record.project, record.topic), record.version or 0)
+            self._changed_topics.add((record.project, record.topic))
+        # Whatever follows successors or sources would never come to the end of a cycle.
+        if record.superseded_by == record.id or _is_own_source(db, record):
+            record.sources, record.superseded_by = [], None
+        memory_log.append(db, record)
 
-    def _leads_back(self, entry: MemoryRecord) -> bool:
-        """Whether it claims to be made from itself. Whatever follows sources would never come to an end."""
-        query = f"SELECT DISTINCT value FROM memories, json_each(sources) WHERE memories.id {AMONG}"
-        reached = fresh = set(entry.sources)
-        while fresh and entry.id not in fresh:
-            fresh = {key for (key,) in self._db.execute(query, (json.dumps(list(fresh)),))} - reached
-            reached |= fresh
-        return bool(fresh)
+    def _link_to_parents(self, record: MemoryRecord) -> None:
+        for key in record.parents:
+            link = ParentLink(key, record.id, record.project, from_repository=record.origin == origins.REPOSITORY)
+            if parent := memory_log.get(self._db, key):
+                _apply_link(self._db, parent, link)
+            elif not memory_log.is_forgotten(self._db, key):
+                tables.await_parent(self._db, link)
 
-    def _link(self, parent: Memory, child_id: str, project: str, *, from_repository: bool) -> None:
-        db = self._db
-        if parent.kind != "note" or parent.project != project or parent.id == child_id:
-            return
-        if from_repository and not tables.shared_name(db, project, parent.id):
-            return
-        child = lineage.as_stored(db, child_id)
-        if child is None or lineage.retires(child, parent):
-            self.retire(parent, child_id)
-        elif parent.state != "superseded" and not lineage.in_one_topic(child, parent):
-            memory_log.supersede(db, [parent.id], child_id)
+    def _link_to_waiting_children(self, record: MemoryRecord) -> None:
+        for link in tables.links_awaiting(self._db, record.id):
+            # It is read again each time, since the link before may have superseded it.
+            _apply_link(self._db, memory_log.get(self._db, record.id) or record, link)
+            tables.stop_awaiting(self._db, [record.id], link.child)
 
 
-def after_erasure(db: Connection, gone: Sequence[Memory]) -> None:
-    """Leave things as they would be had the erased memories never arrived, save for what they corrected."""
-    for memory in gone:
+def retire(db: Connection, memory: Memory, successor_id: str | None) -> None:
+    """Supersede a memory as a correction would, unless it is retired already."""
+    if not lineage.is_retired(db, memory):
+        memory_log.supersede(db, [memory.id], successor_id)
+
+
+def after_erasure(db: Connection, erased: Sequence[Memory]) -> None:
+    """Undo the effects that erased memories had on others, except that what they corrected stays superseded."""
+    for memory in erased:
         if memory.parents:
-            unretired = memory.parents if memory.topic and memory.base != memory.id else memory.sources
-            query = f"DELETE FROM awaited_parents WHERE parent {AMONG} AND child = ?"
-            db.execute(query, (json.dumps(unretired), memory.id))
-    erased = {memory.id: memory for memory in gone if memory.topic}
-    for project, topic in {(memory.project, memory.topic or "") for memory in erased.values()}:
-        losers = [
+            is_addition = memory.topic and memory.base != memory.id
+            tables.stop_awaiting(db, memory.parents if is_addition else memory.sources, memory.id)
+    erased_versions = {memory.id: memory for memory in erased if memory.topic}
+    for project, topic in {(memory.project, memory.topic or "") for memory in erased_versions.values()}:
+        lost_to_erased = [
             version.id
             for version in topics.versions(db, project, topic)
-            if (winner := erased.get(version.superseded_by or ""))
+            if (winner := erased_versions.get(version.superseded_by or ""))
             and winner.base != version.base
             and not lineage.retires(winner, version)
         ]
-        if losers:
-            memory_log.reinstate(db, losers)
+        if lost_to_erased:
+            memory_log.reinstate(db, lost_to_erased)
             topics.settle(db, project, topic)
+
+
+def _compare(stored: Memory, record: MemoryRecord) -> MergeOutcome:
+    """Return the outcome for a record whose id is already stored."""
+    # An entity is identified by its name alone: each store keeps the type that it gave it.
+    if stored.origin == record.origin == origins.GRAPH:
+        return MergeOutcome.ALREADY_STORED
+    if stored.content != record.content:
+        return MergeOutcome.CONFLICTING_TEXT
+    return MergeOutcome.ALREADY_STORED if stored.project == record.project else MergeOutcome.IN_ANOTHER_PROJECT
+
+
+def _is_own_source(db: Connection, record: MemoryRecord) -> bool:
+    """Tell whether a record claims to be made from itself, directly or through other memories."""
+    visited, frontier = set(record.sources), set(record.sources)
+    while frontier and record.id not in frontier:
+        frontier = tables.source_ids(db, frontier) - visited
+        visited |= frontier
+    return bool(frontier)
+
+
+def _apply_link(db: Connection, parent: Memory, link: ParentLink) -> None:
+    """Supersede the parent with the link's child, if that child is allowed to."""
+    if parent.kind != "note" or parent.project != link.project or parent.id == link.child:
+        return
+    if link.from_repository and not shared_notes.shared_name(db, link.project, parent.id):
+        return
+    child = memory_log.get(db, link.child)
+    if child is None or lineage.retires(child, parent):
+        retire(db, parent, link.child)
+    elif parent.state != "superseded" and not lineage.in_same_topic(child, parent):
+        memory_log.supersede(db, [parent.id], link.child)

@@ -1,42 +1,38 @@
-"""The records in which memories travel between stores, and the requests that carry them to the leader."""
+"""The records in which memories travel between stores, and the request that carries them to the leader."""
 
+from enum import StrEnum
 from typing import Annotated
 
 from msgspec import Meta, Struct, field
 
+from indexer.graph.model import EntityRecord
 from logs.inbox.requests import Request
 from logs.memory import Memory
 
 _Position = Annotated[int, Meta(ge=0, le=2**62)]
 
 
-class GraphEntity(Struct):
-    id: str
-    name: str
-    entity_type: str
-    graph: _Position
-    place: _Position
-
-
 class MemoryRecord(Memory, tag="memory", omit_defaults=True, kw_only=True):
     retired: bool = False
     """Whether it stays superseded whatever becomes of its successor, as a corrected note does."""
     shared_as: str | None = None
-    """Its id in the project's memory folder, if it is there."""
-    entities: list[GraphEntity] = field(default_factory=list)
-    """What a graph's observation or relation is about, for a store that has deleted it."""
+    """Its name in the project's shared folder, if it is there."""
+    entities: list[EntityRecord] = field(default_factory=list)
+    """The entities that a graph's observation or relation refers to, for a store that has deleted them."""
 
 
 class Tombstone(Struct, tag="tombstone", omit_defaults=True):
+    """Says that a memory was forgotten."""
+
     id: str
     project: str | None = None
-    """Set if this holds only for what that project's memory folder has under this id."""
+    """If set, `id` is a name in that project's shared folder, and only the note with that name is forgotten."""
     supersedes: list[str] = []
-    """The notes in that folder that the forgotten one had corrected."""
+    """The names of the notes in that folder that the forgotten one had corrected."""
 
 
 class Deletion(Struct, tag="deletion"):
-    """A folder that is not the project's own says that this is gone. It reaches only what such a folder gave."""
+    """Says that a note was deleted from an imported folder. It affects only that project's imported notes."""
 
     id: str
     project: str
@@ -44,7 +40,7 @@ class Deletion(Struct, tag="deletion"):
 
 
 class SessionRecord(Struct, tag="session", omit_defaults=True, kw_only=True):
-    """A session. It follows its memories, and a long one takes several records."""
+    """A session. It comes after its memories, and a long one takes several records."""
 
     id: str
     client: str
@@ -58,25 +54,29 @@ class SessionRecord(Struct, tag="session", omit_defaults=True, kw_only=True):
     turns: list[tuple[str, str, _Position]] = []
     """Each is a memory's id, its thread and its position."""
     files: list[tuple[str, bool]] = []
-    """Each is a path, and whether it was changed."""
+    """Each is a path, and whether the session changed that file."""
 
 
 Record = MemoryRecord | Tombstone | Deletion | SessionRecord
 
 
+class MergeOutcome(StrEnum):
+    """What became of a `MemoryRecord`. The values are the keys of the counts in the leader's result."""
+
+    ADDED = "added"
+    ALREADY_STORED = "known"
+    IN_ANOTHER_PROJECT = "elsewhere"
+    FORGOTTEN = "forgotten"
+    CONFLICTING_TEXT = "edited"
+
+
+CONFLICTING_TEXT_MESSAGE = (
+    "a memory with its id is already stored with other text, which is kept: "
+    "to correct it, save a note that supersedes it"
+)
+
+
 class MergeRecords(Request, tag="merge_records"):
+    """Merges one batch. The result has `counts`, and under `edited` the positions of records with conflicting text."""
+
     records: list[Record]
-
-
-class UseFolder(Request, tag="use_folder"):
-    """Trust a memory folder. Answered once it is in step and searchable."""
-
-    path: str
-    project: str
-    shares: bool | None = None
-    """None leaves sharing as it is."""
-    write_missing: bool = False
-
-
-class LeaveFolders(Request, tag="leave_folders"):
-    project: str

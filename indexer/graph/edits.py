@@ -1,112 +1,116 @@
-"""What each request does to a graph, down to the reference server's quirks.
+"""What each request does to a graph, including the reference server's quirks.
 
-A result holds no text, so it gives positions in the request.
+A result must hold no text, so it names the items that were added by their positions in the request.
 """
 
 from collections.abc import Callable, Iterable
-from sqlite3 import Connection
 from typing import Any, NamedTuple
 
 import msgspec
 
-from indexer.graph import model
-from indexer.graph.model import Address, Edit, Graph, Piece, facts_of, pieces_of
-from indexer.graph.tables import GraphRows
-from logs.db.connection import get_meta, set_meta
+from indexer.graph import requests
+from indexer.graph.model import Graph, Item, items_of, observation_items
+from indexer.graph.requests import GraphEdit
+from indexer.graph.stored import StoredGraph
 from logs.inbox.requests import Result
 from logs.privacy.redaction import Redactor
 
-_IMPORTED = "file of graph {}"
 
-
-class Outcome(NamedTuple):
+class EditOutcome(NamedTuple):
     result: Result
-    doomed: frozenset[str] = frozenset()
-    """The memories that the caller must now erase."""
+    ids_to_erase: frozenset[str] = frozenset()
+    """The memories that the edit deletes. The caller must erase them."""
 
 
-def _add(rows: GraphRows, pieces: Iterable[Piece]) -> None:
-    for piece in pieces:
-        rows.add(piece)
+def apply_edit(graph: StoredGraph, request: GraphEdit) -> EditOutcome:
+    return EDITS[type(request)](graph, request)
 
 
-def _create_entities(rows: GraphRows, request: model.CreateEntities) -> Outcome:
-    # Names are checked against the graph, not against each other: one call can create namesakes.
-    new = [number for number, entity in enumerate(request.entities) if not rows.entities(entity.name)]
-    _add(rows, pieces_of(Graph(entities=[request.entities[number] for number in new])))
-    return Outcome({"new": new})
-
-
-def _create_relations(rows: GraphRows, request: model.CreateRelations) -> Outcome:
-    new = [number for number, relation in enumerate(request.relations) if not rows.relations(relation)]
-    _add(rows, pieces_of(Graph(relations=[request.relations[number] for number in new])))
-    return Outcome({"new": new})
-
-
-def _add_observations(rows: GraphRows, request: model.AddObservations) -> Outcome:
-    """All or nothing. Of several namesakes, the first gets the observations."""
-    named = [rows.entities(addition.entity_name) for addition in request.observations]
-    if not all(named):
-        return Outcome({"missing": named.index([])})
-    added = []
-    for addition, (entity, *_) in zip(request.observations, named, strict=True):
-        new = [number for number, text in enumerate(addition.contents) if not rows.observations(entity, text)]
-        _add(rows, facts_of(addition.entity_name, 0, (addition.contents[number] for number in new)))
-        added.append(new)
-    return Outcome({"new": added})
-
-
-def _delete_entities(rows: GraphRows, request: model.DeleteEntities) -> Outcome:
-    doomed: set[str] = set()
-    for name in set(request.entity_names):
-        for entity in rows.entities(name):
-            doomed.update((entity.id, *rows.made_from(entity)))
-        doomed.update(row.id for row in rows.relations_touching(name))
-    return Outcome({}, frozenset(doomed))
-
-
-def _delete_observations(rows: GraphRows, request: model.DeleteObservations) -> Outcome:
-    doomed: set[str] = set()
-    for deletion in request.deletions:
-        for entity in rows.entities(deletion.entity_name)[:1]:
-            doomed.update(row.id for text in set(deletion.observations) for row in rows.observations(entity, text))
-    return Outcome({}, frozenset(doomed))
-
-
-def _delete_relations(rows: GraphRows, request: model.DeleteRelations) -> Outcome:
-    return Outcome({}, frozenset(row.id for relation in set(request.relations) for row in rows.relations(relation)))
-
-
-def _merge(rows: GraphRows, request: model.Merge) -> Outcome:
-    added = [number for number, piece in enumerate(request.pieces) if not rows.has_held(piece) and rows.add(piece)]
-    if request.completes:
-        set_meta(rows.db, _IMPORTED.format(request.address.graph), request.completes)
-    return Outcome({"new": added})
-
-
-def redacted_edit(request: Edit, redactor: Redactor) -> Edit:
+def redacted_edit(request: GraphEdit, redactor: Redactor) -> GraphEdit:
     """Return the request with every name and observation redacted."""
     fields = msgspec.to_builtins(request)
-    kept = {name: fields[name] for name in ("type", "address", "completes") if name in fields}
-    if isinstance(request, model.Merge):
-        # A piece is a list that starts with its type.
-        kept["pieces"] = [[kind, *redactor.deep(values)] for kind, *values in fields["pieces"]]
-    return msgspec.convert(
-        {name: kept[name] if name in kept else redactor.deep(fields[name]) for name in fields}, type(request)
-    )
+    for name, value in fields.items():
+        if name == "pieces":
+            # An item is encoded as a list that starts with its tag.
+            fields[name] = [[tag, *redactor.deep(values)] for tag, *values in value]
+        elif name not in ("type", "address", "completes"):
+            fields[name] = redactor.deep(value)
+    return msgspec.convert(fields, type(request))
 
 
-def last_imported(db: Connection, address: Address) -> str | None:
-    state: str | None = get_meta(db, _IMPORTED.format(address.graph))
-    return state
+def _add_all(graph: StoredGraph, items: Iterable[Item]) -> None:
+    for item in items:
+        graph.add(item)
 
 
-EDITS: dict[type[Edit], Callable[[GraphRows, Any], Outcome]] = {
-    model.CreateEntities: _create_entities,
-    model.CreateRelations: _create_relations,
-    model.AddObservations: _add_observations,
-    model.DeleteEntities: _delete_entities,
-    model.DeleteObservations: _delete_observations,
-    model.DeleteRelations: _delete_relations,
-    model.Merge: _merge,
+def _create_entities(graph: StoredGraph, request: requests.CreateEntities) -> EditOutcome:
+    # Names are checked against the graph, not against each other: one call can create two entities of one name.
+    new = [index for index, entity in enumerate(request.entities) if not graph.entities_named(entity.name)]
+    _add_all(graph, items_of(Graph(entities=[request.entities[index] for index in new])))
+    return EditOutcome({"new": new})
+
+
+def _create_relations(graph: StoredGraph, request: requests.CreateRelations) -> EditOutcome:
+    new = [index for index, relation in enumerate(request.relations) if not graph.relations_equal_to(relation)]
+    _add_all(graph, items_of(Graph(relations=[request.relations[index] for index in new])))
+    return EditOutcome({"new": new})
+
+
+def _add_observations(graph: StoredGraph, request: requests.AddObservations) -> EditOutcome:
+    """Add the new observations, or none if an entity is missing. Of entities with one name, the first gets them."""
+    matches = [graph.entities_named(addition.entity_name) for addition in request.observations]
+    if not all(matches):
+        return EditOutcome({"missing": matches.index([])})
+    added = []
+    for addition, (entity, *_) in zip(request.observations, matches, strict=True):
+        new = [index for index, text in enumerate(addition.contents) if not graph.observations_of(entity, text)]
+        _add_all(graph, observation_items(addition.entity_name, 0, (addition.contents[index] for index in new)))
+        added.append(new)
+    return EditOutcome({"new": added})
+
+
+def _delete_entities(graph: StoredGraph, request: requests.DeleteEntities) -> EditOutcome:
+    ids: set[str] = set()
+    for name in set(request.entity_names):
+        for entity in graph.entities_named(name):
+            ids.update((entity.id, *graph.all_observation_ids(entity)))
+        ids.update(row.id for row in graph.relations_touching(name))
+    return EditOutcome({}, frozenset(ids))
+
+
+def _delete_observations(graph: StoredGraph, request: requests.DeleteObservations) -> EditOutcome:
+    ids: set[str] = set()
+    for deletion in request.deletions:
+        if entities := graph.entities_named(deletion.entity_name):
+            for text in set(deletion.observations):
+                ids.update(row.id for row in graph.observations_of(entities[0], text))
+    return EditOutcome({}, frozenset(ids))
+
+
+def _delete_relations(graph: StoredGraph, request: requests.DeleteRelations) -> EditOutcome:
+    ids = frozenset(row.id for relation in set(request.relations) for row in graph.relations_equal_to(relation))
+    return EditOutcome({}, ids)
+
+
+def _import_items(graph: StoredGraph, request: requests.ImportItems) -> EditOutcome:
+    new = []
+    for index, item in enumerate(request.items):
+        if graph.has_held(item):
+            continue
+        was_added = graph.add(item)
+        if was_added:
+            new.append(index)
+    if request.file_state:
+        graph.set_imported_file_state(request.file_state)
+    return EditOutcome({"new": new})
+
+
+EDITS: dict[type[GraphEdit], Callable[[StoredGraph, Any], EditOutcome]] = {
+    requests.CreateEntities: _create_entities,
+    requests.CreateRelations: _create_relations,
+    requests.AddObservations: _add_observations,
+    requests.DeleteEntities: _delete_entities,
+    requests.DeleteObservations: _delete_observations,
+    requests.DeleteRelations: _delete_relations,
+    requests.ImportItems: _import_items,
 }

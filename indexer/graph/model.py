@@ -1,13 +1,16 @@
-"""A knowledge graph in the shapes of `@modelcontextprotocol/server-memory`, and the requests that change one."""
+"""A knowledge graph in the shapes of `@modelcontextprotocol/server-memory`, which is called the reference server."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from typing import Annotated
 
-from msgspec import Struct, field
+from msgspec import Meta, Struct, field
 
-from logs.inbox.requests import Request
+from logs import limits
 
 DEFAULT_GRAPH = 0
+
+_DatabaseInteger = Annotated[int, Meta(ge=0, le=2**62)]
 
 
 class Entity(Struct, rename="camel"):
@@ -27,102 +30,105 @@ class Graph(Struct):
     relations: list[Relation] = []
 
 
-class Addition(Struct, rename="camel"):
+class ObservationsToAdd(Struct, rename="camel"):
     entity_name: str
     contents: list[str]
 
 
-class Deletion(Struct, rename="camel"):
+class ObservationsToDelete(Struct, rename="camel"):
     entity_name: str
     observations: list[str]
 
 
-class Node(Struct, frozen=True, tag="node", array_like=True):
+class GraphAddress(Struct, frozen=True):
+    """Names one of the store's graphs, and who is reading or writing it."""
+
+    graph: int
+    """The graph's id. It is a number, so that no redaction pattern or `forget --matching` can take it for text."""
+    project: str
+    confined: bool = False
+    """Whether the caller sees only what was written in `project`."""
+    client: str | None = None
+
+
+class EntityRecord(Struct):
+    """A stored entity as an export carries it, with all that another store needs to create it again."""
+
+    id: str
+    name: str
+    entity_type: str
+    graph: _DatabaseInteger
+    place: _DatabaseInteger
+    """Its position in the order of the graph."""
+
+
+# An item's id is derived from its JSON, so the tags and the order of the fields must not change.
+
+
+class EntityItem(Struct, frozen=True, tag="node", array_like=True):
     """An entity without its observations."""
 
     name: str
     entity_type: str
-    copy: int
+    occurrence: int
 
 
-class Fact(Struct, frozen=True, tag="fact", array_like=True):
+class ObservationItem(Struct, frozen=True, tag="fact", array_like=True):
     name: str
-    namesake: int
+    entity_occurrence: int
     """Which of the entities with that name it is about."""
     text: str
-    copy: int
+    occurrence: int
 
 
-class Link(Struct, frozen=True, tag="link", array_like=True):
+class RelationItem(Struct, frozen=True, tag="link", array_like=True):
     relation: Relation
-    copy: int
+    occurrence: int
 
 
-Piece = Node | Fact | Link
-"""What one memory holds. The reference server keeps repeats within one call, so `copy` counts earlier equals."""
+Item = EntityItem | ObservationItem | RelationItem
+"""The part of a graph that one memory holds.
+
+The reference server keeps duplicates within one call, so `occurrence` numbers the equal items, from 0.
+"""
 
 
-def pieces_of(graph: Graph) -> Iterator[Piece]:
+def items_of(graph: Graph) -> Iterator[Item]:
+    """Yield each entity followed by its observations, and then the relations."""
     names: Counter[str] = Counter()
     for entity in graph.entities:
-        yield Node(entity.name, entity.entity_type, names[entity.name])
-        yield from facts_of(entity.name, names[entity.name], entity.observations)
+        yield EntityItem(entity.name, entity.entity_type, names[entity.name])
+        yield from observation_items(entity.name, names[entity.name], entity.observations)
         names[entity.name] += 1
     relations: Counter[Relation] = Counter()
     for relation in graph.relations:
-        yield Link(relation, relations[relation])
+        yield RelationItem(relation, relations[relation])
         relations[relation] += 1
 
 
-def facts_of(name: str, namesake: int, observations: Iterable[str]) -> Iterator[Fact]:
+def observation_items(name: str, entity_occurrence: int, observations: Iterable[str]) -> Iterator[ObservationItem]:
     texts: Counter[str] = Counter()
     for text in observations:
-        yield Fact(name, namesake, text, texts[text])
+        yield ObservationItem(name, entity_occurrence, text, texts[text])
         texts[text] += 1
 
 
-class Address(Struct, frozen=True):
-    """Which graph, as seen from where."""
-
-    graph: int
-    """A number, which neither a redaction pattern nor `forget --matching` can mistake for someone's words."""
-    project: str
-    confined: bool = False
-    """Whether only what was written in `project` is seen."""
-    client: str | None = None
-
-
-class Edit(Request):
-    address: Address
+def check_limits(item: Item) -> None:
+    """Raise `BadInput` if a name, a type or an observation is too long."""
+    match item:
+        case ObservationItem():
+            limits.check_length("an observation", item.text, limits.CONTENT_CHARS)
+        case EntityItem():
+            _check_labels(item.name, item.entity_type)
+        case RelationItem(relation):
+            _check_labels(relation.start, relation.end, relation.relation_type)
 
 
-class CreateEntities(Edit, tag="graph_create_entities"):
-    entities: list[Entity]
+def entity_text(name: str, entity_type: str) -> str:
+    """Return the content of the note that stores an entity."""
+    return f"{name} ({entity_type})"
 
 
-class CreateRelations(Edit, tag="graph_create_relations"):
-    relations: list[Relation]
-
-
-class AddObservations(Edit, tag="graph_add_observations"):
-    observations: list[Addition]
-
-
-class DeleteEntities(Edit, tag="graph_delete_entities", rename="camel"):
-    entity_names: list[str]
-
-
-class DeleteObservations(Edit, tag="graph_delete_observations"):
-    deletions: list[Deletion]
-
-
-class DeleteRelations(Edit, tag="graph_delete_relations"):
-    relations: list[Relation]
-
-
-class Merge(Edit, tag="graph_merge"):
-    """Adds the pieces of a file that the graph has never held."""
-
-    pieces: list[Piece]
-    completes: str | None = None
-    """The state of the followed file that is wholly imported once this is, so that no other window reads it."""
+def _check_labels(*labels: str) -> None:
+    for label in labels:
+        limits.check_length("a name or type", label, limits.LABEL_CHARS)

@@ -156,6 +156,15 @@ def supersede(db: Connection, ids: Sequence[str], successor: str | None) -> None
     )
 
 
+def move_to_topic(db: Connection, seq: int, topic: str, version: int, base: str | None, parents: list[str]) -> None:
+    """Make a plain note a version of a topic, and drop its `details`."""
+    db.execute(
+        "UPDATE memories SET topic = ?, version = ?, base = ?, parents = ?, details = NULL WHERE seq = ?",
+        (topic, version, base, json.dumps(parents), seq),
+    )
+    mark_stale(db, [seq])
+
+
 def reinstate(db: Connection, ids: Sequence[str]) -> None:
     db.execute(f"UPDATE memories SET state = 'current', superseded_by = NULL WHERE id {AMONG}", (json.dumps(ids),))
 

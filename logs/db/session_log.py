@@ -142,6 +142,17 @@ def add_turn(db: Connection, memory: Memory, position: int) -> bool:
     return bool(cursor.rowcount)
 
 
+def add_imported_turn(db: Connection, session_id: str, memory_id: str, thread: str, position: int) -> bool:
+    """Place a memory in a session, unless it has a place there already. Tell whether the memory is stored."""
+    # The update changes nothing, but makes a turn that is already placed count.
+    cursor = db.execute(
+        "INSERT INTO turns SELECT ?, seq, ?, ? FROM memories WHERE id = ? "
+        "ON CONFLICT DO UPDATE SET position = position",
+        (session_id, thread, position, memory_id),
+    )
+    return bool(cursor.rowcount)
+
+
 def extend(db: Connection, first: Memory, last: Memory, cwd: str) -> None:
     """Create or widen a session so that it covers these two turns."""
     db.execute(

@@ -1,4 +1,4 @@
-"""A project's memory folder: where it is, and whether the user has trusted it."""
+"""Finds a project's shared folder, and words the notices about it. Messages call it the "memory folder"."""
 
 import os
 from collections import Counter
@@ -6,22 +6,18 @@ from collections.abc import Sequence
 from pathlib import Path
 from sqlite3 import Connection
 
+from indexer.exchange.formats.layout import LOG_SUFFIX, MARKDOWN_SUFFIX, SUBFOLDERS
 from indexer.sharing import tables
+from logs.db import shared_notes
 from logs.errors import BadInput
 from logs.memory import Memory
 from logs.settings import load_settings
 from logs.store import Store
 from recall.service.caller import Caller
 
-_FATES = {
-    "for everyone": "Shared, and so forgotten for everyone who pulls: {:,}.",
-    "owed": "Shared from a project that is not there now, so the files stay until it is back: {:,}.",
-    "here only": "Forgotten only here, and left in the memory folder of a project that does not share: {:,}.",
-}
 
-
-def memory_folder(caller: Caller, checkout: str | None = None) -> Path:
-    """The folder's real path, in the project's main root or in another checkout. It need not exist."""
+def locate_shared_folder(caller: Caller, checkout: str | None = None) -> Path:
+    """Return the real path of the shared folder in the project's root, or in another checkout. It need not exist."""
     root = Path(checkout or caller.project)
     chosen = caller.settings().memory_dir
     # Only the user's own settings may name a place outside the project; a repository's link may not lead to one.
@@ -38,16 +34,16 @@ def memory_folder(caller: Caller, checkout: str | None = None) -> Path:
 
 
 def folder_notice(caller: Caller, db: Connection) -> str | None:
-    """One line if the project has a memory folder that is not yet trusted. It quotes nothing from the repository."""
+    """Return a notice if the project has a shared folder that is not trusted. It quotes nothing from the repository."""
     try:
-        folder = memory_folder(caller)
+        folder = locate_shared_folder(caller)
         if caller.why_not_recorded():
             return None
     except BadInput:
         # There is nothing to offer, and `import` and `share` name the cause.
         return None
-    is_trusted = any(known.path == str(folder) for known in tables.trusted(db, caller.project))
-    if is_trusted or not any(_has_memories(folder / name) for name in tables.SUBFOLDERS):
+    is_trusted = any(known.path == str(folder) for known in tables.trusted_folders(db, caller.project))
+    if is_trusted or not any(_has_memories(folder / name) for name in SUBFOLDERS):
         return None
     return (
         "This project has a memory folder that is not read until the user trusts it: "
@@ -56,16 +52,27 @@ def folder_notice(caller: Caller, db: Connection) -> str | None:
 
 
 def forgetting_notice(store: Store, db: Connection, memories: Sequence[Memory]) -> str | None:
-    """One line on what forgetting these does to their files in memory folders, if they have any."""
-    sharing = {folder.project for folder in tables.trusted(db) if folder.shares}
-    fates: Counter[str] = Counter()
-    for project, count in Counter(m.project for m in memories if tables.shared_name(db, m.project, m.id)).items():
-        fates["here only" if project not in sharing else "for everyone" if os.path.isdir(project) else "owed"] += count
-    return " ".join(wording.format(fates[fate]) for fate, wording in _FATES.items() if fates[fate]) or None
+    """Return a notice of what forgetting these memories does to their files in shared folders, if they have any."""
+    sharing_projects = tables.sharing_projects(db)
+    shared = Counter(memory.project for memory in memories if shared_notes.shared_name(db, memory.project, memory.id))
+    for_everyone = postponed = only_here = 0
+    for project, count in shared.items():
+        if project not in sharing_projects:
+            only_here += count
+        elif os.path.isdir(project):
+            for_everyone += count
+        else:
+            postponed += count
+    counts = {
+        "Shared, and so forgotten for everyone who pulls": for_everyone,
+        "Shared from a project that is not there now, so the files stay until it is back": postponed,
+        "Forgotten only here, and left in the memory folder of a project that does not share": only_here,
+    }
+    return " ".join(f"{effect}: {count:,}." for effect, count in counts.items() if count) or None
 
 
 def _has_memories(subfolder: Path) -> bool:
     if subfolder.is_symlink() or not os.access(subfolder, os.R_OK) or not subfolder.is_dir():
         return False
     with os.scandir(subfolder) as entries:
-        return any(entry.name.lower().endswith((".md", ".jsonl")) for entry in entries)
+        return any(entry.name.lower().endswith((MARKDOWN_SUFFIX, LOG_SUFFIX)) for entry in entries)

@@ -6,15 +6,16 @@ from functools import cache
 
 import msgspec
 
-from indexer.exchange import import_batch
+from indexer.exchange import import_batch, shared_names
 from indexer.exchange.formats import archive
-from indexer.exchange.jobs import FEATURE
-from indexer.exchange.merge import Merger
+from indexer.exchange.jobs import FEATURE as EXCHANGE
+from indexer.exchange.merge import RecordMerger
 from indexer.exchange.records import MemoryRecord, MergeRecords, Tombstone
 from indexer.notes.commit import commit_note
 from indexer.privacy import erasure
 from indexer.runtime.feature import LeaderContext
-from indexer.sharing.pull import Repository
+from indexer.sharing.jobs import FEATURE as SHARING
+from indexer.sharing.pull import NotePuller
 from leader.watchdog import Watchdog
 from logs import clock
 from logs.db import memory_log, topics
@@ -47,7 +48,7 @@ class BareStore:
     def __init__(self):
         self.db = sqlite3.connect(":memory:")
         _empty().backup(self.db)
-        self.lead = LeaderContext(Store.locate(), None, Watchdog(), "index", [FEATURE])
+        self.lead = LeaderContext(Store.locate(), None, Watchdog(), "index", [SHARING, EXCHANGE])
 
     def save(self, number, *, replacing=False, supersedes=(), **others):
         note = Memory(**fields(number, origin="saved", **others))
@@ -64,17 +65,17 @@ class BareStore:
 
     def merge(self, lines):
         records = [msgspec.json.decode(line, type=MemoryRecord | Tombstone) for line in lines]
-        import_batch.merge(self.lead, self.db, MergeRecords(records))
+        import_batch.commit_batch(self.lead, self.db, MergeRecords(records))
         return self
 
     def pull(self, *records, project=PROJECT):
         """Each is a note's fields, or a forget file's `Tombstone`."""
         for record in records:
-            repository, merger = Repository(self.lead, self.db, project), Merger(self.lead, self.db)
+            merger = RecordMerger(self.lead, self.db)
             if isinstance(record, Tombstone):
-                repository.withdraw([record])
+                shared_names.forget_names(self.lead, self.db, project, [record])
             else:
-                repository.add(merger, MemoryRecord(**record))
+                NotePuller(self.db, project, merger).add(MemoryRecord(**record))
             merger.finish()
         return self
 

@@ -5,7 +5,7 @@ import pytest
 from indexer.graph import jsonl
 from logs.privacy.redaction import Redactor
 from recall.cli.environment import current_caller
-from recall.service.import_paths import sources_at
+from recall.service.import_paths import classify_path
 from tests.support.graph_files import ADA, BOB, KNOWS, lines, save
 from tests.support.reference_memory import entity
 
@@ -46,7 +46,7 @@ def test_a_line_that_cannot_be_used_says_why(home, line, cause):
 
 
 def form_of(path):
-    return sources_at(current_caller(), str(path))[0].form
+    return classify_path(current_caller(), str(path))[0].format
 
 
 def test_other_files_are_not_taken_for_a_graph(home):

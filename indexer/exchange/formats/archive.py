@@ -1,20 +1,21 @@
-"""A whole store as JSON lines: a header, tombstones, memories, sessions, and a last line that proves it complete."""
+"""Reads and writes a store as JSON lines: a header, tombstones, memories, sessions, and a line that marks the end."""
 
 import json
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from sqlite3 import Connection
 from typing import Any
 
 import msgspec
 
-from indexer.exchange import lineage
-from indexer.exchange.formats import note_files
-from indexer.exchange.formats.validation import checked, moment, redacted, redacted_session
+from indexer.exchange import lineage, tables
+from indexer.exchange.formats.reading import OnFailure, json_lines
+from indexer.exchange.formats.validation import parse_timestamp, redacted_record, redacted_session, validated
 from indexer.exchange.records import MemoryRecord, Record, SessionRecord, Tombstone
-from indexer.graph.tables import entities_about
+from indexer.graph.tables import entity_records
 from logs import clock, origins
-from logs.db import memory_log
+from logs.db import shared_notes, tombstones
 from logs.db.buffers import part_details
 from logs.errors import BadInput
 from logs.privacy.redaction import Redactor
@@ -23,100 +24,103 @@ FILE_NAME = "local-recall.jsonl"
 FORMAT = 1
 
 _HEADER, _END = "local-recall", "end"
-_TURNS_A_RECORD = 10_000
-_SESSION_COLUMNS = ("id", "client", "project", "cwd", "branch", "started_at", "ended_at", "title", "title_rank")
+_TURNS_PER_RECORD = 10_000
 
 
-def lines(db: Connection, project: str | None, redactor: Redactor) -> Iterator[tuple[object, bytes]]:
-    """Each record and its line. Tombstones come first, so that an import never shows what they erase."""
-    yield None, _line({"type": _HEADER, "format": FORMAT, "exported_at": clock.now(), "project": project})
-    entries = (redacted(entry, redactor) for entry in _entries(db, project))
-    sessions = (redacted_session(session, redactor) for session in _conversations(db, project))
-    for records in (_tombstones(db, project), entries, sessions):
+def lines(db: Connection, project: str | None, redactor: Redactor) -> Iterator[tuple[Record | None, bytes]]:
+    """Yield each line of an archive of one project, or of all, with its record. The first and last have none.
+
+    Tombstones come first, so that an import never shows what they erase.
+    """
+    yield None, _encode({"type": _HEADER, "format": FORMAT, "exported_at": clock.now(), "project": project})
+    memories = (redacted_record(record, redactor) for record in _memory_records(db, project))
+    sessions = (redacted_session(session, redactor) for session in _session_records(db, project))
+    for records in (_tombstone_records(db, project), memories, sessions):
         for record in records:
-            yield record, _line(record)
-    yield None, _line({"type": _END})
+            yield record, _encode(record)
+    yield None, _encode({"type": _END})
 
 
 def is_record(line: dict[str, Any]) -> bool:
+    """Tell whether a decoded line is one that an archive can start with."""
     return line.get("type") in (_HEADER, "tombstone", "memory")
 
 
-def read(path: Path, complain: note_files.Complain) -> Iterator[tuple[str, Record]]:
-    is_open = False
-    for place, line in note_files.json_lines(path, complain):
-        if (kind := line.get("type")) in (_HEADER, _END):
-            if (is_open := kind == _HEADER) and (stated := line.get("format")) not in (FORMAT, str(FORMAT)):
-                if str(stated)[:1].isdigit():
-                    raise BadInput(f"it is not in format {FORMAT}, the only one known here: upgrade local-recall")
-                complain(place, f'its "format" is not a number, so the file was read as format {FORMAT}')
-            continue
-        try:
-            yield place, _record(line)
-        except BadInput as error:
-            complain(place, str(error))
-    if is_open:
-        complain(str(path), "it is cut short, and only the part that is there was read")
+def read(path: Path, on_failure: OnFailure) -> Iterator[tuple[str, Record]]:
+    """Yield an archive's records, each with its location. Raise if it is in a later format."""
+    awaits_end = False
+    for location, line in json_lines(path, on_failure):
+        if line.get("type") == _HEADER:
+            awaits_end = True
+            _check_format(line.get("format"), location, on_failure)
+        elif line.get("type") == _END:
+            awaits_end = False
+        else:
+            try:
+                yield location, _decode_record(line)
+            except BadInput as error:
+                on_failure(location, str(error))
+    if awaits_end:
+        on_failure(str(path), "it is cut short, and only the part that is there was read")
 
 
-def _record(line: dict[str, Any]) -> Record:
+def _check_format(stated: object, location: str, on_failure: OnFailure) -> None:
+    if stated in (FORMAT, str(FORMAT)):
+        return
+    if str(stated)[:1].isdigit():
+        raise BadInput(f"it is not in format {FORMAT}, the only one known here: upgrade local-recall")
+    on_failure(location, f'its "format" is not a number, so the file was read as format {FORMAT}')
+
+
+def _decode_record(line: dict[str, Any]) -> Record:
     try:
-        # By way of bytes, which refuses the numbers and half characters that the database would.
+        # Decoding from JSON text refuses the numbers and half characters that the database would.
         record: Record = msgspec.json.decode(json.dumps(line), type=MemoryRecord | Tombstone | SessionRecord)
     except (msgspec.DecodeError, RecursionError) as error:
         raise BadInput(str(error).replace("$.", "")[:200]) from error
     if isinstance(record, SessionRecord):
-        record.started_at, record.ended_at = (
-            moment("started_at", record.started_at),
-            moment("ended_at", record.ended_at),
-        )
+        record.started_at = parse_timestamp("started_at", record.started_at)
+        record.ended_at = parse_timestamp("ended_at", record.ended_at)
     elif not record.id:
         raise BadInput("its id is empty")
     elif isinstance(record, MemoryRecord):
         if not 0 <= (record.version or 0) < 2**53:
             raise BadInput("its version is out of range")
         if record.state == "buffered":
+            # This raises unless the details say which part of which buffer it is.
             part_details(record.details)
         record.base = (record.base or "") if record.topic else None
-        checked(record)
+        record = validated(record)
     return record
 
 
-def _line(record: object) -> bytes:
+def _encode(record: object) -> bytes:
     return msgspec.json.encode(record) + b"\n"
 
 
-def _tombstones(db: Connection, project: str | None) -> Iterator[Tombstone]:
-    # A tombstone no longer knows its project, and holds nothing but an id.
-    for (key,) in db.execute("SELECT id FROM tombstones WHERE NOT expired UNION ALL SELECT id FROM spared_entities"):
+def _tombstone_records(db: Connection, project: str | None) -> Iterator[Tombstone]:
+    # These no longer know their project, so every archive has them all. They hold nothing but an id.
+    for key in chain(tombstones.ids_forgotten_on_purpose(db), tables.spared_entity_ids(db)):
         yield Tombstone(key)
-    query = "SELECT name, project FROM shared_notes WHERE forgotten AND (?1 IS NULL OR project = ?1)"
-    for name, owner in db.execute(query, (project,)):
-        yield Tombstone(name, owner)
+    for name, its_project in shared_notes.forgotten_names(db, project):
+        yield Tombstone(name, its_project)
 
 
-def _entries(db: Connection, project: str | None) -> Iterator[MemoryRecord]:
-    for memory in memory_log.stored(db, "WHERE ?1 IS NULL OR project = ?1 ORDER BY seq", project):
-        entry = lineage.entry_of(db, memory)
-        if entry.origin == origins.GRAPH and entry.sources:
-            entry.entities = entities_about(db, entry)
-        yield entry
+def _memory_records(db: Connection, project: str | None) -> Iterator[MemoryRecord]:
+    for memory in tables.all_memories(db, project):
+        record = lineage.record_of(db, memory)
+        if record.origin == origins.GRAPH and record.sources:
+            record.entities = entity_records(db, record.sources)
+        yield record
 
 
-def _conversations(db: Connection, project: str | None) -> Iterator[SessionRecord]:
-    # A session that moved between projects has turns in each.
-    turns = (
-        "SELECT m.id, t.thread, t.position FROM turns t CROSS JOIN memories m ON m.seq = t.seq "
-        "WHERE t.session_id = ?1 AND (?2 IS NULL OR m.project = ?2) ORDER BY t.thread, t.position, t.seq"
-    )
-    for row in db.execute(f"SELECT {', '.join(_SESSION_COLUMNS)} FROM sessions WHERE ended_at IS NOT NULL"):
-        session = SessionRecord(**dict(zip(_SESSION_COLUMNS, row, strict=True)))
-        if project in (None, session.project):
-            paths = db.execute("SELECT path, changed FROM session_files WHERE session_id = ?", (session.id,))
-            session.files = [(path, bool(changed)) for path, changed in paths]
+def _session_records(db: Connection, project: str | None) -> Iterator[SessionRecord]:
+    for session in tables.all_sessions(db):
+        if project is None or project == session.project:
+            session.files = tables.session_files(db, session.id)
         else:
-            session.project = session.cwd = project or ""
+            # The session began in another project, and its title, folder and files would reveal that one.
+            session.project = session.cwd = project
             session.title, session.title_rank, session.branch = None, 0, None
-        cursor = db.execute(turns, (session.id, project))
-        while some := cursor.fetchmany(_TURNS_A_RECORD):
-            yield msgspec.structs.replace(session, turns=some)
+        for turns in tables.turn_batches(db, session.id, project, _TURNS_PER_RECORD):
+            yield msgspec.structs.replace(session, turns=turns)

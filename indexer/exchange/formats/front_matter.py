@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import yaml
 
@@ -20,23 +21,28 @@ _COMMENT = re.compile(r"(?:^|[ \t])#(?!\S).*")
 _ANCHOR = re.compile(r"[:-][ \t]++&([\w-]++)")
 # Quotes, collections, blocks of text and standard tags: whoever starts a value so is usually writing YAML.
 _YAML_STARTS = ('"', "'", "[", "{", "|", ">", "!!")
-_HALF_CHARACTER = re.compile(r"\\u[dD][89a-fA-F]")
+_SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _NULLS = ("", "~", "null", "Null", "NULL")
-_DEEPEST = 20
+_MAX_DEPTH = 20
 
 
-class _TooDeep(BadInput):
+class _NestedTooDeep(BadInput):
     pass
 
 
 def parse(text: str, lines_before: int) -> dict[str, Any] | None:
-    """Return each key's text or list of texts, or None if this is prose between two rules."""
+    """Return each key's text or list of texts, or None if this is only prose between two horizontal rules.
+
+    `lines_before` is the number of the file's lines above the text, so that an error names the right line.
+    """
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     aliases = {f"*{anchor}" for anchor in _ANCHOR.findall(text)}
-    return _values("".join(_as_yaml(entry, aliases) for entry in _ENTRY_START.split(text)), lines_before)
+    text = "".join(_entry_as_yaml(entry, aliases) for entry in _ENTRY_START.split(text))
+    with _reporting_yaml_errors(lines_before):
+        return _load_mapping(text) if _checked_shape(text) == "mapping" else None
 
 
-def _as_yaml(entry: str, aliases: set[str]) -> str:
+def _entry_as_yaml(entry: str, aliases: set[str]) -> str:
     """Return one key and its value, with quotes around text that YAML would refuse or cut. Lines keep their numbers."""
     if not (key := _KEY.match(entry)):
         return entry
@@ -61,12 +67,14 @@ def _item_as_yaml(item: re.Match[str], aliases: set[str]) -> str:
 
 
 def _is_yaml(value: str, *, is_text: bool) -> bool:
+    """Tell whether a value can be left to YAML as it stands."""
     # YAML would take these for a comment, an anchor or a tag, and silently drop them from the text.
     if is_text and not value.startswith(_YAML_STARTS) and re.search(r"^[&!]|(?<!\S)#\S", value):
         return False
     try:
-        _values(f"key: {value}")
-    except _TooDeep:
+        with _reporting_yaml_errors():
+            _checked_shape(f"key: {value}")
+    except _NestedTooDeep:
         raise
     except BadInput:
         return False
@@ -78,52 +86,62 @@ def _quoted(text: str) -> str:
     return f"'{escaped}'"
 
 
-def _events(text: str) -> Iterator[yaml.Event]:
-    if yaml.__with_libyaml__ and not _HALF_CHARACTER.search(text):
-        yield from yaml.parse(text, Loader=yaml.CBaseLoader)
-        return
-    # JavaScript escapes an emoji as two halves, and cuts subjects between them. The quick parser refuses both.
-    for event in yaml.parse(text, Loader=yaml.BaseLoader):
-        if isinstance(event, yaml.ScalarEvent):
-            event.value = event.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-        yield event
+def _loader_for(text: str) -> Any:
+    """Return a loader that keeps every scalar as text, so that `1.10` and `no` stay as typed and no tag is run."""
+    # JavaScript escapes an emoji as two halves, and cuts subjects between them. The C parser refuses both.
+    return yaml.CBaseLoader if yaml.__with_libyaml__ and not _SURROGATE_ESCAPE.search(text) else yaml.BaseLoader
 
 
-def _values(text: str, lines_before: int = 0) -> dict[str, Any] | None:
-    """Each key's text or list of texts. None if this is prose between two rules.
+def _checked_shape(text: str) -> Literal["mapping", "prose"]:
+    """Return what the text is, after refusing aliases and deep nesting.
 
-    Built from the parser's events, so that `1.10` and `no` stay as typed, and no alias or tag is expanded.
+    This must come before loading. The loader expands aliases, and it recurses: in C, deep enough to crash the process.
     """
-    values: dict[str, Any] = {}
-    key: str | None = None
     depth = 0
+    for event in yaml.parse(text, Loader=_loader_for(text)):
+        if isinstance(event, yaml.AliasEvent):
+            raise BadInput("its front matter has a value that starts with *: put it in quotes")
+        if depth == 0 and isinstance(event, yaml.ScalarEvent | yaml.SequenceStartEvent):
+            return "prose"
+        if isinstance(event, yaml.CollectionStartEvent):
+            depth += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            depth -= 1
+        if depth > _MAX_DEPTH:
+            raise _NestedTooDeep(f"its front matter is nested more than {_MAX_DEPTH} deep")
+    return "mapping"
+
+
+def _load_mapping(text: str) -> dict[str, Any]:
+    # Nodes, unlike loaded values, show a repeated key and whether `null` was in quotes.
+    root = yaml.compose(text, Loader=_loader_for(text))
+    entries = [(key, value) for key, value in root.value if isinstance(key, yaml.ScalarNode)] if root else []
+    values = {_text_of(key): _value_of(value) for key, value in entries}
+    if len(values) < len(entries):
+        raise BadInput("its front matter has the same key twice")
+    return values
+
+
+def _value_of(node: yaml.Node) -> object:
+    """Return a text, a list of texts, or None for a null. Anything nested, which no field takes, becomes `{}`."""
+    if isinstance(node, yaml.ScalarNode):
+        return None if not node.style and node.value in _NULLS else _text_of(node)
+    if isinstance(node, yaml.SequenceNode) and all(isinstance(item, yaml.ScalarNode) for item in node.value):
+        return [_text_of(item) for item in node.value]
+    return {}
+
+
+def _text_of(node: yaml.ScalarNode) -> str:
+    """Return a scalar's text, with the halves of an emoji joined and a lone half replaced."""
+    return str(node.value).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+@contextmanager
+def _reporting_yaml_errors(lines_before: int = 0) -> Iterator[None]:
     try:
-        for event in _events(text):
-            if isinstance(event, yaml.AliasEvent):
-                raise BadInput("its front matter has a value that starts with *: put it in quotes")
-            if depth == 0 and isinstance(event, yaml.ScalarEvent | yaml.SequenceStartEvent):
-                return None
-            if isinstance(event, yaml.CollectionStartEvent):
-                if (depth := depth + 1) > _DEEPEST:
-                    raise _TooDeep(f"its front matter is nested more than {_DEEPEST} deep")
-                if depth > 1:
-                    values[key or ""] = [] if depth == 2 and isinstance(event, yaml.SequenceStartEvent) else {}
-            elif isinstance(event, yaml.CollectionEndEvent):
-                depth -= 1
-                key = key if depth > 1 else None
-            elif not isinstance(event, yaml.ScalarEvent):
-                continue
-            elif depth > 1:
-                if isinstance(items := values[key or ""], list):
-                    items.append(event.value)
-            elif key is None:
-                if (key := event.value) in values:
-                    raise BadInput("its front matter has the same key twice")
-            else:
-                values[key], key = event.value if event.style or event.value not in _NULLS else None, None
+        yield
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
-        place = f" at line {mark.line + lines_before + 1}" if mark else ""
+        line = f" at line {mark.line + lines_before + 1}" if mark else ""
         cause = getattr(error, "problem", None) or "it has a control character"
-        raise BadInput(f"its front matter is not YAML{place}: {cause}") from error
-    return values
+        raise BadInput(f"its front matter is not YAML{line}: {cause}") from error

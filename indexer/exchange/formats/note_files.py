@@ -1,61 +1,40 @@
-"""Reads the files of a memory folder, and nothing else that is in it."""
+"""Lists and reads the Markdown notes, forget files and logs in a folder of notes, and opens nothing else in it."""
 
-import json
 import os
-import stat
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
-from itertools import islice
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
 
 from indexer.exchange.formats import markdown
-from indexer.exchange.formats.validation import UUID, entry_from, fields_from, ids_in, usable_id
+from indexer.exchange.formats.fields import parse_fields, record_from, safe_ids
+from indexer.exchange.formats.layout import FORGET_SUFFIX, LOG_SUFFIX, MARKDOWN_SUFFIX, SUBFOLDERS
+from indexer.exchange.formats.reading import OnFailure, decode_text, json_lines, open_regular_file
+from indexer.exchange.formats.validation import UUID, safe_id
 from indexer.exchange.records import Deletion, MemoryRecord, Tombstone
-from indexer.sharing.tables import SUBFOLDERS
 from logs import clock, limits
 from logs.errors import BadInput
 from logs.memory import Kind
 
-LOG_SUFFIX = ".jsonl"
+# A character takes up to four bytes, and the front matter needs room too.
+_MAX_MARKDOWN_BYTES = 5 * limits.CONTENT_CHARS
 
-_BOM = b"\xef\xbb\xbf"
-_SNIFFED_LINES = 1000
-_MARKDOWN_BYTES = 5 * limits.CONTENT_CHARS
-
-Found = MemoryRecord | Tombstone | Deletion
-Complain = Callable[[str, str], None]
-"""Is told a place that cannot be read, and the cause. Neither quotes a memory."""
+FolderRecord = MemoryRecord | Tombstone | Deletion
+"""What a folder's file can hold. A forget file gives a `Tombstone`, and a log's "delete" line a `Deletion`."""
 
 
-class Signature(NamedTuple):
-    size: int
-    changed_ns: int
-    inode: int
-
-
-def signature(path: Path) -> Signature | None:
-    try:
-        found = path.lstat()
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-    return Signature(found.st_size, max(found.st_mtime_ns, found.st_ctime_ns), found.st_ino)
-
-
-def listing(folder: Path, complain: Complain) -> list[Path]:
-    """The memory files, in name order."""
+def list_folder(folder: Path, on_failure: OnFailure) -> list[Path]:
+    """Return the files to read in each of a folder's subfolders, in name order."""
     files = []
     for subfolder in (folder / name for name in SUBFOLDERS):
         if os.path.realpath(subfolder) != str(subfolder):
-            complain(str(subfolder), "it is a link, and links are not followed")
+            on_failure(str(subfolder), "it is a link, and links are not followed")
         elif subfolder.is_dir():
-            files += files_in(subfolder)
+            files += list_subfolder(subfolder)
     return files
 
 
-def files_in(subfolder: Path) -> list[Path]:
-    suffixes = (markdown.SUFFIX, markdown.FORGET_SUFFIX, LOG_SUFFIX)
+def list_subfolder(subfolder: Path) -> list[Path]:
+    suffixes = (MARKDOWN_SUFFIX, FORGET_SUFFIX, LOG_SUFFIX)
     names = (name for name in os.listdir(subfolder) if name.lower().endswith(suffixes) and not name.startswith("."))
     return [subfolder / name for name in sorted(names)]
 
@@ -64,108 +43,60 @@ def is_log(path: Path) -> bool:
     return path.suffix.lower() == LOG_SUFFIX
 
 
-def opened(path: Path) -> BinaryIO:
-    """Only a regular file: a link could lead anywhere, and a pipe would never end."""
-    if not stat.S_ISREG(mode := path.lstat().st_mode):
-        raise BadInput("it is a link, and links are not followed" if stat.S_ISLNK(mode) else "it is not a file")
-    return open(path, "rb", opener=lambda name, flags: os.open(name, flags | getattr(os, "O_NOFOLLOW", 0)))
+def read_files(paths: Iterable[Path], on_failure: OnFailure) -> Iterator[tuple[str, FolderRecord]]:
+    """Yield the files' records, each with its location.
 
-
-def read_files(paths: Iterable[Path], complain: Complain) -> Iterator[tuple[str, Found]]:
-    """What the files hold, each with its place. Logs are replayed together, since one deletes from another."""
-    replayed: dict[str, tuple[str, Found]] = {}
+    The logs are replayed together and come last, since one log can delete what another added.
+    """
+    last_by_id: dict[str, tuple[str, FolderRecord]] = {}
     for path in paths:
         try:
             if is_log(path):
-                replayed |= {found.id or place: (place, found) for place, found in _read_log(path, complain)}
+                logged = _read_log(path, on_failure)
+                last_by_id |= {record.id or location: (location, record) for location, record in logged}
             else:
                 yield str(path), read_markdown(path)
         except BadInput as error:
-            complain(str(path), str(error))
+            on_failure(str(path), str(error))
         except OSError as error:
-            complain(str(path), error.strerror or "it cannot be read")
-    yield from replayed.values()
+            on_failure(str(path), error.strerror or "it cannot be read")
+    yield from last_by_id.values()
 
 
 def read_markdown(path: Path) -> MemoryRecord | Tombstone:
-    with opened(path) as file:
-        if len(data := file.read(_MARKDOWN_BYTES + 1)) > _MARKDOWN_BYTES:
-            raise BadInput(f"it is too long: the limit is {limits.CONTENT_CHARS:,} characters")
-    fields = markdown.parse(decoded(data))
+    """Read a note or a forget file. The record names no project unless the file does."""
+    with open_regular_file(path) as file:
+        data = file.read(_MAX_MARKDOWN_BYTES + 1)
+    if len(data) > _MAX_MARKDOWN_BYTES:
+        raise BadInput(f"it is too long: the limit is {limits.CONTENT_CHARS:,} characters")
+    fields = markdown.parse(decode_text(data))
     if not fields.id and UUID.fullmatch(stem := path.name.partition(".")[0].lower()):
         fields.id = stem
     if fields.forgotten and fields.id:
-        return Tombstone(usable_id(fields.id), "", ids_in(fields.supersedes))
-    return entry_from(fields, _kind_of(path), _modified(path))
+        return Tombstone(safe_id(fields.id), "", safe_ids(fields.supersedes))
+    return record_from(fields, _kind_of(path), _modified_at(path))
 
 
-def decoded(data: bytes) -> str:
-    try:
-        text = data.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise BadInput("it is not UTF-8 text: save it as UTF-8") from error
-    # Stray bytes occur in pasted output, but this many are another encoding's.
-    if text.count("\0") > len(text) // 4:
-        raise BadInput("it is not UTF-8 text: save it as UTF-8")
-    return text
-
-
-def json_lines(path: Path, complain: Complain) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each line's place and object."""
-    with opened(path) as file:
-        if b"\0" in file.read(4):
-            raise BadInput("it is not UTF-8 text: save it as UTF-8")
-        file.seek(0)
-        for number, line in enumerate(iter(lambda: file.readline(limits.LINE_BYTES + 1), b""), 1):
-            if len(line) > limits.LINE_BYTES:
-                raise BadInput(f"line {number} is longer than {limits.LINE_BYTES:,} bytes")
-            try:
-                if line.removeprefix(_BOM).strip():
-                    yield f"{path}:{number}", json_object(line)
-            except BadInput as error:
-                complain(f"{path}:{number}", str(error))
-
-
-def first_records(path: Path) -> Iterator[dict[str, Any]]:
-    """Yield the JSON objects near the start of a file, by which its format is told. Other lines are passed over."""
-    with opened(path) as file:
-        for line in islice(iter(lambda: file.readline(limits.LINE_BYTES), b""), _SNIFFED_LINES):
-            # The reader of that format names the lines that it cannot use.
-            with suppress(BadInput):
-                yield json_object(line.decode(errors="replace").encode())
-
-
-def json_object(line: bytes) -> dict[str, Any]:
-    # JavaScript cuts subjects between the halves of an emoji, and only this parser takes half of one.
-    try:
-        value = json.loads(decoded(line))
-    except (ValueError, RecursionError) as error:
-        cause = getattr(error, "msg", "it is nested too deeply, or a number is too long")
-        cause = "each record must end with a line feed" if cause == "Extra data" else cause
-        raise BadInput(f"it is not JSON: {cause}") from error
-    if not isinstance(value, dict):
-        raise BadInput("it is not a JSON object")
-    return value
-
-
-def _read_log(path: Path, complain: Complain) -> Iterator[tuple[str, Found]]:
-    kind, modified = _kind_of(path), _modified(path)
-    for place, line in json_lines(path, complain):
+def _read_log(path: Path, on_failure: OnFailure) -> Iterator[tuple[str, FolderRecord]]:
+    kind, modified_at = _kind_of(path), _modified_at(path)
+    for location, line in json_lines(path, on_failure):
         try:
             if (action := line.get("action")) == "add":
-                written = line.get("timestamp")
-                yield place, entry_from(fields_from(line), kind, written if isinstance(written, str) else modified)
+                timestamp = line.get("timestamp")
+                default_time = timestamp if isinstance(timestamp, str) else modified_at
+                yield location, record_from(parse_fields(line), kind, default_time)
             elif action == "delete":
-                yield place, Deletion(usable_id(fields_from(line).id), "")
+                yield location, Deletion(safe_id(parse_fields(line).id), "")
             elif action != "embedding":
                 raise BadInput('its "action" is not add, delete or embedding')
         except BadInput as error:
-            complain(place, str(error))
+            on_failure(location, str(error))
 
 
 def _kind_of(path: Path) -> Kind:
+    """Return the kind of the memories in a file, by its subfolder or, outside one, by a log's name."""
     return SUBFOLDERS.get(path.parent.name, "thinking" if is_log(path) and path.name.startswith("thinking") else "note")
 
 
-def _modified(path: Path) -> str:
+def _modified_at(path: Path) -> str:
     return clock.written(datetime.fromtimestamp(path.lstat().st_mtime, UTC))

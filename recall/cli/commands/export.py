@@ -1,18 +1,22 @@
-from typing import Any
+"""The `export` command."""
+
+from typing import TYPE_CHECKING
 
 import click
 
-from logs.errors import BadInput
 from recall.cli.environment import current_caller
 from recall.cli.output import json_option, print_json
 from recall.text import counted, plain
+
+if TYPE_CHECKING:
+    from recall.service.exports import ExportFormat, ExportReport
 
 
 @click.command("export")
 @click.argument("folder", metavar="DIR")
 @click.option(
     "--format",
-    "form",
+    "export_format",
     type=click.Choice(["markdown", "jsonl", "graph"], case_sensitive=False),
     default="markdown",
     help="markdown (the default): notes, as a memory folder. jsonl: everything, with sessions, history and "
@@ -20,7 +24,7 @@ from recall.text import counted, plain
 )
 @click.option("--project", help="A project's path, or `all`. This project by default.")
 @json_option
-def command(folder: str, form: str, project: str | None, as_json: bool) -> None:
+def command(folder: str, export_format: "ExportFormat", project: str | None, as_json: bool) -> None:
     """Write memories to a folder that `import` reads back.
 
     \b
@@ -28,24 +32,18 @@ def command(folder: str, form: str, project: str | None, as_json: bool) -> None:
       local-recall export notes
       local-recall export ~/to-laptop --format jsonl --project all
     """
-    from recall.service import exports
-    from recall.service.graph.files import export_graph
+    # Imported here, so that `--help` does not load YAML.
+    from recall.service.exports import export_memories
 
-    caller = current_caller()
-    if form == "graph" and project:
-        raise BadInput("--project does not apply to a graph: choose one by setting MEMORY_FILE_PATH")
-    scope, target = caller.scope(project), exports.prepare(caller, folder)
-    report: dict[str, Any]
-    if form == "graph":
-        if (written := export_graph(caller, target)) is None:
-            raise BadInput("there is no knowledge graph to export")
-        report, what = {"path": str(written)}, "the graph"
-    else:
-        write = exports.write_markdown if form == "markdown" else exports.write_jsonl
-        report = write(caller, target, scope) | {"project": scope or "all"}
-        nouns = ("note", "notes") if form == "markdown" else ("memory", "memories")
-        what = f"{counted(report['memories'], *nouns)} of {scope or 'all projects'}"
+    report = export_memories(current_caller(), folder, export_format, project)
     if as_json:
-        print_json({"format": form, **report})
+        print_json(report)
     else:
-        click.echo(plain(f"Wrote {what} to {report['path']}."))
+        click.echo(plain(f"Wrote {_describe_contents(report)} to {report.path}."))
+
+
+def _describe_contents(report: "ExportReport") -> str:
+    if report.memories is None:
+        return "the graph"
+    nouns = ("note", "notes") if report.format == "markdown" else ("memory", "memories")
+    return f"{counted(report.memories, *nouns)} of {'all projects' if report.project == 'all' else report.project}"

@@ -1,4 +1,4 @@
-"""The tools and resource of `@modelcontextprotocol/server-memory`."""
+"""The MCP tools and resource of `@modelcontextprotocol/server-memory`, the reference server."""
 
 from collections.abc import Callable
 from typing import Any
@@ -9,9 +9,9 @@ from recall.server.dispatch import Call, Reply, Resource, ResourceSpec, Structur
 from recall.server.toolsets import graph_schemas
 from recall.server.toolsets.graph_schemas import Schema, array, record, text, texts
 from recall.service.caller import Caller
-from recall.service.graph import access, operations
-from recall.service.graph.follower import Follower
-from recall.service.graph.operations import Asked
+from recall.service.graph import operations
+from recall.service.graph.follower import GraphFileFollower
+from recall.service.graph.operations import Entity, Graph, ObservationsToAdd, ObservationsToDelete, Relation
 
 _NAME = text("An entity's exact name")
 _ENTITIES = array(
@@ -25,104 +25,147 @@ _RELATIONS = array(
     record(**{"from": _NAME, "to": _NAME}, relationType=text("A verb that reads from one to the other, as in owns"))
 )
 _GRAPH = record(entities=_ENTITIES, relations=_RELATIONS)
-_DONE = record(success={"type": "boolean"}, message={"type": "string"})
+_DELETED = record(success={"type": "boolean"}, message={"type": "string"})
 
-_follower = Follower()
+_ARGUMENT_TYPES: dict[str, Any] = {
+    "entities": list[Entity],
+    "relations": list[Relation],
+    "observations": list[ObservationsToAdd],
+    "deletions": list[ObservationsToDelete],
+    "entityNames": list[str],
+    "names": list[str],
+    "query": str,
+}
+"""The type in which an operation takes each argument of a tool."""
+
+_Responder = Callable[[Call, list[Any]], tuple[dict[str, Any], str]]
+"""Runs an operation on a call's arguments, and returns the reply's structured content and its text."""
+
+_follower = GraphFileFollower()
 
 
-def _tool(operation: Callable[[Asked], Any], description: str, arguments: Schema, result: Schema) -> Tool:
-    name = operation.__name__
-    reads, deletes = result is _GRAPH, result is _DONE
+def _adding_tool(operation: Callable[..., object], description: str, arguments: Schema, output: Schema) -> Tool:
+    (output_key,) = output["properties"]
 
+    def respond(call: Call, values: list[Any]) -> tuple[dict[str, Any], str]:
+        added = msgspec.to_builtins(operation(call.caller, *values, client=call.client))
+        return {output_key: added}, _indented_json(added)
+
+    return _tool(operation.__name__, description, arguments, output, respond)
+
+
+def _deleting_tool(operation: Callable[..., None], description: str, arguments: Schema) -> Tool:
+    message = f"{operation.__name__.removeprefix('delete_').capitalize()} deleted successfully"
+
+    def respond(call: Call, values: list[Any]) -> tuple[dict[str, Any], str]:
+        operation(call.caller, *values)
+        return {"success": True, "message": message}, message
+
+    return _tool(operation.__name__, description, arguments, _DELETED, respond, destructive=True)
+
+
+def _reading_tool(operation: Callable[..., Graph], description: str, arguments: Schema) -> Tool:
+    def respond(call: Call, values: list[Any]) -> tuple[dict[str, Any], str]:
+        graph = msgspec.to_builtins(operation(call.caller, *values))
+        return graph, _indented_json(graph)
+
+    return _tool(operation.__name__, description, arguments, _GRAPH, respond, read_only=True)
+
+
+def _tool(
+    name: str,
+    description: str,
+    arguments: Schema,
+    output: Schema,
+    respond: _Responder,
+    *,
+    read_only: bool = False,
+    destructive: bool = False,
+) -> Tool:
     def run(call: Call) -> Reply:
-        # Never deferred, so that calls sent together each see exactly those before them.
-        given = graph_schemas.checked(name, arguments, call.arguments)
+        # The reply is never deferred, so that calls sent together each see exactly those before them.
+        given = graph_schemas.validated(name, arguments, call.arguments)
+        values = [msgspec.convert(value, _ARGUMENT_TYPES[key]) for key, value in given.items()]
         warning = _follower.catch_up(call.caller)
-        reply = msgspec.to_builtins(operation(Asked(call.caller, access.address_of(call.caller, call.client), given)))
-        shown = reply["message"] if deletes else _indented(reply if reads else next(iter(reply.values())))
-        return StructuredReply([text for text in (shown, warning) if text], reply)
+        structured, reply_text = respond(call, values)
+        return StructuredReply([block for block in (reply_text, warning) if block], structured)
 
     definition = ToolSpec(
         name=name,
         title=name.replace("_", " ").title(),
         description=description,
         input_schema=graph_schemas.for_input(arguments),
-        output_schema=graph_schemas.for_output(result),
+        output_schema=graph_schemas.for_output(output),
         annotations={
-            "read_only_hint": reads,
-            "destructive_hint": deletes,
-            "idempotent_hint": reads or deletes,
+            "read_only_hint": read_only,
+            "destructive_hint": destructive,
+            "idempotent_hint": read_only or destructive,
             "open_world_hint": False,
         },
     )
     return Tool(definition, run)
 
 
-def _indented(value: object) -> str:
+def _indented_json(value: object) -> str:
     return msgspec.json.format(msgspec.json.encode(value), indent=2).decode()
 
 
 def _read_resource(caller: Caller) -> str:
     _follower.catch_up(caller)
-    return _indented(operations.read_graph(Asked(caller, access.address_of(caller), {})))
+    return _indented_json(operations.read_graph(caller))
 
 
-_WRITING = [
-    _tool(
+_WRITING_TOOLS = [
+    _adding_tool(
         operations.create_entities,
         "Remember people, projects or things as entities. A name that the graph has already is skipped.",
         record(entities=_ENTITIES),
         record(entities=_ENTITIES),
     ),
-    _tool(
+    _adding_tool(
         operations.create_relations,
         "Link entities, each link with a direction. A link that the graph has already is skipped.",
         record(relations=_RELATIONS),
         record(relations=_RELATIONS),
     ),
-    _tool(
+    _adding_tool(
         operations.add_observations,
         "Record further facts about entities. If one of them does not exist, nothing is added.",
         record(observations=array(record(entityName=_NAME, contents=texts("The facts, one to a string")))),
         record(results=array(record(entityName=_NAME, addedObservations=texts()))),
     ),
-    _tool(
+    _deleting_tool(
         operations.delete_entities,
         "Remove entities, with their observations and every relation that touches them.",
         record(entityNames=texts("Their exact names")),
-        _DONE,
     ),
-    _tool(
+    _deleting_tool(
         operations.delete_observations,
         "Remove facts that no longer hold, and keep their entities.",
         record(deletions=array(record(entityName=_NAME, observations=texts("The facts, exactly as recorded")))),
-        _DONE,
     ),
-    _tool(
+    _deleting_tool(
         operations.delete_relations,
         "Remove links, and keep the entities at their ends.",
         record(relations=_RELATIONS),
-        _DONE,
     ),
 ]
-_READING = [
-    _tool(operations.read_graph, "Get every entity and relation that is remembered.", record(), _GRAPH),
-    _tool(
+_READING_TOOLS = [
+    _reading_tool(operations.read_graph, "Get every entity and relation that is remembered.", record()),
+    _reading_tool(
         operations.search_nodes,
         "Find the entities whose name, type or an observation contains some text, with their relations.",
         record(query=text("Matched as one piece, in any case")),
-        _GRAPH,
     ),
-    _tool(
+    _reading_tool(
         operations.open_nodes,
         "Get the entities that have these names, with their relations.",
         record(names=texts("Their exact names")),
-        _GRAPH,
     ),
 ]
 
 TOOLSET = Toolset(
-    tools=[*_WRITING, *_READING],
+    tools=[*_WRITING_TOOLS, *_READING_TOOLS],
     resources=[
         Resource(
             ResourceSpec(
@@ -133,7 +176,7 @@ TOOLSET = Toolset(
                 mime_type="application/json",
             ),
             _read_resource,
-            changed_by=[tool.definition.name for tool in _WRITING],
+            changed_by=[tool.definition.name for tool in _WRITING_TOOLS],
         )
     ],
     on_start=_follower.start,

@@ -1,100 +1,118 @@
-"""Importing and exporting the reference server's `memory.jsonl`.
+"""Imports and exports the reference server's `memory.jsonl`.
 
-Both use the graph that `serve` would: the one that MEMORY_FILE_PATH names, else the default graph.
+Both use the graph that `serve` would: the one that MEMORY_FILE_PATH names or, without it, the default graph.
 """
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
-from indexer.graph import jsonl
-from indexer.graph.model import Address, Fact, Graph, Link, Merge, Node, Piece, pieces_of
-from indexer.graph.tables import GraphRows, graphs_in
+from indexer.graph import jsonl, tables
+from indexer.graph.model import EntityItem, Graph, GraphAddress, Item, ObservationItem, items_of
+from indexer.graph.requests import ImportItems
+from indexer.graph.stored import StoredGraph
 from logs.db.connection import snapshot
 from logs.durable import write_durably
 from logs.errors import BadInput
 from recall.service.caller import Caller
 from recall.service.graph import access
+from recall.service.graph.access import FILE_VARIABLE
 from recall.service.leader_client import LeaderClient
 
-FILE_NAME = "memory.jsonl"
-
 # Other windows' writes wait behind each request.
-_BATCH = 1000
+_BATCH_ITEMS = 1000
 
 
-def import_graph(caller: Caller, leader: LeaderClient, path: Path) -> dict[str, Any]:
-    """Add the file to the graph that MEMORY_FILE_PATH names, else to the default graph. Safe to repeat.
+class GraphImportReport(msgspec.Struct):
+    imported: int
+    """How many entities, observations and relations were added."""
+    known: int
+    """How many were not, because the graph holds them or they were deleted from it."""
+    problems: list[str]
+    """One message for each line that was left out."""
 
-    Returns how many `entities`, `observations` and `relations` were added, and their sum as `imported`; how many
-    were `known`, being there already or deleted here; and `problems`, one message for each line left out.
-    """
+
+def import_graph(caller: Caller, leader: LeaderClient, path: Path) -> GraphImportReport:
+    """Add a file's entities, observations and relations to the graph. It is safe to repeat."""
     caller.check_recorded("nothing was imported")
     graph, problems = jsonl.read(path, caller.redactor())
-    added: Counter[type] = Counter()
-    for request in merges(caller, access.address_of(caller), pieces_of(graph)):
-        added.update(type(request.pieces[number]) for number in leader.ask(request)["new"])
-    counts = {"entities": added[Node], "observations": added[Fact], "relations": added[Link]}
-    known = sum(1 for _ in pieces_of(graph)) - added.total()
-    return counts | {"imported": added.total(), "known": known, "problems": problems}
+    items = list(items_of(graph))
+    imported = 0
+    for request in import_requests(caller, access.address_of(caller), items):
+        imported += len(leader.ask(request)["new"])
+    return GraphImportReport(imported, len(items) - imported, problems)
 
 
 def export_graph(caller: Caller, folder: Path) -> Path | None:
-    """Write `memory.jsonl` in the folder, or return None if there is no graph.
+    """Write `memory.jsonl` in a folder and return its path, or return None if there is no graph.
 
-    The graph is the one that MEMORY_FILE_PATH names, else the default graph or, if that is empty, the store's only one.
+    If MEMORY_FILE_PATH is not set and the default graph is empty, the store's only graph is written.
     """
-    target, address, followed = folder / FILE_NAME, access.address_of(caller), access.chosen_file()
+    target, address, followed = folder / jsonl.FILE_NAME, access.address_of(caller), access.followed_file()
     if followed == target.resolve():
-        raise BadInput(f"{target} is {access.VARIABLE}, which is never written: export to another folder")
-    with access.reading(caller.store, address) as rows:
-        graph = rows.whole()
-    if graph == Graph() and not followed and (other := _only_graph(caller)) is not None:
-        address = msgspec.structs.replace(address, graph=other)
-        with access.reading(caller.store, address) as rows:
-            graph = rows.whole()
+        raise BadInput(f"{target} is {FILE_VARIABLE}, which is never written: export to another folder")
+    graph = _read_all(caller, address)
+    if graph == Graph() and not followed and (graph_id := _only_graph_id(caller)) is not None:
+        address = msgspec.structs.replace(address, graph=graph_id)
+        graph = _read_all(caller, address)
     if graph == Graph():
         return None
-    # No leader may have applied a new rule yet.
-    redactor = caller.redactor()
-    graph = msgspec.convert(redactor.deep(msgspec.to_builtins(graph)), Graph)
+    # A redaction rule may have been added that no leader has applied yet.
+    graph = msgspec.convert(caller.redactor().deep(msgspec.to_builtins(graph)), Graph)
     if target.exists():
-        (present, problems), ours = jsonl.read(target, redactor), set(pieces_of(graph))
-        if problems or merges(caller, address, (piece for piece in pieces_of(present) if piece not in ours)):
-            raise BadInput(f"{target} holds things that this graph lacks: import it first, or export to another folder")
+        _check_nothing_is_lost(caller, address, graph, target)
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        write_durably(target, jsonl.written(graph))
+        write_durably(target, jsonl.encode(graph))
     except OSError as error:
         raise BadInput(f"cannot write {target}: {error.strerror}") from error
     return target
 
 
-def merges(caller: Caller, address: Address, pieces: Iterable[Piece]) -> list[Merge]:
-    """Requests for what is new in a file. The rest stays out of the inbox, since some of it was forgotten."""
-    with access.reading(caller.store, address) as rows:
-        new = list(_new_pieces(rows, pieces))
-    return [Merge(address=address, pieces=new[start : start + _BATCH]) for start in range(0, len(new), _BATCH)]
+def import_requests(caller: Caller, address: GraphAddress, items: Iterable[Item]) -> list[ImportItems]:
+    """Return the requests that add those of a file's items that are new to the graph.
+
+    The other items must stay out of the inbox, since some of them were forgotten.
+    """
+    with access.open_graph(caller.store, address) as graph:
+        new = list(_new_items(graph, items))
+    return [ImportItems(address, new[start : start + _BATCH_ITEMS]) for start in range(0, len(new), _BATCH_ITEMS)]
 
 
-def _new_pieces(rows: GraphRows, pieces: Iterable[Piece]) -> Iterator[Piece]:
-    arriving = set()
-    for piece in pieces:
-        if rows.has_held(piece):
+def _new_items(graph: StoredGraph, items: Iterable[Item]) -> Iterator[Item]:
+    new_entities = set()
+    for item in items:
+        if graph.has_held(item):
             continue
-        if isinstance(piece, Node):
-            arriving.add((piece.name, piece.copy))
-        # What is said of an entity that was deleted here stays out with it.
-        if not isinstance(piece, Fact) or (piece.name, piece.namesake) in arriving or rows.entity_of(piece):
-            yield piece
+        if isinstance(item, EntityItem):
+            new_entities.add((item.name, item.occurrence))
+        # The observations of an entity that was deleted here stay out with it.
+        is_orphan = (
+            isinstance(item, ObservationItem)
+            and (item.name, item.entity_occurrence) not in new_entities
+            and not graph.entity_of(item)
+        )
+        if not is_orphan:
+            yield item
 
 
-def _only_graph(caller: Caller) -> int | None:
+def _read_all(caller: Caller, address: GraphAddress) -> Graph:
+    with access.open_graph(caller.store, address) as graph:
+        return graph.read_all()
+
+
+def _check_nothing_is_lost(caller: Caller, address: GraphAddress, graph: Graph, target: Path) -> None:
+    """Refuse to overwrite a file that has unreadable lines, or items that the graph has never held."""
+    in_file, problems = jsonl.read(target, caller.redactor())
+    exported = set(items_of(graph))
+    if problems or import_requests(caller, address, (item for item in items_of(in_file) if item not in exported)):
+        raise BadInput(f"{target} holds things that this graph lacks: import it first, or export to another folder")
+
+
+def _only_graph_id(caller: Caller) -> int | None:
     with snapshot(caller.store) as db:
-        graphs = graphs_in(db)
-    if len(graphs) > 1:
-        raise BadInput(f"the store has {len(graphs)} graphs: choose one by setting {access.VARIABLE} as for the server")
-    return graphs[0] if graphs else None
+        ids = tables.graph_ids(db)
+    if len(ids) > 1:
+        raise BadInput(f"the store has {len(ids)} graphs: choose one by setting {FILE_VARIABLE} as for the server")
+    return ids[0] if ids else None

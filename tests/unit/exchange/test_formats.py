@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from indexer.exchange.formats import archive, markdown, note_files
-from indexer.exchange.formats.validation import entry_from
+from indexer.exchange.formats.fields import record_from
 from indexer.exchange.records import Deletion, MemoryRecord
 from logs.errors import BadInput
 from tests.support.bare_store import an_id, fields
@@ -172,6 +172,6 @@ def test_what_is_written_reads_back_exactly(content, subject, keyword, topic):
     given_fields = {"content": content, "subject": subject, "keywords": [keyword], "topic": topic, "base": ""}
     note = MemoryRecord(**fields(1, project="", origin="import", confidence=0.0, parents=[an_id(2)], **given_fields))
     written = markdown.render(note).decode()
-    assert entry_from(markdown.parse(written), "note", "") == note
+    assert record_from(markdown.parse(written), "note", "") == note
     if "\r" not in content:
-        assert entry_from(markdown.parse(written.replace("\n", "\r\n")), "note", "") == note
+        assert record_from(markdown.parse(written.replace("\n", "\r\n")), "note", "") == note

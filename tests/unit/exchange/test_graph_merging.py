@@ -7,29 +7,29 @@ from hypothesis import strategies as st
 
 from indexer.exchange import import_batch, lineage
 from indexer.exchange.records import MergeRecords
-from indexer.graph import model
-from indexer.graph.edits import EDITS
-from indexer.graph.tables import GraphRows
+from indexer.graph import model, requests
+from indexer.graph.edits import apply_edit
+from indexer.graph.stored import StoredGraph
 from logs.db import memory_log
 from tests.support.bare_store import PROJECT, BareStore
 
-ADDRESS = model.Address(model.DEFAULT_GRAPH, PROJECT)
+ADDRESS = model.GraphAddress(model.DEFAULT_GRAPH, PROJECT)
 NAMES = st.sampled_from(["Alice", "Bob"])
 ACTIONS = st.sampled_from(["create", "create", "observe", "relate", "delete", "unobserve", "sync"])
 
 
 def edit(store, kind, argument):
     request = kind(ADDRESS, [argument])
-    store.forget(*EDITS[kind](GraphRows(store.db, ADDRESS), request).doomed, derived_too=False)
+    store.forget(*apply_edit(StoredGraph(store.db, ADDRESS), request).ids_to_erase, derived_too=False)
 
 
 def having(*observations, kind="person"):
-    edit(store := BareStore(), model.CreateEntities, model.Entity("Alice", kind, list(observations)))
+    edit(store := BareStore(), requests.CreateEntities, model.Entity("Alice", kind, list(observations)))
     return store
 
 
 def entities(store):
-    return {entity.name: entity.observations for entity in GraphRows(store.db, ADDRESS).whole().entities}
+    return {entity.name: entity.observations for entity in StoredGraph(store.db, ADDRESS).read_all().entities}
 
 
 def rows(store):
@@ -38,18 +38,18 @@ def rows(store):
 
 def test_a_deleted_entity_stays_while_another_store_says_something_of_it():
     here, there = having("scratch"), having("owns billing", "scratch")
-    edit(here, model.DeleteEntities, "Alice")
+    edit(here, requests.DeleteEntities, "Alice")
     from_here, from_there = here.export(), there.export()
     assert entities(there.merge(from_here)) == entities(here.merge(from_there)) == {"Alice": ["owns billing"]}
     assert entities(BareStore().merge(there.export())) == {"Alice": ["owns billing"]}
-    edit(there, model.DeleteEntities, "Alice")
+    edit(there, requests.DeleteEntities, "Alice")
     assert entities(here.merge(there.export()).merge(from_there)) == {}
 
 
 def test_a_deletion_that_covers_everything_holds_across_batches():
     here = having("scratch")
     before = here.export()
-    edit(here, model.DeleteEntities, "Alice")
+    edit(here, requests.DeleteEntities, "Alice")
     for lines in permutations([*before, *here.export()]):
         there = BareStore()
         for line in lines:
@@ -59,8 +59,8 @@ def test_a_deletion_that_covers_everything_holds_across_batches():
 
 def test_an_entity_of_another_type_is_known():
     here, there = having(), having(kind="user")
-    records = [lineage.entry_of(there.db, memory) for memory in memory_log.stored(there.db, "")]
-    verdict = import_batch.merge(here.lead, here.db, MergeRecords(records))
+    records = [lineage.record_of(there.db, memory) for memory in memory_log.stored(there.db, "")]
+    verdict = import_batch.commit_batch(here.lead, here.db, MergeRecords(records))
     assert (verdict["edited"], verdict["counts"]["known"], here.texts()) == ([], 1, ["Alice (person)"])
 
 
@@ -69,11 +69,11 @@ def test_graphs_converge_in_any_order(steps, random):
     stores = [having("first") for _ in range(3)]
     for which, action, name, choice in steps:
         edits = {
-            "create": (model.CreateEntities, model.Entity(name, "person", [f"fact {choice}"])),
-            "observe": (model.AddObservations, model.Addition(name, [f"fact {choice}"])),
-            "relate": (model.CreateRelations, model.Relation(name, "Alice", f"knows {which}")),
-            "delete": (model.DeleteEntities, name),
-            "unobserve": (model.DeleteObservations, model.Deletion(name, ["first", f"fact {choice}"])),
+            "create": (requests.CreateEntities, model.Entity(name, "person", [f"fact {choice}"])),
+            "observe": (requests.AddObservations, model.ObservationsToAdd(name, [f"fact {choice}"])),
+            "relate": (requests.CreateRelations, model.Relation(name, "Alice", f"knows {which}")),
+            "delete": (requests.DeleteEntities, name),
+            "unobserve": (requests.DeleteObservations, model.ObservationsToDelete(name, ["first", f"fact {choice}"])),
         }
         if action == "sync":
             stores[which].merge(stores[choice].export())

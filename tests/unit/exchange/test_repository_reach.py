@@ -2,8 +2,9 @@
 
 from itertools import permutations
 
-from indexer.exchange.records import Tombstone, UseFolder
-from indexer.sharing.jobs import trust
+from indexer.exchange.records import Tombstone
+from indexer.sharing.jobs import trust_folder
+from indexer.sharing.requests import TrustFolder
 from logs.db import memory_log, topics
 from logs.memory import derived_id
 from tests.support.bare_store import PROJECT, BareStore, an_id, fields
@@ -62,7 +63,7 @@ def test_a_private_topic_is_kept_apart_until_the_project_shares():
     store.save(1, topic="db")
     store.pull(fields(2, topic="db", base=an_id(2), parents=[an_id(1)]))
     assert store.texts() == ["text 1", "text 2"]
-    trust(store.lead, store.db, UseFolder("/shop/local-recall", PROJECT, shares=True))
+    trust_folder(store.lead, store.db, TrustFolder("/shop/local-recall", PROJECT, shares=True))
     assert store.texts() == ["text 2"]
     assert len(topics.versions(store.db, PROJECT, "db")) == 2
 
@@ -78,5 +79,5 @@ def test_a_note_of_an_unknown_origin_stays_private_when_the_project_shares():
     laptop.save(1, topic="db")
     store = BareStore().merge([line.replace(b'"saved"', b'"another-tool"') for line in laptop.export()])
     store.pull(fields(2, topic="db", base=an_id(2), parents=[an_id(1)]))
-    trust(store.lead, store.db, UseFolder("/shop/local-recall", PROJECT, shares=True))
+    trust_folder(store.lead, store.db, TrustFolder("/shop/local-recall", PROJECT, shares=True))
     assert store.texts() == ["text 1", "text 2"]

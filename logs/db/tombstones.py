@@ -1,0 +1,21 @@
+"""Tombstones: the ids of erased memories, which keep them from being stored again."""
+
+import json
+from collections.abc import Iterable, Iterator
+from sqlite3 import Connection
+
+from logs.db.memory_log import AMONG
+
+
+def was_forgotten_on_purpose(db: Connection, memory_id: str) -> bool:
+    """Tell whether someone forgot a memory. One that `keep_days` erased does not count: no other store is told."""
+    return db.execute("SELECT 1 FROM tombstones WHERE id = ? AND NOT expired", (memory_id,)).fetchone() is not None
+
+
+def ids_forgotten_on_purpose(db: Connection) -> Iterator[str]:
+    return (key for (key,) in db.execute("SELECT id FROM tombstones WHERE NOT expired"))
+
+
+def remove(db: Connection, ids: Iterable[str]) -> int:
+    """Let memories with these ids be stored again, and return how many had a tombstone."""
+    return db.execute(f"DELETE FROM tombstones WHERE id {AMONG}", (json.dumps(list(ids)),)).rowcount
