@@ -42,6 +42,10 @@ class NewerFormat(RecallError):
         )
 
 
+class Closed(RecallError):
+    """A `Recall` object was used after it was closed."""
+
+
 class Fenced(RecallError):
     """Another process leads now."""
 

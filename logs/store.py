@@ -25,6 +25,8 @@ class Store:
         self.opt_outs = home / "opt-outs"
         self.spare_readers: list[Reader] = []
         """Kept between snapshots, since each new connection parses the schema."""
+        self.is_embedded = False
+        """Set by the Python API: this process is someone else's program, so its logging must be left alone."""
 
     @classmethod
     def locate(cls) -> "Store":
@@ -32,9 +34,14 @@ class Store:
             import platformdirs
 
             return cls(platformdirs.user_data_path("local-recall", appauthor=False))
-        home = expanded("LOCAL_RECALL_HOME", chosen).absolute()
+        return cls.at("LOCAL_RECALL_HOME", chosen)
+
+    @classmethod
+    def at(cls, name: str, folder: str) -> "Store":
+        """Return the store in a folder that the user gave as the variable or argument `name`."""
+        home = expanded(name, folder).absolute()
         if home.exists() and not home.is_dir():
-            raise BadInput(f"LOCAL_RECALL_HOME must be a folder, and {home} is a file")
+            raise BadInput(f"{name} must be a folder, and {home} is a file")
         return cls(home)
 
     def create(self) -> None:

@@ -3,7 +3,9 @@
 import ctypes
 import os
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +18,9 @@ _NETWORKS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.on
 _TOKENIZER = "tokenizer.json"
 _MAX_TOKENS = 128
 _MAX_CHARS = 1000
+_NO_TELEMETRY = "ORT_DISABLE_TELEMETRY"
+
+_environment_lock = threading.Lock()
 
 
 class ModelUnavailable(RecallError):
@@ -60,9 +65,24 @@ def locate(model: str, *, afresh: bool = False) -> tuple[str, str]:
         raise ModelUnavailable(f"cannot fetch the model {model}: {_first_line(error)}") from error
 
 
+@contextmanager
+def _without_telemetry() -> Iterator[None]:
+    """Set the variable that ONNX Runtime reads as it starts, and then restore it, since the process may not be ours."""
+    with _environment_lock:
+        before = os.environ.get(_NO_TELEMETRY)
+        os.environ[_NO_TELEMETRY] = "1"
+        try:
+            yield
+        finally:
+            if before is None:
+                del os.environ[_NO_TELEMETRY]
+            else:
+                os.environ[_NO_TELEMETRY] = before
+
+
 class Embedder:
+    @_without_telemetry()
     def __init__(self, network: str, tokenizer: str) -> None:
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         import onnxruntime
         from tokenizers import Tokenizer, Truncation
 

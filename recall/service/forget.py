@@ -115,6 +115,13 @@ def forget(caller: Caller, plan: ForgetPlan) -> Forgotten:
     return Forgotten(ids, message)
 
 
+def forget_and_erase(caller: Caller, plan: ForgetPlan) -> Forgotten:
+    """Forget the plan's memories, and return once they are erased. If erasing fails, they stay hidden."""
+    ids = forget(caller, plan).forgotten
+    await_erasure(caller)
+    return Forgotten(ids, " ".join((f"Erased {len(ids)}.", *plan.notices, OUT_OF_REACH)))
+
+
 def await_erasure(caller: Caller) -> None:
     """Return once no file of the store holds forgotten text. Raises with the cause if the leader cannot see to that."""
     with leader_present(caller.store) as leader:

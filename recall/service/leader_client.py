@@ -1,8 +1,10 @@
 """Standing for leader, and waiting for a leader's result."""
 
+import os
+import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from indexer.transcripts import roots
@@ -26,7 +28,9 @@ if TYPE_CHECKING:
 
 def enrol(store: Store, mode: Mode, project: str = "") -> None:
     """Make this process, and the transcript folders that it sees, known to whoever leads."""
-    start_logging(store, mode, load_settings(store))
+    settings = load_settings(store)
+    if not store.is_embedded:
+        start_logging(store, mode, settings)
     store.create()
     try:
         roots.register(store)
@@ -63,17 +67,51 @@ def await_result(
         time.sleep(min(0.002 + waited / 10, 0.05))
 
 
+class _SharedCandidacy:
+    """The one candidate that a process has for a store, for as long as any of its threads needs a leader.
+
+    With one each, the first thread to finish would end the leader that the others wait for, and remove the process's
+    member record.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._users = 0
+        self._candidate: Candidate | None = None
+        self._cleanup = ExitStack()
+
+    def acquire(self, store: Store) -> "Candidate":
+        with self._lock:
+            enrol(store, "index")
+            if self._candidate is None:
+                self._candidate = self._cleanup.enter_context(candidate(store, "index"))
+            self._users += 1
+            return self._candidate
+
+    def release(self, store: Store) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._candidate = None
+                self._cleanup.close()
+                with suppress(OSError):
+                    members.leave(store.home)
+
+
+_candidacies: dict[tuple[int, str], _SharedCandidacy] = {}
+"""By process id, since a forked child inherits no thread, and by the store's real path."""
+
+
 @contextmanager
 def leader_present(store: Store) -> Iterator["LeaderClient"]:
-    """For a command that needs the leader: lead for its duration if nobody does."""
-    enrol(store, "index")
+    """Make sure that there is a leader until the block ends, by starting one whenever nobody leads."""
+    candidacy = _candidacies.setdefault((os.getpid(), os.path.realpath(store.home)), _SharedCandidacy())
+    standing = candidacy.acquire(store)
     try:
-        with candidate(store, "index") as standing:
-            _await_handover(store)
-            yield LeaderClient(store, standing)
+        _await_handover(store)
+        yield LeaderClient(store, standing)
     finally:
-        with suppress(OSError):
-            members.leave(store.home)
+        candidacy.release(store)
 
 
 def _await_handover(store: Store) -> None:

@@ -39,6 +39,7 @@ def test_an_installed_copy_indexes_searches_and_serves(home, route):
     assert home.json("index")["added"] == 1
     assert home.search("installed") == home.window().search("installed") != []
     assert list(site.glob("recall/viewer/**/*.html")) and list(site.glob("logs/db/schema/1/*.sql"))
+    assert (site / "recall" / "py.typed").is_file() and (site / "logs" / "py.typed").is_file()
 
 
 def test_the_demo_runs(home):
