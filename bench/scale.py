@@ -9,7 +9,7 @@ import psutil
 
 from bench.baselines import decode_all, fts5_searcher, whoosh_searcher
 from bench.harness import median_ms, row, seconds, throwaway_home
-from indexer.index.vector_state import read_state, write_state
+from indexer.index.tables import read_vector_state, write_vector_state
 from indexer.index.vectors import VectorFile
 from logs.db.connection import Writer, snapshot
 from logs.store import Store
@@ -52,14 +52,14 @@ def report_backfill(corpus, label, took):
 def lend_vectors(small, large):
     """Give each copy its original's vector, which is what embedding it would give, much later."""
     with snapshot(Store(small.store)) as db:
-        state = read_state(db)
+        state = read_vector_state(db)
         seq_of = dict(db.execute("SELECT content, seq FROM memories"))
     rows = np.fromfile(small.store / "index" / state.file, [("scale", "<f4"), ("steps", "i1", state.dimensions)])
     with Writer(Store(large.store), "index", lambda: True).transaction() as db:
         twins = {seq: seq_of.get(content, 1) for seq, content in db.execute("SELECT seq, content FROM memories")}
         borrowed = rows[list(twins.values())]
         VectorFile(large.store / "index", state).write(list(twins), borrowed["steps"] * borrowed["scale"][:, None])
-        write_state(db, msgspec.structs.replace(state, reached=max(twins)))
+        write_vector_state(db, msgspec.structs.replace(state, reached=max(twins)))
 
 
 def search_speed(home, queries):

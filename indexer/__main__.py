@@ -35,5 +35,5 @@ def main(home: str, mode: Mode, host_pid: int) -> int:
 
 
 if __name__ == "__main__":
-    # Every step is safe to cut short, so there is no reason to wait for the lanes' threads.
+    # Every step is safe to interrupt, so there is no reason to wait for the lanes' threads.
     os._exit(main(sys.argv[1], "window" if sys.argv[2] == "window" else "index", int(sys.argv[3])))

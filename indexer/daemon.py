@@ -1,4 +1,4 @@
-"""The standalone leader: one tenure after another, standing by in between."""
+"""The leader that `local-recall daemon` runs without a window. It stands by while another process leads."""
 
 import logging
 import os
@@ -28,7 +28,7 @@ class Daemon:
     def __init__(self, store: Store, tell: Callable[[str], None]) -> None:
         self._store, self._tell = store, tell
         self._tenure = Tenure(store.home, "daemon", VERSION)
-        self._asked: int | None = None
+        self._signal: int | None = None
         self._signalled = threading.Event()
 
     def run(self) -> NoReturn:
@@ -43,12 +43,12 @@ class Daemon:
         except RecallError as error:
             log.error("%s", error)
             self._tell(f"local-recall: {error}")
-            self._leave(1)
-        if sys.platform != "win32" and self._asked == signal.SIGTSTP:
+            self._exit(1)
+        if sys.platform != "win32" and self._signal == signal.SIGTSTP:
             self._tell("Gave up the lead; suspending.")
             os.kill(os.getpid(), signal.SIGSTOP)
-            self._start_afresh()
-        self._leave(0)
+            self._restart()
+        self._exit(0)
 
     def _lead_when_possible(self) -> None:
         while self._stand_by():
@@ -63,38 +63,36 @@ class Daemon:
                 self._signalled.wait(_RETRY_SECONDS)
                 self._tenure = Tenure(self._store.home, "daemon", VERSION)
                 continue
-            if self._asked is None:
+            if self._signal is None:
                 self._tell(f"Gave up the lead: {self._tenure.reason}")
-                self._start_afresh()
+                self._restart()
 
     def _stand_by(self) -> bool:
-        """True with the lock held; False once signalled."""
-        behind, vacant_since = None, time.monotonic()
-        while self._asked is None:
+        """Wait for the leader lock. Return True once it is held, or False if a signal came first."""
+        last_leader, vacant_since = None, time.monotonic()
+        while self._signal is None:
             if current := holder(self._store.home):
                 vacant_since = time.monotonic()
-                if behind != current.stamp.pid:
-                    behind = current.stamp.pid
-                    self._tell(f"Standing by: PID {behind} leads ({current.stamp.mode}).")
-            is_patient = time.monotonic() - vacant_since < self._tenure.timings.defer
-            if (
-                not (is_patient and members.outranking(self._store.home, "daemon", VERSION))
-                and self._tenure.try_begin()
-            ):
+                if last_leader != current.stamp.pid:
+                    last_leader = current.stamp.pid
+                    self._tell(f"Standing by: PID {last_leader} leads ({current.stamp.mode}).")
+            is_newly_vacant = time.monotonic() - vacant_since < self._tenure.timings.defer
+            must_defer = is_newly_vacant and members.outranking(self._store.home, "daemon", VERSION)
+            if not must_defer and self._tenure.try_begin():
                 return True
             self._signalled.wait(_POLL_SECONDS)
         return False
 
     def _on_signal(self, number: int, _: object) -> None:
-        self._asked = number
+        self._signal = number
         self._signalled.set()
         self._tenure.end(f"it got {signal.Signals(number).name}")
 
-    def _start_afresh(self) -> NoReturn:
-        """Threads of the last tenure may still be at work. A new image, with the same PID, has none."""
+    def _restart(self) -> NoReturn:
+        """Replace this process with a new one that has the same PID, which ends the last tenure's threads."""
         os.execv(sys.executable, sys.orig_argv)
 
-    def _leave(self, code: int) -> NoReturn:
+    def _exit(self, code: int) -> NoReturn:
         with suppress(OSError):
             members.leave(self._store.home)
         os._exit(code)

@@ -13,13 +13,15 @@ from apscheduler.executors.pool import ThreadPoolExecutor
 from apscheduler.schedulers.background import BackgroundScheduler
 
 from indexer.index import embedding_job, keyword_job
+from indexer.index.tables import mark_all_parts_stale
 from indexer.registry import FEATURES, FILE_CALL_OBSERVERS
 from indexer.runtime import lane_names
 from indexer.runtime.feature import Feature, LeaderContext
 from indexer.runtime.inbox import InboxJob
 from indexer.runtime.lane import Lane, LaneFailed
 from indexer.runtime.watcher import Watcher
-from indexer.transcripts import jobs, roots
+from indexer.transcripts import roots
+from indexer.transcripts.jobs import TranscriptJob
 from leader.tenure import Tenure
 from logs.db import processed_log
 from logs.db.connection import Writer
@@ -32,39 +34,41 @@ log = logging.getLogger(__name__)
 
 
 class Engine:
+    """Runs every lane of the leader on APScheduler, and wakes lanes when files change."""
+
     def __init__(self, store: Store, db: Writer, tenure: Tenure) -> None:
         self.fatal: RecallError | None = None
         self._tenure = tenure
-        own = Feature(handlers={CatchUp: _begin_catch_up}, tasks={CatchUp: self._catch_up})
-        self._lead = LeaderContext(store, db, tenure.watchdog, tenure.mode, [own, *FEATURES], tenure.timings)
-        self._jobs = [job for feature in self._lead.features for job in feature.jobs]
+        catch_up = Feature(handlers={CatchUp: _begin_catch_up}, tasks={CatchUp: self._catch_up})
+        self._leader = LeaderContext(store, db, tenure.watchdog, tenure.mode, [catch_up, *FEATURES], tenure.timings)
+        self._jobs = [job for feature in self._leader.features for job in feature.jobs]
         logging.getLogger("apscheduler").setLevel(logging.ERROR)
         self._scheduler = BackgroundScheduler(
             timezone="UTC",
             job_defaults={"misfire_grace_time": None},
             executors={"default": ThreadPoolExecutor(len(self._jobs) + 8), "slow": ThreadPoolExecutor(1)},
         )
-        self._inbox = InboxJob(self._lead)
-        self._transcripts = jobs.TranscriptJob(self._lead, FILE_CALL_OBSERVERS)
+        self._inbox = InboxJob(self._leader)
+        self._transcripts = TranscriptJob(self._leader, FILE_CALL_OBSERVERS)
         self._inbox_folder = os.path.realpath(store.inbox)
         self._watcher = Watcher(self._on_change)
 
     def start(self) -> None:
-        # Each SQLite call gives up the interpreter, and waits this long to get it back from a busy lane.
+        # Each SQLite call releases the GIL, and waits this long to get it back from a busy lane.
         sys.setswitchinterval(0.001)
-        index = keyword_job.KeywordJob(self._lead)
+        index = keyword_job.KeywordJob(self._leader)
         self._tenure.watchdog.busy.add(lane_names.TRANSCRIPTS)
         self._add_lane(lane_names.INBOX, self._inbox.step, 2)
         self._add_lane(lane_names.TRANSCRIPTS, self._read_transcripts, 0.7)
         self._add_lane(lane_names.KEYWORD_INDEX, index.step, 3)
         self._add_lane("merge", index.merge_step, 5)
-        self._add_lane(lane_names.EMBEDDING, embedding_job.EmbeddingJob(self._lead).step, 3, "slow")
+        self._add_lane(lane_names.EMBEDDING, embedding_job.EmbeddingJob(self._leader).step, 3, "slow")
         for job in self._jobs:
-            self._add_lane(job.name, job.begin(self._lead), job.seconds)
+            self._add_lane(job.name, job.begin(self._leader), job.seconds)
         self._inbox.resume_tasks()
         self._scheduler.start()
         try:
-            doorbell.listen(self._lead.store, self._lead.lanes[lane_names.INBOX].wake)
+            doorbell.listen(self._leader.store, self._leader.lanes[lane_names.INBOX].wake)
         except OSError as error:
             log.warning("writes will commit a little later than usual: no doorbell: %s", error)
         # What is loaded by now lives as long as the process, and a backfill makes no cycles to collect.
@@ -77,10 +81,10 @@ class Engine:
             self._scheduler.shutdown(wait=False)
         # Leaves `recall.db` complete by itself, if that is possible just now.
         with suppress(RecallError):
-            self._lead.db.empty_wal(wait=False)
+            self._leader.db.empty_wal(wait=False)
 
     def _add_lane(self, name: str, step: Callable[[], bool], seconds: float, executor: str = "default") -> None:
-        self._lead.lanes[name] = lane = Lane(name, step, self._scheduler, self._tenure, self._on_fatal, executor)
+        self._leader.lanes[name] = lane = Lane(name, step, self._scheduler, self._tenure, self._on_fatal, executor)
         lane.every(seconds * self._tenure.timings.lane_interval_factor)
 
     def _on_fatal(self, error: RecallError) -> None:
@@ -91,7 +95,7 @@ class Engine:
     def _read_transcripts(self) -> bool:
         try:
             if has_more := self._transcripts.step():
-                self._lead.lanes[lane_names.KEYWORD_INDEX].wake()
+                self._leader.lanes[lane_names.KEYWORD_INDEX].wake()
             return has_more
         finally:
             if not self._tenure.over.is_set():
@@ -99,7 +103,7 @@ class Engine:
 
     def _on_change(self, paths: set[str]) -> None:
         if any(path.endswith(queue.SUFFIX) and path.startswith(self._inbox_folder) for path in paths):
-            self._lead.lanes[lane_names.INBOX].wake()
+            self._leader.lanes[lane_names.INBOX].wake()
         changed = [path for path in paths if path.endswith(roots.SUFFIX)]
         # Files can appear in a new folder before the folder is watched.
         for folder in filter(os.path.isdir, paths):
@@ -107,28 +111,27 @@ class Engine:
         for path in changed:
             self._transcripts.notice(path)
         if changed:
-            self._lead.lanes[lane_names.TRANSCRIPTS].wake()
+            self._leader.lanes[lane_names.TRANSCRIPTS].wake()
 
-    def _catch_up(self, lead: LeaderContext, request: CatchUp) -> Result:
+    def _catch_up(self, leader: LeaderContext, request: CatchUp) -> Result:
+        """Run the lanes that `local-recall index` waits for, in order, and return the error of each that failed."""
         self._transcripts.notice(None)
-        jobs = [job.name for job in self._jobs if job.catches_up]
+        names = [lane_names.TRANSCRIPTS, *(job.name for job in self._jobs if job.catches_up)]
+        names += [lane_names.KEYWORD_INDEX, lane_names.ERASE]
+        if request.embed:
+            names.append(lane_names.EMBEDDING)
         failures = {}
-        for name in (
-            lane_names.TRANSCRIPTS,
-            *jobs,
-            lane_names.KEYWORD_INDEX,
-            lane_names.ERASE,
-            *([lane_names.EMBEDDING] if request.embed else []),
-        ):
+        for name in names:
             try:
-                lead.lanes[name].run_through()
+                leader.lanes[name].run_and_wait()
             except LaneFailed as error:
                 failures[name] = str(error)
         return {"failures": failures}
 
 
-def _begin_catch_up(lead: LeaderContext, db: Connection, request: CatchUp) -> Result:
+def _begin_catch_up(leader: LeaderContext, db: Connection, request: CatchUp) -> Result:
+    """Allow another try of what was set aside and, for `index --rebuild`, mark the whole keyword index as stale."""
     processed_log.allow_one_more_try(db)
     if request.rebuild:
-        db.execute("INSERT INTO stale_postings (seq) SELECT first FROM index_parts")
+        mark_all_parts_stale(db)
     return {}

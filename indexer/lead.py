@@ -1,4 +1,4 @@
-"""Leads for one tenure, as a window's child or as the daemon."""
+"""Runs one tenure as the leader, in a window's child process or in the daemon."""
 
 import os
 import sys
@@ -12,12 +12,16 @@ from logs.store import Store
 
 
 def child_command(store: Store, mode: Mode) -> list[str]:
+    """Return the command line that starts a leader as a child of this process."""
     # -P: a user's own `indexer.py` in the working directory must not be imported in place of ours.
     return [sys.executable, "-P", "-X", "utf8", "-m", "indexer", str(store.home), mode, str(os.getpid())]
 
 
 def lead(store: Store, tenure: Tenure, on_leading: Callable[[], None] = lambda: None) -> None:
-    """Call with the lock held. Returns when the tenure is over; raises if the store cannot be written."""
+    """Run the leader's work until the tenure is over. The caller must hold the leader lock.
+
+    Raises `RecallError` if the store cannot be written.
+    """
     try:
         with tenure.watchdog.watching("opening the database"), tenure.watchdog.computing():
             db = Writer(store, tenure.mode, tenure.lock.is_held)
@@ -29,12 +33,12 @@ def lead(store: Store, tenure: Tenure, on_leading: Callable[[], None] = lambda: 
         engine = Engine(store, db, tenure)
         try:
             engine.start()
-            # With a timeout, because on Windows an endless wait is deaf to Ctrl-C.
+            # With a timeout, because on Windows a wait without one ignores Ctrl-C.
             while not tenure.over.wait(1):
                 pass
         finally:
             engine.stop()
-        # Leaving on purpose is no fault of what the lanes were working on.
+        # This is an orderly exit, so the next leader must not blame what the lanes were working on.
         if tenure.lock.is_held():
             for marker in store.working.glob("*"):
                 marker.unlink(missing_ok=True)

@@ -1,10 +1,10 @@
-"""Moments as the store writes them: UTC to the millisecond, so that text order is time order."""
+"""Timestamps as the store writes them: UTC to the millisecond, so that text order is time order."""
 
 from datetime import UTC, datetime, timedelta
 
 
 def written(moment: datetime) -> str:
-    """A moment without a zone is taken as UTC."""
+    """Return the timestamp for a moment. One without a time zone is taken as UTC."""
     if moment.tzinfo is not None:
         moment = moment.astimezone(UTC).replace(tzinfo=None)
     return moment.isoformat(timespec="milliseconds") + "Z"
@@ -15,10 +15,12 @@ def now() -> str:
 
 
 def shifted(moment: str, seconds: float) -> str:
+    """Return the timestamp that is `seconds` later than another."""
     return written(datetime.fromisoformat(moment) + timedelta(seconds=seconds))
 
 
 def seconds_of(moment: str) -> float:
+    """Return a timestamp as seconds since the Unix epoch."""
     return datetime.fromisoformat(moment).timestamp()
 
 

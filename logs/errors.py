@@ -33,7 +33,7 @@ class StoreDamaged(RecallError):
 
 
 class NewerFormat(RecallError):
-    """A later release wrote this, so this one must not."""
+    """A later release wrote this file, so this release must leave it alone."""
 
     def __init__(self, what: object, found: int, known: int) -> None:
         super().__init__(
@@ -47,11 +47,14 @@ class Closed(RecallError):
 
 
 class Fenced(RecallError):
-    """Another process leads now."""
+    """This process is no longer the leader, so it may not write."""
 
 
 def describe(error: BaseException) -> str:
-    """One line for the log. An unexpected error's message may quote a memory, so its place stands in."""
+    """Return one line about an error, for the log.
+
+    An unexpected error's message may quote a memory, so the line gives its type and place in the code instead.
+    """
     if isinstance(error, RecallError | OSError):
         return str(error)
     frames = traceback.extract_tb(error.__traceback__)[-3:]

@@ -58,7 +58,7 @@ def last_lines(store: Store, count: int) -> list[str]:
 
 
 def parsed(line: str) -> dict[str, object]:
-    """A line cut short by a full disk has only its `message`."""
+    """Return a log line's fields. A line that a full disk cut short has only `message`."""
     if fields := _LINE.fullmatch(line):
         return fields.groupdict() | {"pid": int(fields["pid"])}
     return {"message": line}
@@ -77,7 +77,10 @@ def drop_lines_naming(store: Store, folders: Sequence[str]) -> None:
 
 
 def _edit_lines(store: Store, edit: Callable[[str], str]) -> None:
-    """A line that another process appends at the same moment may be lost, which is the lesser harm."""
+    """Rewrite the log line by line.
+
+    A line that another process appends at that moment may be lost, which is the lesser harm.
+    """
     for path in (store.log, _previous(store.log)):
         with suppress(FileNotFoundError):
             lines = path.read_text(encoding="utf-8", errors="replace").splitlines(keepends=True)

@@ -1,4 +1,4 @@
-"""The memory: one type for every kind."""
+"""`Memory`, the one type for notes, messages and actions, and the ids and subjects derived for it."""
 
 import hashlib
 from collections.abc import Callable

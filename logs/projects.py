@@ -1,4 +1,4 @@
-"""Project identity: a git repository's main root, else the directory itself."""
+"""Decides which project a folder belongs to: its git repository's main root, or else the folder itself."""
 
 import os
 from pathlib import Path

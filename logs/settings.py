@@ -124,7 +124,10 @@ def record_setting(project: str) -> bool | None:
 
 
 def _first_match(patterns: tuple[str, ...], project: str) -> str | None:
-    """A pattern covers the folders that it names and all below them; a relative one matches at any depth."""
+    """Return the first pattern that covers a folder.
+
+    A pattern covers the folders that it names and all below them. A relative one matches at any depth.
+    """
     for pattern in patterns:
         glob = os.path.expanduser(pattern)
         glob = os.path.realpath(glob) if os.path.isabs(glob) else f"*{os.sep}{os.path.normpath(glob)}"

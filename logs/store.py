@@ -1,14 +1,10 @@
-"""Where the store is, and what is in it."""
+"""The paths of the store's folder and the files in it."""
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from logs.errors import BadInput, StoreUnavailable
 from logs.paths import expanded
-
-if TYPE_CHECKING:
-    from logs.db.connection import Reader
 
 
 class Store:
@@ -23,13 +19,12 @@ class Store:
         self.roots = home / "roots"
         self.working = home / "working"
         self.opt_outs = home / "opt-outs"
-        self.spare_readers: list[Reader] = []
-        """Kept between snapshots, since each new connection parses the schema."""
         self.is_embedded = False
         """Set by the Python API: this process is someone else's program, so its logging must be left alone."""
 
     @classmethod
     def locate(cls) -> "Store":
+        """Return the store that `LOCAL_RECALL_HOME` names, or else the one in the user's data folder."""
         if not (chosen := os.environ.get("LOCAL_RECALL_HOME")):
             import platformdirs
 

@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 from indexer.claude_memory.parser import with_plain_newlines
-from indexer.transcripts.events import FileCall, Record
+from indexer.transcripts.events import FileCall, JsonObject
 
 Extent = Literal["whole", "lines", "fragments"]
 """How much of the file a change shows: all of it, whole lines around each edit, or only the replaced strings."""
@@ -47,7 +47,7 @@ class _Replacement(NamedTuple):
     replace_all: bool
 
     @classmethod
-    def of(cls, arguments: Record, result: Record) -> "_Replacement":
+    def of(cls, arguments: JsonObject, result: JsonObject) -> "_Replacement":
         old = result.get("oldString") or arguments["old_string"]
         new = result.get("newString") or arguments["new_string"]
         return cls(with_plain_newlines(old), with_plain_newlines(new), bool(arguments.get("replace_all")))
@@ -64,7 +64,7 @@ def _apply_edits(text: str, edits: list[_Replacement]) -> str | None:
     return text
 
 
-def _revert_patch(after: str, hunks: list[Record]) -> str:
+def _revert_patch(after: str, hunks: list[JsonObject]) -> str:
     lines = after.split("\n")
     for hunk in reversed(hunks):
         start = max(hunk["newStart"] - 1, 0)
@@ -72,6 +72,6 @@ def _revert_patch(after: str, hunks: list[Record]) -> str:
     return "\n".join(lines)
 
 
-def _hunk_lines(hunk: Record, sign: str) -> list[str]:
+def _hunk_lines(hunk: JsonObject, sign: str) -> list[str]:
     """Return the lines of a diff hunk as they were before it (`-`) or are after it (`+`)."""
     return [line[1:] for line in hunk["lines"] if line[:1] in (sign, " ")]

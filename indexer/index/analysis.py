@@ -1,4 +1,4 @@
-"""Text to terms, the same for memories and for queries.
+"""Turns text into terms, in the same way for memories and for queries.
 
 An identifier, path, flag or hash gives its whole and its parts. Words lose their accents, and are stemmed: as English
 in the Latin script, and else by their script. Chinese, Japanese, Korean and Thai give each character and each
@@ -50,7 +50,7 @@ def searchable_text(memory: Memory) -> str:
 
 
 def terms_of_word(word: str) -> tuple[str, ...]:
-    """The terms of a piece of text that has no white space in it."""
+    """Return the terms of a piece of text that has no white space in it."""
     if word.isascii() and word.isalnum():
         return _terms_of_piece(word[:_LONGEST_TERM])
     word = folded(word)
@@ -116,7 +116,7 @@ def _normal(word: str) -> str:
 
 
 class Analyzer(Tokenizer):
-    """The same analysis, as a Whoosh schema takes it."""
+    """Offers the same analysis in the form that a Whoosh schema takes."""
 
     def __call__(self, value: str, positions: bool = False, **options: Any) -> Iterator[Token]:
         token = Token(positions, **options)

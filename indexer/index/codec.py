@@ -14,7 +14,7 @@ from whoosh.system import pack_ushort
 from whoosh.writing import SegmentWriter
 
 from indexer.index.analysis import Analyzer
-from indexer.index.postings import Inversion, Postings
+from indexer.index.postings import InvertedIndex, Postings
 
 FIELD = "text"
 SCHEMA = Schema(text=TEXT(analyzer=Analyzer(), phrase=False))  # type: ignore[arg-type]
@@ -29,16 +29,16 @@ class ArrayCodec(W3Codec):
 
 
 class ArrayWriter(SegmentWriter):
-    """Writes one inversion as one segment."""
+    """Writes an `InvertedIndex` as one Whoosh segment."""
 
-    def __init__(self, index: Any, inversion: Inversion) -> None:
+    def __init__(self, index: Any, inverted: InvertedIndex) -> None:
         super().__init__(index, codec=ArrayCodec(), _lk=False)
-        self._inversion = inversion
-        for number, length in enumerate(inversion.columns["length"].tolist()):
+        self._inversion = inverted
+        for number, length in enumerate(inverted.columns["length"].tolist()):
             self.perdocwriter.start_doc(number)
             self.perdocwriter.add_field(FIELD, SCHEMA[FIELD], None, length)
             self.perdocwriter.finish_doc()
-        self.docnum = len(inversion.columns)
+        self.docnum = len(inverted.columns)
         self._added = True
 
     def _flush_segment(self) -> None:
@@ -59,7 +59,7 @@ class ArrayWriter(SegmentWriter):
 
 
 def drop_copies(reader: Any) -> None:
-    """Whoosh copies each mapped file in case it is read in sequence. Lookups read the mapping, which is shared."""
+    """Free the private copies that Whoosh makes of mapped files. Lookups read the mapping, which processes share."""
     for file in (reader._terms._postfile, reader._terms._dbfile):
         file.file.close()
 

@@ -101,7 +101,10 @@ class Embedder:
             trim(0)
 
     def embed(self, text: str) -> NDArray[np.float32]:
-        """A unit vector. One text at a time: a quantised model's output depends on the rest of its batch."""
+        """Return a text's unit vector.
+
+        Texts are embedded one at a time, because a quantised model's output depends on the rest of its batch.
+        """
         encoding = self._tokenizer.encode(text[:_MAX_CHARS], padding=None, truncation=self._truncation)
         ids = np.array([encoding.ids], np.int64)
         feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}

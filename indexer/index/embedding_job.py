@@ -1,6 +1,5 @@
 """Embeds memories in the background. Nothing waits for it but `index --embed`."""
 
-import json
 import logging
 import os
 import sys
@@ -12,24 +11,18 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from indexer.index import tables
 from indexer.index.analysis import searchable_text
 from indexer.index.embedder import Embedder, ModelUnavailable, folder_of, locate
-from indexer.index.vector_state import (
-    FILE_PREFIX,
-    VectorState,
-    count_unembedded,
-    embedded_seqs,
-    read_state,
-    remove_other_files,
-    write_state,
-)
-from indexer.index.vectors import VectorFile
+from indexer.index.tables import VectorState
+from indexer.index.vectors import FILE_PREFIX, VectorFile, remove_other_vector_files
 from indexer.runtime import lane_names
 from indexer.runtime.feature import LeaderContext
 from logs.db import memory_log, problems
 from logs.db.connection import snapshot
 from logs.db.problems import Problem
 from logs.memory import Memory
+from logs.signature import FileSignature, file_signature
 
 _BATCH = 64
 _RETRY_SECONDS = 600
@@ -41,37 +34,41 @@ log = logging.getLogger(__name__)
 class _Model(NamedTuple):
     name: str
     files: tuple[str, str]
-    signature: object
-    """Of the files, when they were loaded."""
+    signatures: list[FileSignature | None]
+    """The state of the files when they were loaded."""
     embedder: Embedder
 
 
 class EmbeddingJob:
-    def __init__(self, lead: LeaderContext) -> None:
-        self._lead = lead
+    def __init__(self, leader: LeaderContext) -> None:
+        self._leader = leader
         self._loaded: _Model | None = None
         self._failed: tuple[str, float] | None = None
-        """The model that could not be had, and when to try it again."""
+        """The model that could not be loaded, and when to try it again."""
         self._downloaded_again: set[str] = set()
-        self._checked: tuple[object, float] = (None, 0)
+        self._checked: tuple[FileSignature | None, float] = (None, 0)
+        """The state of the vector file when it was last checked for damage, and when to check it again."""
 
     def step(self) -> bool:
-        lead = self._lead
-        settings = lead.settings()
+        """Embed one batch of memories, and return whether there may be more."""
+        leader = self._leader
+        settings = leader.settings()
         if settings.embedder == "off":
             self._clear_failure()
             return False
-        is_awaited = lead.lanes[lane_names.EMBEDDING].is_awaited
-        if not is_awaited and (lead.mode == "index" or "transcripts" in lead.watchdog.busy):
+        is_awaited = leader.lanes[lane_names.EMBEDDING].is_awaited
+        if not is_awaited and (leader.mode == "index" or lane_names.TRANSCRIPTS in leader.watchdog.busy):
             return False
         if not is_awaited and self._failed and self._failed[0] == settings.model and time.monotonic() < self._failed[1]:
             return False
-        with snapshot(lead.store) as db:
-            state = read_state(db)
+        with snapshot(leader.store) as db:
+            state = tables.read_vector_state(db)
             if not memory_log.last_seq(db):
                 return False
             is_needed = (
-                is_awaited or lane_names.EMBEDDING in problems.reported(db) or count_unembedded(db, settings.model) > 0
+                is_awaited
+                or lane_names.EMBEDDING in problems.reported(db)
+                or tables.count_unembedded(db, settings.model) > 0
             )
         if state and state.model == settings.model and os.path.exists(state.network) and not is_needed:
             # An idle leader does not load the model.
@@ -82,21 +79,21 @@ class EmbeddingJob:
             log.warning("%s", error)
             self._failed = (settings.model, time.monotonic() + _RETRY_SECONDS)
             repair = "check the network and `model` in config.toml, then run `local-recall index --embed`"
-            lead.report(lane_names.EMBEDDING, Problem(f"search is by keyword only: {error}", repair))
+            leader.report(lane_names.EMBEDDING, Problem(f"search is by keyword only: {error}", repair))
             return False
         self._clear_failure()
-        return self._embed_batch(self._repaired(self._adopt(model, state)), model.embedder)
+        return self._embed_batch(self._repaired(self._record_model(model, state)), model.embedder)
 
     def _clear_failure(self) -> None:
         self._failed = None
-        self._lead.report(lane_names.EMBEDDING, None)
+        self._leader.report(lane_names.EMBEDDING, None)
 
     def _model(self, name: str, *, is_awaited: bool) -> _Model:
         """Return the model, which is loaded again if its files have changed, since windows load those same files."""
-        if self._loaded and self._loaded.name == name and self._loaded.signature == _signature(self._loaded.files):
+        if self._loaded and self._loaded.name == name and self._loaded.signatures == _signatures(self._loaded.files):
             return self._loaded
         _lower_priority()
-        with self._lead.watchdog.waiting():
+        with self._leader.watchdog.waiting():
             files = locate(name)
             try:
                 embedder = Embedder(*files)
@@ -109,10 +106,10 @@ class EmbeddingJob:
                 self._downloaded_again.add(name)
                 embedder = Embedder(*files)
         self._downloaded_again.discard(name)
-        self._loaded = _Model(name, files, _signature(files), embedder)
+        self._loaded = _Model(name, files, _signatures(files), embedder)
         return self._loaded
 
-    def _adopt(self, model: _Model, before: VectorState | None) -> VectorState:
+    def _record_model(self, model: _Model, before: VectorState | None) -> VectorState:
         """Return the record of this model's vectors, after writing it if the model or its place is new."""
         network, tokenizer = model.files
         if before and before.model == model.name:
@@ -121,39 +118,43 @@ class EmbeddingJob:
             dimensions = len(model.embedder.embed("probe"))
             state = VectorState(model.name, network, tokenizer, dimensions, FILE_PREFIX + os.urandom(4).hex())
         if state != before:
-            with self._lead.db.transaction() as db:
-                write_state(db, state)
-                remove_other_files(db, self._lead.store.index)
+            with self._leader.db.transaction() as db:
+                tables.write_vector_state(db, state)
+                remove_other_vector_files(self._leader.store.index, state)
             log.info("embedding with %s", model.name)
         return state
 
     def _repaired(self, state: VectorState) -> VectorState:
-        """Go back to the first row that is missing or damaged, whenever someone else has touched the file."""
-        file = VectorFile(self._lead.store.index, state)
+        """Return the state, set back to the first missing or damaged vector if the file has one.
+
+        The file is checked hourly, and whenever another program has changed it.
+        """
+        file = VectorFile(self._leader.store.index, state)
         if self._checked[0] == file.signature() and time.monotonic() < self._checked[1]:
             return state
-        with snapshot(self._lead.store) as db, self._lead.watchdog.computing():
-            unsound = file.first_unsound(embedded_seqs(db, state))
+        with snapshot(self._leader.store) as db, self._leader.watchdog.computing():
+            damaged = file.first_damaged(tables.embedded_seqs(db, state))
         self._checked = (file.signature(), time.monotonic() + _CHECK_SECONDS)
-        if unsound is not None:
-            log.warning("vectors are missing or damaged: embedding again from memory %d", unsound)
-            state = msgspec.structs.replace(state, reached=unsound - 1)
-            with self._lead.db.transaction() as db:
-                write_state(db, state)
+        if damaged is not None:
+            log.warning("vectors are missing or damaged: embedding again from memory %d", damaged)
+            state = msgspec.structs.replace(state, reached=damaged - 1)
+            with self._leader.db.transaction() as db:
+                tables.write_vector_state(db, state)
         return state
 
     def _embed_batch(self, state: VectorState, embedder: Embedder) -> bool:
-        lead = self._lead
-        with snapshot(lead.store) as db:
-            marks = db.execute("SELECT id, seq FROM stale_vectors ORDER BY id LIMIT ?", (_BATCH,)).fetchall()
-            stale = memory_log.by_seq(db, [seq for _, seq in marks])
-            fresh = list(memory_log.stored(db, "WHERE seq > ? ORDER BY seq LIMIT ?", state.reached, _BATCH))
+        """Embed the next memories that are new or have changed, and return whether there were any."""
+        leader = self._leader
+        with snapshot(leader.store) as db:
+            marks = tables.stale_vectors(db, _BATCH)
+            stale = memory_log.by_seq(db, marks.values())
+            fresh = memory_log.batch_after(db, state.reached, _BATCH)
         if not marks and not fresh:
             return False
         memories = stale | {memory.seq: memory for memory in fresh}
         vectors = {seq: self._embed(embedder, memory) for seq, memory in memories.items()}
-        file = VectorFile(lead.store.index, state)
-        with lead.db.transaction() as db:
+        file = VectorFile(leader.store.index, state)
+        with leader.db.transaction() as db:
             # Written under the database's lock, so that a memory erased meanwhile gets no vector back.
             now = memory_log.by_seq(db, memories)
             seqs = [seq for seq in now if searchable_text(now[seq]) == searchable_text(memories[seq])]
@@ -162,24 +163,21 @@ class EmbeddingJob:
                 file.write(seqs, np.array([vectors[seq] for seq in seqs]))
             if is_untouched:
                 self._checked = (file.signature(), self._checked[1])
-            db.execute(f"DELETE FROM stale_vectors WHERE id {memory_log.AMONG}", (json.dumps([m for m, _ in marks]),))
-            write_state(db, msgspec.structs.replace(state, reached=fresh[-1].seq) if fresh else state)
+            tables.clear_stale_vectors(db, list(marks))
+            tables.write_vector_state(db, msgspec.structs.replace(state, reached=fresh[-1].seq) if fresh else state)
         return True
 
     def _embed(self, embedder: Embedder, memory: Memory) -> NDArray[np.float32]:
-        with self._lead.watchdog.waiting():
+        with self._leader.watchdog.waiting():
             return embedder.embed(searchable_text(memory))
 
 
-def _signature(files: tuple[str, str]) -> object:
-    try:
-        return [(found.st_size, found.st_mtime_ns) for found in map(os.stat, files)]
-    except FileNotFoundError:
-        return None
+def _signatures(files: tuple[str, str]) -> list[FileSignature | None]:
+    return [file_signature(path) for path in files]
 
 
 def _lower_priority() -> None:
-    """Linux sets priority by thread, and this lane has a thread of its own."""
+    """Lower this thread's priority. Linux sets priority by thread, and this lane has a thread of its own."""
     if sys.platform == "linux":
         thread = threading.get_native_id()
         os.setpriority(os.PRIO_PROCESS, thread, max(os.getpriority(os.PRIO_PROCESS, thread), 10))

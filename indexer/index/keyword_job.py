@@ -1,6 +1,6 @@
 """Keeps the keyword index in step with the database: new parts, repairs, erasure and merging.
 
-All four are one operation: build a part from the database beside the old ones, then name it in their place.
+All four are one operation: build a part from the database beside the old ones, then make it live in their place.
 """
 
 import logging
@@ -8,13 +8,12 @@ import shutil
 import threading
 from sqlite3 import Connection
 
-from indexer.index import manifest
-from indexer.index.build import build_part
-from indexer.index.manifest import PartRecord
-from indexer.index.vector_state import remove_other_files
+from indexer.index import manifest, tables
+from indexer.index.build import BuilderProcess, build_part
+from indexer.index.tables import PartRecord
+from indexer.index.vectors import remove_other_vector_files
 from indexer.runtime import lane_names
 from indexer.runtime.feature import LeaderContext
-from indexer.work.builder import Builder
 from logs.db import memory_log
 from logs.db.connection import snapshot
 from logs.errors import NewerFormat
@@ -31,25 +30,26 @@ log = logging.getLogger(__name__)
 
 
 class KeywordJob:
-    def __init__(self, lead: LeaderContext) -> None:
-        self._lead = lead
-        self._turn = threading.Lock()
+    def __init__(self, leader: LeaderContext) -> None:
+        self._leader = leader
+        self._lock = threading.Lock()
         self._verified: dict[str, object] = {}
         self._has_tidied = False
-        self._builder = Builder(lead.store)
+        self._builder = BuilderProcess(leader.store)
 
     def step(self) -> bool:
-        with self._turn:
-            with snapshot(self._lead.store) as db:
-                entries = manifest.entries(db)
-                if newer := [entry.format for entry in entries if entry.format > manifest.FORMAT]:
-                    raise NewerFormat(self._lead.store.index, newer[0], manifest.FORMAT)
-                outdated = next((entry for entry in entries if self._is_outdated(db, entry)), None)
-                first, last = (outdated.first, outdated.last) if outdated else _next_span(db)
+        """Build one part that is outdated or not yet built, and return whether more are waiting."""
+        with self._lock:
+            with snapshot(self._leader.store) as db:
+                parts = tables.live_parts(db)
+                if newer := [part.format for part in parts if part.format > manifest.FORMAT]:
+                    raise NewerFormat(self._leader.store.index, newer[0], manifest.FORMAT)
+                outdated = next((part for part in parts if self._is_outdated(db, part)), None)
+                first, last = (outdated.first, outdated.last) if outdated else _next_range(db)
                 newest = memory_log.last_seq(db)
             is_backfill = (
-                lane_names.TRANSCRIPTS in self._lead.watchdog.busy
-                and not self._lead.lanes[lane_names.KEYWORD_INDEX].is_awaited
+                lane_names.TRANSCRIPTS in self._leader.watchdog.busy
+                and not self._leader.lanes[lane_names.KEYWORD_INDEX].is_awaited
             )
             # In a backfill, large parts cost far less than many small ones and their merging.
             if is_backfill and not outdated and last - first < _LARGE_BUILD:
@@ -59,17 +59,19 @@ class KeywordJob:
             if first <= last:
                 self._build(first, last)
             elif not self._has_tidied:
-                self._remove_unnamed()
-            if not (has_more := outdated is not None or last < newest or is_backfill):
+                self._remove_unused_files()
+            has_more = outdated is not None or last < newest or is_backfill
+            if not has_more:
                 self._builder.stop()
             return has_more
 
     def merge_step(self) -> bool:
-        with self._turn:
-            with snapshot(self._lead.store) as db:
-                entries = manifest.entries(db)
+        """Merge one run of parts, and return whether there was one."""
+        with self._lock:
+            with snapshot(self._leader.store) as db:
+                parts = tables.live_parts(db)
             # A backfill would make the same merge necessary again.
-            if (self._lead.watchdog.busy and len(entries) < 50) or not (run := run_to_merge(entries)):
+            if (self._leader.watchdog.busy and len(parts) < 50) or not (run := run_to_merge(parts)):
                 return False
             self._build(run[0].first, run[-1].last)
             log.debug("merged %d index parts", len(run))
@@ -77,75 +79,79 @@ class KeywordJob:
 
     def _make_room(self, outdated: PartRecord) -> None:
         """On a disk too full for two copies of a part, remove the old one first: it may hold forgotten text."""
-        folder = self._lead.store.index / outdated.name
+        folder = self._leader.store.index / outdated.name
         size = sum(file_size for _, file_size, _ in manifest.signature(folder))
         if size and shutil.disk_usage(folder).free < _BUILD_ROOM * size:
             shutil.rmtree(folder)
 
-    def _is_outdated(self, db: Connection, entry: PartRecord) -> bool:
-        if db.execute("SELECT 1 FROM stale_postings WHERE seq BETWEEN ? AND ?", entry[:2]).fetchone():
+    def _is_outdated(self, db: Connection, part: PartRecord) -> bool:
+        if tables.has_stale_postings(db, part):
             return True
-        signature = manifest.signature(self._lead.store.index / entry.name)
-        if self._verified.get(entry.name) != signature:
-            if not manifest.is_sound(self._lead.store.index, entry):
-                log.warning("index part %s is missing, damaged or of an older format: rebuilding", entry.name)
+        signature = manifest.signature(self._leader.store.index / part.name)
+        if self._verified.get(part.name) != signature:
+            if not manifest.is_up_to_date(self._leader.store.index, part):
+                log.warning("index part %s is missing, damaged or of an older format: rebuilding", part.name)
                 return True
-            self._verified[entry.name] = signature
+            self._verified[part.name] = signature
         return False
 
     def _build(self, first: int, last: int) -> None:
-        lead = self._lead
-        lead.watchdog.busy.add(lane_names.KEYWORD_INDEX)
+        leader = self._leader
+        leader.watchdog.busy.add(lane_names.KEYWORD_INDEX)
         self._has_tidied = False
         try:
-            with snapshot(lead.store) as db:
+            with snapshot(leader.store) as db:
                 # A memory erased from here on stays marked, and this part is then built again.
-                (marked,) = db.execute("SELECT coalesce(max(id), 0) FROM stale_postings").fetchone()
+                last_mark = tables.last_stale_posting_id(db)
             if last - first >= _LARGE_BUILD or self._builder.is_running:
-                with lead.watchdog.waiting():
-                    entry = self._builder.build(first, last)
+                with leader.watchdog.waiting():
+                    part = self._builder.build(first, last)
             else:
-                with lead.watchdog.computing():
-                    entry = build_part(lead.store, first, last)
-            with lead.db.transaction() as db:
-                manifest.replace(db, entry)
-                db.execute("DELETE FROM stale_postings WHERE id <= ? AND seq BETWEEN ? AND ?", (marked, first, last))
+                with leader.watchdog.computing():
+                    part = build_part(leader.store, first, last)
+            with leader.db.transaction() as db:
+                tables.replace_parts(db, part)
+                tables.clear_stale_postings(db, part, last_mark)
         finally:
-            lead.watchdog.busy.discard(lane_names.KEYWORD_INDEX)
-            self._remove_unnamed()
+            leader.watchdog.busy.discard(lane_names.KEYWORD_INDEX)
+            self._remove_unused_files()
 
-    def _remove_unnamed(self) -> None:
-        index = self._lead.store.index
+    def _remove_unused_files(self) -> None:
+        index = self._leader.store.index
         # Listed before the fence is checked, so a later leader's unfinished part is never among them.
         folders = [path for path in index.iterdir() if path.is_dir()] if index.is_dir() else []
-        with self._lead.db.transaction() as db:
-            named = {entry.name for entry in manifest.entries(db)}
-            remove_other_files(db, index)
+        with self._leader.db.transaction() as db:
+            live = {part.name for part in tables.live_parts(db)}
+            remove_other_vector_files(index, tables.read_vector_state(db))
         for folder in folders:
-            if folder.name not in named:
+            if folder.name not in live:
                 shutil.rmtree(folder)
                 self._verified.pop(folder.name, None)
         self._has_tidied = True
 
 
-def _next_span(db: Connection) -> tuple[int, int]:
-    first, chars = manifest.high_water(db) + 1, 0
-    for seq, length in db.execute("SELECT seq, length(content) FROM memories WHERE seq >= ? ORDER BY seq", (first,)):
+def _next_range(db: Connection) -> tuple[int, int]:
+    """Return the first and last `seq` of the next part to build."""
+    first, chars = tables.last_indexed_seq(db) + 1, 0
+    for seq, length in memory_log.content_lengths(db, first):
         chars += length + 50
         if chars > _PART_CHARS:
             return first, seq
     return first, memory_log.last_seq(db)
 
 
-def run_to_merge(entries: list[PartRecord]) -> list[PartRecord]:
-    """Adjacent parts of like size. Each merge makes a part half as large again, so few rebuild any memory."""
-    for end in range(len(entries), _MERGE_RUN - 1, -1):
-        start, chars = end - 1, entries[end - 1].chars
+def run_to_merge(parts: list[PartRecord]) -> list[PartRecord]:
+    """Return a run of adjacent parts of similar size that is worth merging, or an empty list.
+
+    A merged part is at least half as large again as its largest input, so no memory is rebuilt many times.
+    """
+    for end in range(len(parts), _MERGE_RUN - 1, -1):
+        start, chars = end - 1, parts[end - 1].chars
         while start:
-            size = entries[start - 1].chars
+            size = parts[start - 1].chars
             if size > max(2 * chars, _SMALL_PART_CHARS) or chars + size > _PART_CHARS:
                 break
             start, chars = start - 1, chars + size
         if end - start >= _MERGE_RUN:
-            return entries[start:end]
+            return parts[start:end]
     return []

@@ -9,26 +9,31 @@ from whoosh.filedb.filestore import FileStorage
 
 from indexer.index import manifest
 from indexer.index.codec import FIELD, SCHEMA, ArrayWriter, drop_copies, postings_in
-from indexer.index.manifest import PartRecord
-from indexer.index.postings import Inversion, Postings
+from indexer.index.postings import InvertedIndex, Postings
+from indexer.index.tables import PartRecord
 
 _COLUMNS_FILE = "columns.npy"
 
 
-def write_part(index: Path, inversion: Inversion) -> PartRecord:
-    """Nothing is fsynced: after a power cut the checksum fails, and the part is built again."""
-    last = inversion.first + len(inversion.columns) - 1
-    folder = index / f"{inversion.first}-{last}-{os.urandom(4).hex()}"
+def write_part(index: Path, inverted: InvertedIndex) -> PartRecord:
+    """Write a part to a new folder, and return its record.
+
+    Nothing is fsynced: after a power cut the checksum fails, and the part is built again.
+    """
+    last = inverted.first + len(inverted.columns) - 1
+    folder = index / f"{inverted.first}-{last}-{os.urandom(4).hex()}"
     folder.mkdir(parents=True)
-    ArrayWriter(FileStorage(str(folder)).create_index(SCHEMA), inversion).commit(merge=False)
-    np.save(folder / _COLUMNS_FILE, inversion.columns)
-    return PartRecord(inversion.first, last, folder.name, manifest.checksum(folder), manifest.FORMAT, inversion.chars)
+    ArrayWriter(FileStorage(str(folder)).create_index(SCHEMA), inverted).commit(merge=False)
+    np.save(folder / _COLUMNS_FILE, inverted.columns)
+    return PartRecord(inverted.first, last, folder.name, manifest.checksum(folder), manifest.FORMAT, inverted.chars)
 
 
 class Part:
-    def __init__(self, index: Path, entry: PartRecord) -> None:
-        self.first = entry.first
-        folder = index / entry.name
+    """A part that is open for reading."""
+
+    def __init__(self, index: Path, record: PartRecord) -> None:
+        self.first = record.first
+        folder = index / record.name
         self.columns = np.load(folder / _COLUMNS_FILE)
         # Mapped, and a mapped file that is truncated kills its reader: check the signature before each use.
         storage = FileStorage(str(folder), readonly=True)

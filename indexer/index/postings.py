@@ -1,4 +1,4 @@
-"""Memories to postings and per-memory columns, in memory."""
+"""Builds an inverted index in memory: the postings of each term, and the columns that ranking reads."""
 
 import hashlib
 from array import array
@@ -42,14 +42,17 @@ code_of = lru_cache(maxsize=4096)(_hash)
 
 
 def _thread_code(memory: Memory) -> int:
-    """The high bits are the session's, so that sorting by this groups threads within their session."""
+    """Return a number for a memory's thread.
+
+    Its high bits identify the session, so sorting keeps a session together.
+    """
     if memory.kind == "note":
         return code_of(memory.id)
     return code_of(memory.session_id or "") >> THREAD_BITS << THREAD_BITS | code_of(memory.thread) % (1 << THREAD_BITS)
 
 
 class _Vocabulary(dict[str, tuple[int, ...]]):
-    """Each word's term numbers, worked out on first sight."""
+    """Maps each word to the numbers of its terms, and analyses a word only the first time that it occurs."""
 
     def __init__(self) -> None:
         self.numbers: dict[str, int] = {}
@@ -63,8 +66,8 @@ class _Vocabulary(dict[str, tuple[int, ...]]):
         return [self.numbers.setdefault(term, len(self.numbers)) for term in terms]
 
 
-class Inversion:
-    """Document n is the memory whose `seq` is `first + n`."""
+class InvertedIndex:
+    """The postings and columns of a range of memories. Document n is the memory whose `seq` is `first + n`."""
 
     def __init__(self, memories: Iterable[Memory], first: int, last: int) -> None:
         self.first = first

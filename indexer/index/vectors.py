@@ -1,4 +1,4 @@
-"""The vector file: one fixed-size row per `seq`, a byte per dimension, mapped and shared by all windows."""
+"""The vector file, which has one row for each `seq` and one byte for each dimension. All windows map it."""
 
 import os
 from collections.abc import Sequence
@@ -7,8 +7,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from indexer.index.vector_state import VectorState
+from indexer.index.tables import VectorState
+from logs.signature import FileSignature, file_signature
 
+FILE_PREFIX = "vectors-"
 _ROWS_PER_BLOCK = 512
 
 
@@ -20,6 +22,7 @@ class VectorFile:
         self._identity = (0, 0)
 
     def write(self, seqs: Sequence[int], vectors: NDArray[np.float32]) -> None:
+        """Store the vectors of these memories, each quantised to a scale and a byte for each dimension."""
         rows = np.zeros(len(seqs), self._row)
         rows["scale"] = np.maximum(np.abs(vectors).max(axis=1, initial=0), 1e-9) / 127
         rows["steps"] = np.rint(vectors / rows["scale"][:, None])
@@ -28,12 +31,13 @@ class VectorFile:
         self._put(seqs, rows, durably=False)
 
     def blank(self, seqs: Sequence[int]) -> None:
+        """Overwrite the vectors of these memories with zeros, durably."""
         count = len(self._rows())
         if present := [seq for seq in seqs if seq < count]:
             self._put(present, np.zeros(len(present), self._row), durably=True)
 
     def similarities(self, query: NDArray[np.float32], places: NDArray[np.intp]) -> NDArray[np.float32]:
-        """The cosine for each of these places, given in rising order; NaN where there is no vector yet."""
+        """Return the query's cosine with each memory in `places`, which must be sorted, or NaN if it has no vector."""
         rows = self._rows()
         cosines = np.full(len(places), np.nan, np.float32)
         places = places[: np.searchsorted(places, len(rows))]
@@ -48,29 +52,26 @@ class VectorFile:
         cosines[: len(places)] *= np.where((scales > 0) & (scales < 0.01), scales, np.nan)
         return cosines
 
-    def first_unsound(self, seqs: Sequence[int]) -> int | None:
-        """The first of these whose row is missing, or is no unit vector."""
+    def first_damaged(self, seqs: Sequence[int]) -> int | None:
+        """Return the first of these memories whose row is missing or is not a unit vector."""
         rows = self._rows()
         for start in range(0, len(seqs), _ROWS_PER_BLOCK):
             block = np.array(seqs[start : start + _ROWS_PER_BLOCK])
             present = rows[block[block < len(rows)]]
             with np.errstate(all="ignore"):
                 lengths = np.linalg.norm(present["steps"].astype(np.float32), axis=1) * present["scale"]
-                sound = np.append(np.abs(lengths - 1) < 0.1, len(present) == len(block))
-            if not sound.all():
-                return int(block[np.argmin(sound)])
+                is_valid = np.append(np.abs(lengths - 1) < 0.1, len(present) == len(block))
+            if not is_valid.all():
+                return int(block[np.argmin(is_valid)])
         return None
 
-    def signature(self) -> tuple[int, int, int]:
-        try:
-            found = self._path.stat()
-        except FileNotFoundError:
-            return 0, 0, 0
-        return found.st_ino, found.st_size, found.st_mtime_ns
+    def signature(self) -> FileSignature | None:
+        return file_signature(self._path)
 
     def _rows(self) -> NDArray[np.void]:
         # The size is checked on each use: touching a mapping past its file's end kills the process.
-        if (identity := self.signature()[:2]) != self._identity:
+        found = self.signature()
+        if (identity := (found.inode, found.size) if found else (0, 0)) != self._identity:
             count = identity[1] // self._row.itemsize
             mapped = np.memmap(self._path, self._row, "r", shape=count) if count else np.zeros(0, self._row)
             self._mapped, self._identity = np.asarray(mapped), identity
@@ -84,3 +85,10 @@ class VectorFile:
             if durably:
                 file.flush()
                 os.fsync(file.fileno())
+
+
+def remove_other_vector_files(index: Path, state: VectorState | None) -> None:
+    """Delete the vectors of an earlier model or an earlier database, which erasure would not reach."""
+    for path in index.glob(f"{FILE_PREFIX}*"):
+        if state is None or path.name != state.file:
+            path.unlink()

@@ -10,7 +10,7 @@ from indexer.runtime.feature import LeaderContext
 from logs import clock, limits, origins
 from logs.db import memory_log, problems
 from logs.db.buffers import PartDetails, part_details, part_outside, waiting_parts
-from logs.db.connection import is_passing, savepoint, snapshot
+from logs.db.connection import is_storage_fault, savepoint, snapshot
 from logs.errors import describe
 from logs.inbox.requests import Create, Result
 from logs.memory import Memory, derived_id
@@ -39,15 +39,15 @@ def add_part(db: Connection, request: Create, buffer: str) -> Result:
     return result
 
 
-def close_overdue(lead: LeaderContext) -> bool:
-    """Close one buffer that has waited for `buffer_seconds`. Returns whether there was one."""
-    now, seconds = clock.now(), lead.settings().buffer_seconds
-    with snapshot(lead.store) as db:
+def close_overdue(leader: LeaderContext) -> bool:
+    """Close one buffer that has waited for `buffer_seconds`. Return whether there was one."""
+    now, seconds = clock.now(), leader.settings().buffer_seconds
+    with snapshot(leader.store) as db:
         # An imported part, or one from before the clock was set back, can be dated in the future.
         overdue = part_outside(db, clock.shifted(now, -seconds), clock.shifted(now, max(seconds, 60)))
     if overdue is None:
         return False
-    with lead.db.transaction() as db:
+    with leader.db.transaction() as db:
         parts = waiting_parts(db, overdue.project, overdue.details.get("buffer"))
         if overdue.id in (part.id for part in parts):
             _close(db, parts)
@@ -60,7 +60,7 @@ def _close(db: Connection, parts: list[Memory]) -> Result:
         with savepoint(db):
             return _join(db, parts)
     except Exception as error:  # one bad buffer must not keep the others open
-        if is_passing(error):
+        if is_storage_fault(error):
             raise
         log.error("cannot join the buffer of part %s: %s", parts[0].id, describe(error))
         warning = f"the {len(parts)} parts of its buffer could not be joined, and each stands alone ({describe(error)})"

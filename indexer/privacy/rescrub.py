@@ -24,26 +24,26 @@ _CHARS_PER_ROW = 500
 log = logging.getLogger(__name__)
 
 
-def _step(lead: LeaderContext) -> bool:
+def _step(leader: LeaderContext) -> bool:
     """Scrub one batch of memories, and after the last one everything else."""
-    patterns = lead.settings().redact
+    patterns = leader.settings().redact
     redactor = Redactor(patterns)
-    with snapshot(lead.store) as db:
+    with snapshot(leader.store) as db:
         if get_meta(db, _SCRUBBED) == redactor.fingerprint:
             return False
-    with lead.watchdog.computing(), lead.db.transaction() as db:
+    with leader.watchdog.computing(), leader.db.transaction() as db:
         rules, _, reached = get_meta(db, _PROGRESS, "").partition(" ")
         batch = _batch(db, int(reached) if rules == redactor.fingerprint else 0)
-        _scrub_memories(lead, db, batch, redactor)
+        _scrub_memories(leader, db, batch, redactor)
         if len(batch) > 1:
             set_meta(db, _PROGRESS, f"{redactor.fingerprint} {batch[-1].seq}")
             # If the rules change back before this pass ends, it must not count as done for them.
             set_meta(db, _SCRUBBED, "")
             return True
-        _scrub_other_tables(lead, db, redactor)
-        leftovers.scrub(lead.store, redactor)
-        repair_copies.overwrite_matches(lead.store, patterns)
-        event_log.scrub(lead.store, redactor)
+        _scrub_other_tables(leader, db, redactor)
+        leftovers.scrub(leader.store, redactor)
+        repair_copies.overwrite_matches(leader.store, patterns)
+        event_log.scrub(leader.store, redactor)
         set_meta(db, _PROGRESS, "")
         set_meta(db, _SCRUBBED, redactor.fingerprint)
     return False
@@ -59,7 +59,7 @@ def _batch(db: Connection, first: int) -> list[Memory]:
     return batch
 
 
-def _scrub_memories(lead: LeaderContext, db: Connection, batch: list[Memory], redactor: Redactor) -> None:
+def _scrub_memories(leader: LeaderContext, db: Connection, batch: list[Memory], redactor: Redactor) -> None:
     clean = [msgspec.structs.replace(memory) for memory in batch]
     for earlier, later in pairwise(clean):
         if session_log.is_same_message(earlier, later):
@@ -72,7 +72,7 @@ def _scrub_memories(lead: LeaderContext, db: Connection, batch: list[Memory], re
     # Two topics whose names differed only in a secret are now one.
     for project, topic in {(new.project, new.topic) for old, new in changed if new.topic and new.topic != old.topic}:
         topics.settle(db, project, topic)
-    erasure.blank_vectors(lead, db, [memory for _, memory in changed])
+    erasure.blank_vectors(leader, db, [memory for _, memory in changed])
     erase.request_sweep(db)
     log.info("scrubbed %d memories under new redaction rules", len(changed))
 
@@ -90,15 +90,15 @@ def _redact_across(earlier: Memory, later: Memory, redactor: Redactor) -> None:
         earlier.subject, later.subject = subject_of(earlier.content), subject_of(later.content)
 
 
-def _scrub_other_tables(lead: LeaderContext, db: Connection, redactor: Redactor) -> None:
+def _scrub_other_tables(leader: LeaderContext, db: Connection, redactor: Redactor) -> None:
     before = db.total_changes
     session_log.redact_labels(db, redactor.text)
     problems.redact(db, redactor.text)
-    for feature in lead.features:
+    for feature in leader.features:
         if feature.on_scrub:
-            feature.on_scrub(lead, db)
+            feature.on_scrub(leader, db)
     if db.total_changes != before:
         erase.request_sweep(db)
 
 
-FEATURE = Feature(jobs=[PeriodicJob("scrubbing", 10, lambda lead: partial(_step, lead), catches_up=True)])
+FEATURE = Feature(jobs=[PeriodicJob("scrubbing", 10, lambda leader: partial(_step, leader), catches_up=True)])

@@ -1,4 +1,4 @@
-"""What a feature gives the leader, and what the leader gives it."""
+"""The interface between the leader and its features."""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -19,10 +19,13 @@ from logs.memory import Memory
 from logs.privacy.policy import Policy
 from logs.privacy.redaction import Redactor
 from logs.settings import Settings, load_settings
+from logs.signature import file_signature
 from logs.store import Store
 
 
 class LeaderContext:
+    """What a feature may use in the leader: the store, the writing connection, the lanes and the settings."""
+
     def __init__(
         self,
         store: Store,
@@ -38,9 +41,8 @@ class LeaderContext:
         self._settings: tuple[object, Settings] | None = None
 
     def settings(self) -> Settings:
-        """As `config.toml` stands now. Raises while it cannot be read, so that no rule in it is missed."""
-        found = self.store.config.stat() if self.store.config.exists() else None
-        signature = found and (found.st_mtime_ns, found.st_size, found.st_ino)
+        """Return the current settings. Raise while `config.toml` cannot be read, so that no rule in it is missed."""
+        signature = file_signature(self.store.config)
         if self._settings is None or self._settings[0] != signature:
             self._settings = (signature, load_settings(self.store))
         return self._settings[1]
@@ -56,7 +58,7 @@ class LeaderContext:
         return Policy(self.store, self.settings())
 
     def report(self, key: str, problem: Problem | None) -> None:
-        """Set or clear a problem, writing only if that changes anything. Not within a transaction."""
+        """Set or clear a problem, writing only if that changes anything. Do not call this within a transaction."""
         with snapshot(self.store) as db:
             if problems.reported(db).get(key) == problem:
                 return
@@ -66,7 +68,10 @@ class LeaderContext:
 
 @dataclass(frozen=True)
 class PeriodicJob:
-    """Periodic work in a lane of its own. `begin` makes the lane's step, once per tenure."""
+    """Work that runs every `seconds` in a lane of its own.
+
+    `begin` is called once a tenure, and returns the lane's step.
+    """
 
     name: str
     seconds: float
@@ -77,19 +82,22 @@ class PeriodicJob:
 
 @dataclass(frozen=True)
 class Feature:
-    handlers: Mapping[type[Request], Callable[[LeaderContext, Connection, Any], Result]] = field(default_factory=dict)
-    """Run exactly once, in arrival order, in the transaction that issues the receipt.
+    """The handlers, jobs and callbacks that a feature adds to the leader. `indexer/registry.py` lists every feature."""
 
-    Raising `BadInput` refuses the request and undoes the handler's writes.
+    handlers: Mapping[type[Request], Callable[[LeaderContext, Connection, Any], Result]] = field(default_factory=dict)
+    """The function for each type of request. It runs exactly once, in arrival order.
+
+    It runs in the transaction that issues the receipt. Raising `BadInput` refuses the request and undoes the
+    handler's writes.
     """
     fallbacks: Mapping[type[Request], Callable[[LeaderContext, Connection, Any, str], Result]] = field(
         default_factory=dict
     )
-    """Run in place of a handler that failed, to keep what was acknowledged. The last argument is the cause."""
+    """Functions that run in place of a failed handler, to keep what was acknowledged. They are also given the cause."""
     tasks: Mapping[type[Request], Callable[[LeaderContext, Any], Result]] = field(default_factory=dict)
-    """Longer work, run after that transaction and outside any. The next leader starts an unfinished one again."""
+    """Longer work that follows the handler, outside any transaction. The next leader restarts an unfinished task."""
     jobs: Sequence[PeriodicJob] = ()
     on_erase: Callable[[LeaderContext, Connection, Sequence[Memory]], None] | None = None
-    """Told of memories just erased, to remove whatever the feature derived from them."""
+    """Called with the memories just erased, to remove whatever the feature derived from them."""
     on_scrub: Callable[[LeaderContext, Connection], None] | None = None
-    """Told that the redaction rules changed, to scrub any text in the feature's own tables."""
+    """Called when the redaction rules have changed, to redact any text in the feature's own tables."""

@@ -9,12 +9,14 @@ from contextlib import suppress
 from pathlib import Path
 from sqlite3 import Connection
 
+import msgspec
+
 from indexer.runtime import lane_names
 from indexer.runtime.crash_marker import CrashMarker
 from indexer.runtime.feature import LeaderContext
 from indexer.runtime.lane import FATAL
 from logs.db import problems, receipts
-from logs.db.connection import is_passing, savepoint, snapshot
+from logs.db.connection import is_storage_fault, savepoint, snapshot
 from logs.db.problems import Problem
 from logs.durable import sync_folder
 from logs.errors import BadInput, NewerFormat, StoreUnavailable, describe
@@ -36,13 +38,13 @@ class _Rejected(Exception):
 
 
 class InboxJob:
-    def __init__(self, lead: LeaderContext) -> None:
-        self._lead = lead
-        self._handlers = {kind: run for feature in lead.features for kind, run in feature.handlers.items()}
-        self._fallbacks = {kind: run for feature in lead.features for kind, run in feature.fallbacks.items()}
-        self._tasks = {kind: run for feature in lead.features for kind, run in feature.tasks.items()}
+    def __init__(self, leader: LeaderContext) -> None:
+        self._leader = leader
+        self._handlers = {kind: run for feature in leader.features for kind, run in feature.handlers.items()}
+        self._fallbacks = {kind: run for feature in leader.features for kind, run in feature.fallbacks.items()}
+        self._tasks = {kind: run for feature in leader.features for kind, run in feature.tasks.items()}
         self._kinds = {queue.tag_of(kind): kind for kind in (*self._handlers, *self._tasks)}
-        self._marker = CrashMarker(lead.store.working / lane_names.INBOX)
+        self._marker = CrashMarker(leader.store.working / lane_names.INBOX)
         self._last_crash = self._marker.left_behind()
         self._has_retried = False
         self._too_new: dict[str, str] = {}
@@ -50,15 +52,17 @@ class InboxJob:
         self._last_tidied = float("-inf")
 
     def resume_tasks(self) -> None:
-        with snapshot(self._lead.store) as db:
+        """Start the tasks that an earlier leader did not finish."""
+        with snapshot(self._leader.store) as db:
             unfinished = receipts.unfinished_tasks(db)
-        for envelope in unfinished:
+        for envelope in (msgspec.json.decode(task, type=Envelope) for task in unfinished):
             # The task of a later release waits for a leader of that release.
             with suppress(NewerFormat):
                 self._start_task(envelope, self._request(envelope))
 
     def step(self) -> bool:
-        store = self._lead.store
+        """Commit one batch of requests, and return whether there were any."""
+        store = self._leader.store
         if not (listed := self._waiting()):
             return self._idle()
         # A listing can miss a file that arrives during it and show a later one. A second cannot miss it too.
@@ -67,7 +71,7 @@ class InboxJob:
         rejected: dict[str, str] = {}
         tasks: list[Envelope] = []
         deadline = time.monotonic() + _BATCH_SECONDS
-        with self._lead.db.transaction() as db:
+        with self._leader.db.transaction() as db:
             for name in names:
                 try:
                     tasks += self._commit_file(db, store.inbox / name)
@@ -77,7 +81,7 @@ class InboxJob:
                     self._report_too_new(db)
                 except _Rejected as error:
                     rejected[name] = str(error)
-                self._lead.watchdog.advance()
+                self._leader.watchdog.advance()
                 # A request that ended the last leader commits alone, or a second one like it would undo it.
                 if time.monotonic() > deadline or self._has_retried:
                     break
@@ -95,7 +99,7 @@ class InboxJob:
         return True
 
     def _waiting(self) -> list[str]:
-        return [name for name in queue.waiting(self._lead.store) if name not in self._too_new]
+        return [name for name in queue.waiting(self._leader.store) if name not in self._too_new]
 
     def _report_too_new(self, db: Connection) -> None:
         cause = next(iter(self._too_new.values()), None)
@@ -107,14 +111,14 @@ class InboxJob:
         return envelope.request(self._kinds[envelope.tag])
 
     def _commit_file(self, db: Connection, path: Path) -> list[Envelope]:
-        """Apply one request and issue its receipt. Returns its envelope if a task remains to be run."""
+        """Apply one request and issue its receipt. Return its envelope if a task remains to be run."""
         try:
             envelope = queue.read(path)
             kind = type(self._request(envelope))
         except FileNotFoundError:
             return []
         except (OSError, ValueError, RecursionError) as error:
-            if is_passing(error):
+            if is_storage_fault(error):
                 raise
             raise _Rejected("it is not a request that can be read") from error
         if receipts.exists(db, envelope.id):
@@ -122,10 +126,10 @@ class InboxJob:
         try:
             result = self._apply(db, envelope) if kind in self._handlers else {}
         except _Rejected as error:
-            receipts.issue(db, envelope.id, {"error": f"the request is in {self._lead.store.rejected}: {error}"})
+            receipts.issue(db, envelope.id, {"error": f"the request is in {self._leader.store.rejected}: {error}"})
             raise
         has_task = kind in self._tasks and "error" not in result
-        receipts.issue(db, envelope.id, result, envelope if has_task else None)
+        receipts.issue(db, envelope.id, result, msgspec.json.encode(envelope) if has_task else None)
         return [envelope] if has_task else []
 
     def _apply(self, db: Connection, envelope: Envelope) -> Result:
@@ -138,14 +142,14 @@ class InboxJob:
             self._marker.move_to(crashes + 1)
             if crashes < _MOST_CRASHES:
                 try:
-                    return _attempt(db, lambda: self._handlers[type(request)](self._lead, db, request))
+                    return _attempt(db, lambda: self._handlers[type(request)](self._leader, db, request))
                 except _Rejected as error:
                     cause = str(error)
             if crashes >= 2 * _MOST_CRASHES or (fallback := self._fallbacks.get(type(request))) is None:
                 raise _Rejected(cause)
             log.error("request %s could not be applied in full: %s", envelope.id, cause)
             # Decoded again, since the handler may have changed it.
-            return _attempt(db, lambda: fallback(self._lead, db, self._request(envelope), cause))
+            return _attempt(db, lambda: fallback(self._leader, db, self._request(envelope), cause))
 
     def _start_task(self, envelope: Envelope, request: Request) -> None:
         threading.Thread(target=self._run_task, args=(envelope, request), name=envelope.tag, daemon=True).start()
@@ -154,7 +158,7 @@ class InboxJob:
         # On a fatal error the lanes end the tenure, and the next leader runs the task again.
         with suppress(*FATAL):
             try:
-                result = self._tasks[type(request)](self._lead, request)
+                result = self._tasks[type(request)](self._leader, request)
             except FATAL:
                 raise
             except Exception as error:  # the caller is told
@@ -162,7 +166,7 @@ class InboxJob:
                 result = {"error": describe(error)}
             while True:
                 try:
-                    with self._lead.db.transaction() as db:
+                    with self._leader.db.transaction() as db:
                         return receipts.issue(db, envelope.id, result)
                 except StoreUnavailable as error:
                     log.debug("cannot issue a receipt yet: %s", error)
@@ -175,12 +179,12 @@ class InboxJob:
         return False
 
     def _tidy(self) -> None:
-        store = self._lead.store
+        store = self._leader.store
         store.create()
         leftovers.remove_abandoned_requests(store, _ABANDONED_SECONDS)
         sync_folder(store.inbox)
         self._too_new = {name: cause for name, cause in self._too_new.items() if (store.inbox / name).exists()}
-        with self._lead.db.transaction() as db:
+        with self._leader.db.transaction() as db:
             receipts.expire(db)
             self._report_too_new(db)
 
@@ -193,6 +197,6 @@ def _attempt(db: Connection, handle: Callable[[], Result]) -> Result:
     except BadInput as error:
         return {"error": str(error)}
     except Exception as error:
-        if isinstance(error, FATAL) or is_passing(error):
+        if isinstance(error, FATAL) or is_storage_fault(error):
             raise
         raise _Rejected(describe(error)) from error

@@ -20,7 +20,10 @@ class LaneFailed(RecallError):
 
 
 class Lane:
-    """`step` does a bounded piece of work and says whether more is waiting. It never runs twice at once."""
+    """Calls `step` until it returns False, whenever the lane is due or woken.
+
+    `step` does a bounded piece of work and returns whether more is waiting. It never runs twice at once.
+    """
 
     def __init__(
         self,
@@ -34,38 +37,43 @@ class Lane:
         self._name, self._step, self._scheduler, self._tenure = name, step, scheduler, tenure
         self._on_fatal, self._executor = on_fatal, executor
         self._changed = threading.Condition()
-        self._asked = self._awaited = self._done = 0
+        self._requested = self._awaited = self._done = 0
         self._is_running = False
 
     @property
     def is_awaited(self) -> bool:
-        """Whether someone waits in `run_through`, so that work which could be put off must not be."""
+        """Tell whether someone waits in `run_and_wait`, in which case no work may be put off."""
         return self._awaited > self._done
 
     def every(self, seconds: float) -> None:
+        """Run the lane now, and then at this interval."""
         now = datetime.now(UTC)
         tick = self._tick if self._executor == "default" else self.wake
         self._scheduler.add_job(tick, "interval", seconds=seconds, next_run_time=now, name=self._name, max_instances=2)
 
     def _tick(self) -> None:
-        if self._ask()[1]:
+        if self._request_run()[1]:
             self._run()
 
     def wake(self) -> int:
-        ticket, must_start = self._ask()
+        """Have the lane run soon, and return the number of this request."""
+        ticket, must_start = self._request_run()
         if must_start:
             self._scheduler.add_job(self._run, executor=self._executor, name=self._name)
         return ticket
 
-    def _ask(self) -> tuple[int, bool]:
-        """The scheduler drops a trigger for a running job, so requests are counted here instead."""
+    def _request_run(self) -> tuple[int, bool]:
+        """Count a request to run, and return its number and whether the caller must start the lane.
+
+        The scheduler drops a trigger for a job that is running, so requests are counted here instead.
+        """
         with self._changed:
-            self._asked += 1
+            self._requested += 1
             must_start = not self._is_running and not self._tenure.over.is_set()
             self._is_running |= must_start
-            return self._asked, must_start
+            return self._requested, must_start
 
-    def run_through(self) -> None:
+    def run_and_wait(self) -> None:
         """Return once a run that began after this call has finished. Raises if that run failed."""
         with self._changed:
             self._awaited = ticket = self.wake()
@@ -78,16 +86,16 @@ class Lane:
     def _run(self) -> None:
         while True:
             with self._changed:
-                if self._done == self._asked:
+                if self._done == self._requested:
                     self._is_running = False
                     return
-                ticket = self._asked
-            self._work()
+                ticket = self._requested
+            self._run_steps()
             with self._changed:
                 self._done = ticket
                 self._changed.notify_all()
 
-    def _work(self) -> None:
+    def _run_steps(self) -> None:
         watchdog = self._tenure.watchdog
         try:
             with watchdog.watching(self._name):

@@ -13,7 +13,7 @@ _BORDERS = ("\n\n", "\n", ". ", "? ", "! ", "。", " ")
 
 
 def split(text: str) -> list[str]:
-    """Returns chunks that concatenate to the text, or none if it is blank.
+    """Return chunks that concatenate to the text, or none if it is blank.
 
     A stretch of white space alone stays with a neighbour, because a chunk's id comes from its number, and stored
     ids count only the chunks that have text.
@@ -26,7 +26,7 @@ def split(text: str) -> list[str]:
 
 
 def _spans(text: str) -> Iterator[tuple[int, int]]:
-    """Yields the start and end of pieces that each end at the best border in their second half."""
+    """Yield the start and end of pieces that each end at the best border in their second half."""
     start = 0
     while start < len(text):
         end = start + CHUNK_CHARS
@@ -40,7 +40,7 @@ def _spans(text: str) -> Iterator[tuple[int, int]]:
 
 
 def reconcile(db: Connection, chunks: list[Memory], id_of: Callable[[int], str]) -> list[Memory]:
-    """Returns the turns of a message: these chunks if it is new, else the chunks that are stored or forgotten.
+    """Return the turns of a message: these chunks if it is new, else the chunks that are stored or forgotten.
 
     Other redaction rules can move the borders between chunks. Adding a chunk to a known message could therefore
     double some text, or bring forgotten text back under a new id. `id_of` gives the id for a chunk's number.
@@ -58,15 +58,11 @@ def reconcile(db: Connection, chunks: list[Memory], id_of: Callable[[int], str])
 
 
 def _restore_white_space(db: Connection, chunks: list[Memory]) -> None:
-    """Gives white space and numbers to chunks that format 1 stored without them, if their text is otherwise equal."""
+    """Give white space and numbers to chunks that format 1 stored without them, if their text is otherwise equal."""
     pairs = [(stored, chunk) for chunk in chunks if (stored := memory_log.get(db, chunk.id))]
     if any(stored.content != chunk.content.strip() for stored, chunk in pairs):
         return
     for stored, chunk in pairs:
         details = stored.details | chunk.details
         if (stored.content, stored.details) != (chunk.content, details):
-            # The words are the same, so the index and the vectors stay valid.
-            column = msgspec.json.encode(details).decode() if details else None
-            db.execute(
-                "UPDATE memories SET content = ?, details = ? WHERE seq = ?", (chunk.content, column, stored.seq)
-            )
+            memory_log.restore_layout(db, stored.seq, chunk.content, details)

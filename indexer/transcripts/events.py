@@ -1,4 +1,4 @@
-"""The interface between a client's transcript format and everything else."""
+"""The events that a client's transcript is read into, and `Source`, the interface that reads them."""
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -6,10 +6,15 @@ from typing import Any, NamedTuple, Protocol
 
 from logs.memory import Kind
 
-Record = dict[str, Any]
+JsonObject = dict[str, Any]
 
 
 class Where(NamedTuple):
+    """The session, folder and time of an event.
+
+    `thread` is empty for the main conversation, and names a subagent otherwise.
+    """
+
     session_id: str
     thread: str
     cwd: str
@@ -27,6 +32,8 @@ class Said(NamedTuple):
 
 
 class Ran(NamedTuple):
+    """A shell command and its output. `key` is as for `Said`."""
+
     where: Where
     key: str
     command: str
@@ -36,6 +43,8 @@ class Ran(NamedTuple):
 
 
 class Edited(NamedTuple):
+    """A change to a file. `key` is as for `Said`."""
+
     where: Where
     key: str
     path: str
@@ -44,11 +53,15 @@ class Edited(NamedTuple):
 
 
 class Looked(NamedTuple):
+    """A file was read. Only its path is kept, in the session's list of files."""
+
     where: Where
     path: str
 
 
 class Titled(NamedTuple):
+    """The session was given a title."""
+
     where: Where
     title: str
     chosen_by_user: bool
@@ -71,7 +84,7 @@ class FileCall(NamedTuple):
     key: str
     tool: str
     path: str
-    arguments: Record
+    arguments: JsonObject
     result: Any
     """The client's own record of the call. A subagent's transcript has none."""
     shown: str = ""
@@ -87,6 +100,8 @@ UNRECORDED_LOAD = "unrecorded load"
 
 
 class Skipped(NamedTuple):
+    """A line that gives no memory. `status` counts these by reason."""
+
     reason: str
 
 
@@ -98,23 +113,26 @@ TOOL_OUTPUT = Skipped("tool output")
 EMPTY = Skipped("empty")
 
 
-class Context:
-    """What an extractor carries from line to line. `state` is stored with the offset: keep text out of it."""
+class ReadingContext:
+    """What a source carries from one line to the next.
+
+    `state` is stored in the processed-log, where forgetting does not reach it, so it must hold no text of the session.
+    """
 
     _OPEN_CALLS = 200
 
-    def __init__(self, path: Path, state: dict[str, Any], records_at: Callable[[int], list[Record]]) -> None:
+    def __init__(self, path: Path, state: dict[str, Any], records_at: Callable[[int], list[JsonObject]]) -> None:
         self.path = path
         self.state = state
         self.offset = 0
         self.labels: dict[str, str] = {}
         """Text that holds for later lines too: `cwd`, `launched_in` and `branch`. Set it with `set_label`."""
         self._records_at = records_at
-        self._in_memory: dict[str, Record] = {}
+        self._in_memory: dict[str, JsonObject] = {}
 
     @property
     def label_offsets(self) -> dict[str, int]:
-        """For each label, the line that set it."""
+        """Return, for each label, the offset of the line that set it."""
         offsets: dict[str, int] = self.state.setdefault("labels", {})
         return offsets
 
@@ -125,15 +143,16 @@ class Context:
             if name == "cwd" and "launched_in" not in self.labels:
                 self.set_label("launched_in", value)
 
-    def await_result(self, call_id: str, record: Record, offset: int | None = None) -> None:
+    def await_result(self, call_id: str, record: JsonObject, offset: int | None = None) -> None:
+        """Remember the line that made a tool call, until `take_call` is asked for it."""
         calls = self.state.setdefault("calls", {})
         calls[call_id] = self.offset if offset is None else offset
         self._in_memory[call_id] = record
         if len(calls) > self._OPEN_CALLS:
             del calls[next(iter(calls))]
 
-    def take_call(self, call_id: str) -> tuple[int, list[Record]]:
-        """The offset and records of the line that made a call, read again if an earlier slice passed it."""
+    def take_call(self, call_id: str) -> tuple[int, list[JsonObject]]:
+        """Return the offset and records of the line that made a call, reading it again if it was in an earlier slice."""
         if (offset := self.state.get("calls", {}).pop(call_id, None)) is None:
             return 0, []
         record = self._in_memory.pop(call_id, None)
@@ -141,28 +160,34 @@ class Context:
 
 
 class Source(Protocol):
+    """Reads one client's transcripts, which are JSON Lines files that the client appends to."""
+
     client: str
     version: int
     """Raise it when `events` finds more than before: every transcript is then read again."""
 
     def root(self) -> Path:
-        """The folder, by this process's environment, below which every `.jsonl` file is a transcript."""
+        """Return the folder, by this process's environment, below which every `.jsonl` file is a transcript."""
 
-    def is_secondary(self, path: Path, head: list[Record]) -> bool:
-        """Whether this is a subagent or a fork. They are read last, so that originals own shared history."""
+    def is_secondary(self, path: Path, head: list[JsonObject]) -> bool:
+        """Tell whether a file is a subagent's or a fork's. Those are read last, so originals own shared history."""
 
-    def events(self, record: Record, context: Context) -> Iterator[Event]:
-        """What one line holds. A line of the wrong shape may raise; it is counted and passed over."""
+    def events(self, record: JsonObject, context: ReadingContext) -> Iterator[Event]:
+        """Yield the events of one line.
+
+        If a line of the wrong shape makes this raise, the line is counted and skipped.
+        """
 
 
 def text_of(content: Any) -> str:
-    """The text of a string, or of a list of content blocks."""
+    """Return the text of a string, or of a list of content blocks."""
     if isinstance(content, str):
         return content
     return "\n\n".join(block["text"] for block in content or () if isinstance(block.get("text"), str))
 
 
 def between(text: str, tag: str) -> str:
+    """Return the text between `<tag>` and `</tag>`."""
     return text.partition(f"<{tag}>")[2].rpartition(f"</{tag}>")[0].strip()
 
 

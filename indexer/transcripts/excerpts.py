@@ -1,4 +1,4 @@
-"""The text that a message, a command or an edit is remembered as."""
+"""Builds the text that is stored for a command or an edit."""
 
 import os
 import re
@@ -15,7 +15,7 @@ READING_COMMAND = re.compile(
 
 
 def trimmed(text: str) -> str:
-    """Returns text that was cut out of a client's wrapping, less the blank lines around it but with its indentation."""
+    """Return text without the blank lines around it, but with the indentation of its first line."""
     first_word = len(text) - len(text.lstrip())
     return text[text.rfind("\n", 0, first_word) + 1 :].rstrip()
 
@@ -40,7 +40,10 @@ def of_edit(edited: Edited, redactor: Redactor) -> str:
 
 
 def _excerpt(text: str, redactor: Redactor, head: int, tail: int) -> str:
-    """The start and end of a text. Whole lines are redacted before any is cut, so no secret is cut in two."""
+    """Return the start and end of a text, redacted.
+
+    Whole lines are redacted before the cut, so that no secret is cut in two.
+    """
     text = without_blocks(text).strip()
     head_end = text.find("\n", head + 200)
     tail_start = text.rfind("\n", 0, max(len(text) - tail - 200, 0)) if tail else len(text)

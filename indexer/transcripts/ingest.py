@@ -15,19 +15,19 @@ from indexer.transcripts.roots import Transcript
 from indexer.transcripts.sources import SOURCES
 from logs import clock, limits
 from logs.db import memory_log, processed_log, session_log
-from logs.db.processed_log import UNFINISHED, Progress, Seen
+from logs.db.processed_log import UNFINISHED, FileState, Progress
 from logs.memory import Kind, Memory, derived_id, numbered_ids, subject_of
 from logs.privacy.policy import Policy
 
 SLICE_BYTES = 2 << 20
 _WAS_LEFT_OUT = "was left out"
-_AS_WRITTEN = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z")
+_STORED_TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z")
 
 FileObserver = Callable[[Connection, FileCall, str], None]
-"""Told of each file call, and its project, within the transaction that passes the call."""
+"""Called with each file call and its project, in the transaction that commits the call's slice."""
 
 
-class _Entry(NamedTuple):
+class _EventMemories(NamedTuple):
     """The memories that one event makes: an action, or the chunks of a message."""
 
     position: int
@@ -37,21 +37,23 @@ class _Entry(NamedTuple):
     """For a message, gives the id for a chunk's number."""
 
 
-class Harvest:
+class TranscriptSlice:
+    """Up to `SLICE_BYTES` of one transcript, which `read` turns into memories and `commit` stores."""
+
     def __init__(
         self, transcript: Transcript, progress: Progress, policy: Policy, at_line: Callable[[int], None]
     ) -> None:
-        """`at_line` is told the position of each line before any work on it, so that a failure can be traced to it."""
+        """`at_line` is called with each line's position before any work on it, so that a failure can be traced."""
         self.transcript = transcript
         self._at_line = at_line
         self._labels: dict[str, str] = {}
         self.bytes_read = 0
         self.at_end = False
-        self._progress, self._policy, self._clean = progress, policy, policy.redactor.text
-        self._entries: list[_Entry] = []
+        self._progress, self._policy, self._redact = progress, policy, policy.redactor.text
+        self._pending: list[_EventMemories] = []
         self._others: list[tuple[int, Looked | Titled | Saved | FileCall, str]] = []
 
-    def read(self, before: Seen | None, extractor: int, set_aside: Container[int]) -> None:
+    def read(self, before: FileState | None, extractor: int, set_aside: Container[int]) -> None:
         """Read one slice, without the lines at the positions `set_aside`.
 
         `before` is the file as last read to its end, and `extractor` the version that read it.
@@ -74,17 +76,19 @@ class Harvest:
 
             for offset, event in reader.events(SLICE_BYTES, begin_line):
                 try:
-                    self._take(event, progress.rewound + offset)
+                    self._add_event(event, progress.rewound + offset)
                 except (TypeError, AttributeError, ValueError, OverflowError):
                     self._count(BAD_SHAPE)
             self.bytes_read, self.at_end = progress.offset - start, reader.at_end
 
     def commit(self, db: Connection, observers: Sequence[FileObserver]) -> int:
-        """Returns how many memories were new."""
+        """Store the slice's memories, turns and new offset, and return how many memories were new."""
         added = 0
         spans: dict[str | None, tuple[Memory, Memory, str]] = {}
         for position, memory, cwd in self._turns(db):
-            added += (is_new := memory_log.append(db, memory))
+            is_new = memory_log.append(db, memory)
+            if is_new:
+                added += 1
             if not session_log.add_turn(db, memory, position):
                 self._count(Skipped("forgotten"))
                 # A fork repeats the title that was written from it.
@@ -115,7 +119,7 @@ class Harvest:
         return added
 
     def _turns(self, db: Connection) -> Iterator[tuple[int, Memory, str]]:
-        for position, cwd, memories, chunk_id in self._entries:
+        for position, cwd, memories, chunk_id in self._pending:
             self._at_line(position)
             for memory in chunks.reconcile(db, memories, chunk_id) if chunk_id else memories:
                 yield position, memory, cwd
@@ -127,7 +131,7 @@ class Harvest:
         project: str,
         observers: Sequence[FileObserver],
     ) -> None:
-        session_id, client = self._clean(event.where.session_id), self.transcript.client
+        session_id, client = self._redact(event.where.session_id), self.transcript.client
         if isinstance(event, Saved):
             session_log.credit_save(db, event.key, session_id, client)
         elif isinstance(event, FileCall):
@@ -142,6 +146,7 @@ class Harvest:
             session_log.add_file(db, session_id, event.path, changed=False)
 
     def _start_over(self) -> None:
+        """Read the file again from its start. Ids are derived from the lines, so nothing is stored twice."""
         progress = self._progress
         progress.offset, progress.state, progress.skipped = 0, {}, {}
         progress.left_out = [folder for folder in progress.left_out if not self._policy.records(folder)]
@@ -151,7 +156,7 @@ class Harvest:
     def _count(self, skipped: Skipped) -> None:
         self._progress.skipped[skipped.reason] = self._progress.skipped.get(skipped.reason, 0) + 1
 
-    def _take(self, event: Event, position: int) -> None:
+    def _add_event(self, event: Event, position: int) -> None:
         if isinstance(event, Skipped):
             self._count(event)
         elif (project := self._project(event.where)) is None:
@@ -165,7 +170,7 @@ class Harvest:
             text, files = excerpts.of_edit(event, self._policy.redactor), [self._label(event.path)]
             self._add_action(event, project, position, text).files = files
         elif isinstance(event, Titled):
-            self._others.append((position, event._replace(title=subject_of(self._clean(event.title), 200)), project))
+            self._others.append((position, event._replace(title=subject_of(self._redact(event.title), 200)), project))
         elif isinstance(event, Looked):
             self._others.append((position, event._replace(path=self._label(event.path)), project))
         elif isinstance(event, Saved):
@@ -174,7 +179,7 @@ class Harvest:
             self._others.append((position, event, project))
 
     def _project(self, where: Where) -> str | None:
-        """None if it is not to be recorded."""
+        """Return the project that an event belongs to, or None if that project is not recorded."""
         if not where.cwd:
             return os.path.dirname(self.transcript.path) if not self._policy.settings.include else None
         launched_in = self._labels.get("launched_in", where.cwd)
@@ -188,26 +193,26 @@ class Harvest:
 
     def _add_message(self, said: Said, project: str, position: int) -> None:
         chunk_id = numbered_ids(self.transcript.client, said.kind, said.key)
-        pieces = chunks.split(self._clean(said.text))
+        pieces = chunks.split(self._redact(said.text))
         memories = [self._memory(chunk_id(n), said.kind, piece, said.where, project) for n, piece in enumerate(pieces)]
         if len(memories) > 1:
             for number, memory in enumerate(memories):
                 memory.details = {"chunk": number, "chunks": len(memories)}
-        self._add(_Entry(position, self._label(said.where.cwd), memories, chunk_id))
+        self._add(_EventMemories(position, self._label(said.where.cwd), memories, chunk_id))
 
     def _add_action(self, event: Ran | Edited, project: str, position: int, text: str) -> Memory:
         memory_id = derived_id(self.transcript.client, "action", event.key)
         memory = self._memory(memory_id, "action", text, event.where, project)
-        self._add(_Entry(position, self._label(event.where.cwd), [memory], None))
+        self._add(_EventMemories(position, self._label(event.where.cwd), [memory], None))
         return memory
 
-    def _add(self, entry: _Entry) -> None:
-        if not entry.memories:
+    def _add(self, made: _EventMemories) -> None:
+        if not made.memories:
             self._count(EMPTY)
-        elif entry.memories[0].occurred_at < self._policy.kept_since:
+        elif made.memories[0].occurred_at < self._policy.kept_since:
             self._count(Skipped("older than keep_days"))
         else:
-            self._entries.append(entry)
+            self._pending.append(made)
 
     def _memory(self, memory_id: str, kind: Kind, content: str, where: Where, project: str) -> Memory:
         return Memory(
@@ -215,7 +220,7 @@ class Harvest:
             kind=kind,
             subject=subject_of(content),
             content=content,
-            occurred_at=self._moment(where.timestamp),
+            occurred_at=self._timestamp(where.timestamp),
             project=project,
             client=self.transcript.client,
             session_id=self._label(where.session_id),
@@ -226,9 +231,9 @@ class Harvest:
     def _label(self, text: str) -> str:
         return self._policy.label(text)[: limits.LABEL_CHARS]
 
-    def _moment(self, timestamp: str) -> str:
+    def _timestamp(self, timestamp: str) -> str:
         try:
             moment = datetime.fromisoformat(timestamp)
-            return timestamp if _AS_WRITTEN.fullmatch(timestamp) else clock.written(moment)
+            return timestamp if _STORED_TIMESTAMP.fullmatch(timestamp) else clock.written(moment)
         except (ValueError, OverflowError):
             return clock.written(datetime.fromtimestamp(self.transcript.seen.mtime_ns / 1e9).astimezone())

@@ -16,13 +16,13 @@ from indexer.runtime.crash_marker import NO_POSITION, CrashMarker
 from indexer.runtime.feature import LeaderContext
 from indexer.transcripts import roots
 from indexer.transcripts.events import FileCall
-from indexer.transcripts.ingest import SLICE_BYTES, Harvest
+from indexer.transcripts.ingest import SLICE_BYTES, TranscriptSlice
 from indexer.transcripts.jsonl import head_of
 from indexer.transcripts.roots import Root, Transcript
 from indexer.transcripts.sources import SOURCES
 from logs import clock
 from logs.db import problems, processed_log
-from logs.db.connection import get_meta, is_passing, set_meta, snapshot
+from logs.db.connection import get_meta, is_storage_fault, set_meta, snapshot
 from logs.db.problems import Problem
 from logs.errors import RecallError, describe
 from logs.memory import derived_id
@@ -47,14 +47,14 @@ class _FileFailed(Exception):
 
 class TranscriptJob:
     def __init__(
-        self, lead: LeaderContext, observers: Sequence[Callable[[LeaderContext, Connection, FileCall, str], None]]
+        self, leader: LeaderContext, observers: Sequence[Callable[[LeaderContext, Connection, FileCall, str], None]]
     ) -> None:
         self.roots: list[Root] = []
-        self._lead = lead
-        self._observers = [partial(observe, lead) for observe in observers]
+        self._leader = leader
+        self._observers = [partial(observe, leader) for observe in observers]
         self._noticed: SimpleQueue[str | None] = SimpleQueue()
-        self._marker = CrashMarker(lead.store.working / lane_names.TRANSCRIPTS)
-        self._seen = processed_log.SeenFiles()
+        self._marker = CrashMarker(leader.store.working / lane_names.TRANSCRIPTS)
+        self._states = processed_log.FileStates()
         self._set_aside: dict[str, str] = {}
         self._queued: dict[str, Transcript] = {}
         self._order: list[tuple[int, int, str]] = []
@@ -62,13 +62,14 @@ class TranscriptJob:
         self._has_swept = False
 
     def notice(self, path: str | None) -> None:
-        """From any thread: this file changed, or, with None, any may have."""
+        """Note that a file has changed or, with None, that any may have. Any thread may call this."""
         self._noticed.put(path)
 
     def step(self) -> bool:
+        """Read and commit one round of slices, and return whether more are waiting."""
         self._take_notices()
         if self._queued:
-            self._lead.watchdog.busy.add(lane_names.TRANSCRIPTS)
+            self._leader.watchdog.busy.add(lane_names.TRANSCRIPTS)
             try:
                 self._read_round()
             except _FileFailed as failure:
@@ -77,78 +78,79 @@ class TranscriptJob:
 
     def _take_notices(self) -> None:
         paths = {self._noticed.get() for _ in range(self._noticed.qsize())}
-        present = [root for root in roots.registered(self._lead.store) if os.path.isdir(root.folder)]
+        present = [root for root in roots.registered(self._leader.store) if os.path.isdir(root.folder)]
         if None in paths or present != self.roots or time.monotonic() >= self._next_sweep:
             self._next_sweep, self.roots = 0, present
-            self._sweep(afresh=None in paths)
+            self._sweep(reload=None in paths)
         for path in paths:
             for root in self.roots:
                 is_within = path and path.startswith(root.folder + os.sep)
                 if path and is_within and (transcript := roots.transcript_at(path, root.client)):
                     self._enqueue(transcript)
 
-    def _sweep(self, *, afresh: bool) -> None:
-        """Queue every transcript that has changed. With `afresh`, the processed-log is loaded again first."""
+    def _sweep(self, *, reload: bool) -> None:
+        """Queue every transcript that has changed. With `reload`, the processed-log is loaded again first."""
         began = time.thread_time()
         if not self._has_swept:
             self._blame_last_crash()
             self._adopt_unexplained_opt_outs()
-        if afresh or not self._has_swept:
-            with snapshot(self._lead.store) as db:
-                self._seen = processed_log.all_seen(db)
-        opt_outs.review(self._lead.store)
-        self._review_held_back()
+        if reload or not self._has_swept:
+            with snapshot(self._leader.store) as db:
+                self._states = processed_log.file_states(db)
+        opt_outs.review(self._leader.store)
+        self._retry_skipped_files()
         unreadable: list[OSError] = []
         for root in self.roots:
             for transcript in roots.transcripts(root, unreadable):
-                if self._seen.state_of(transcript.path) != transcript.seen:
+                if self._states.state_of(transcript.path) != transcript.seen:
                     self._enqueue(transcript)
-                    self._lead.watchdog.advance()
+                    self._leader.watchdog.advance()
         problem = (
             Problem(f"cannot list transcripts: {unreadable[0]}", "make that folder readable") if unreadable else None
         )
-        self._lead.report("unreadable folder", problem)
+        self._leader.report("unreadable folder", problem)
         self._has_swept = True
         self._next_sweep = time.monotonic() + min((time.thread_time() - began) / _SWEEP_SHARE_OF_A_CORE, 60)
 
     def _blame_last_crash(self) -> None:
+        """Count a failure against the file that the last leader was reading when it died, if any."""
         if work := self._marker.left_behind():
-            with self._lead.db.transaction() as db:
+            with self._leader.db.transaction() as db:
                 _record_failure(db, os.fsdecode(work.item), work.position, "the leader died or hung while reading it")
             self._marker.reset()
 
     def _adopt_unexplained_opt_outs(self) -> None:
         """Keep out each project that format 1 had left out, if its folder is gone and no setting says why."""
-        with snapshot(self._lead.store) as db:
+        with snapshot(self._leader.store) as db:
             if not get_meta(db, _OPT_OUTS_UNKNOWN):
                 return
             folders = {f for _, _, progress in processed_log.entries(db, left_out_only=True) for f in progress.left_out}
-        settings = self._lead.settings()
-        opt_outs.assume_for_missing(self._lead.store, (f for f in folders if not why_excluded(settings, f)))
-        with self._lead.db.transaction() as db:
+        settings = self._leader.settings()
+        opt_outs.assume_for_missing(self._leader.store, (f for f in folders if not why_excluded(settings, f)))
+        with self._leader.db.transaction() as db:
             set_meta(db, _OPT_OUTS_UNKNOWN, None)
 
-    def _review_held_back(self) -> None:
-        """Give set-aside files their hourly try, and read again those whose project has been let in."""
-        policy = self._lead.policy()
+    def _retry_skipped_files(self) -> None:
+        """Try set-aside files again once an hour, and read again those whose project is no longer left out."""
+        policy = self._leader.policy()
         long_ago = clock.shifted(clock.now(), -_RETRY_SECONDS)
-        with snapshot(self._lead.store) as db:
+        with snapshot(self._leader.store) as db:
             self._set_aside = processed_log.set_aside(db, since=long_ago)
             held = [(path, progress.left_out) for path, _, progress in processed_log.entries(db, left_out_only=True)]
         recorded = {folder for folder in {f for _, folders in held for f in folders} if policy.records(folder)}
         policy.remember_opt_outs()
-        if let_in := [path for path, folders in held if recorded.intersection(folders) and path in self._seen]:
-            with self._lead.db.transaction() as db:
+        if let_in := [path for path, folders in held if recorded.intersection(folders) and path in self._states]:
+            with self._leader.db.transaction() as db:
                 for path in let_in:
                     processed_log.read_again(db, path)
-                    del self._seen[path]
+                    del self._states[path]
         cause = next(iter(policy.unreadable.values()), None)
         repair = "correct that file; the project's transcripts are then read"
-        self._lead.report("project file", Problem(f"a project is not recorded: {cause}", repair) if cause else None)
+        self._leader.report("project file", Problem(f"a project is not recorded: {cause}", repair) if cause else None)
 
     def _enqueue(self, transcript: Transcript) -> None:
         path, now = transcript.path, transcript.seen
-        before = self._seen.state_of(path)
+        before = self._states.state_of(path)
         if before == now or path in self._set_aside or self._queued.get(path) == transcript:
             return
         is_fresh = self._has_swept and now.size - (before.size if before else 0) <= 2 * SLICE_BYTES
@@ -156,24 +158,25 @@ class TranscriptJob:
         heapq.heappush(self._order, (_FRESH if is_fresh else _BACKLOG, -now.mtime_ns, path))
 
     def _read_round(self) -> None:
-        policy = self._lead.policy()
-        harvests: dict[str, Harvest] = {}
+        """Read slices in order of priority for a short time, and commit them in one transaction."""
+        policy = self._leader.policy()
+        slices: dict[str, TranscriptSlice] = {}
         taken = []
         deadline = time.monotonic() + _ROUND_SECONDS
         try:
-            while self._order and self._order[0][2] not in harvests and time.monotonic() < deadline:
-                urgency, _, path = entry = heapq.heappop(self._order)
+            while self._order and self._order[0][2] not in slices and time.monotonic() < deadline:
+                priority, _, path = entry = heapq.heappop(self._order)
                 if path not in self._queued:
                     continue
                 taken.append(entry)
-                if harvest := self._read(self._queued[path], urgency, policy):
-                    harvests[path] = harvest
-                    if not harvest.at_end:
+                if read_slice := self._read(self._queued[path], priority, policy):
+                    slices[path] = read_slice
+                    if not read_slice.at_end:
                         break
                 else:
-                    heapq.heappush(self._order, (urgency | _SECONDARY, *taken.pop()[1:]))
+                    heapq.heappush(self._order, (priority | _SECONDARY, *taken.pop()[1:]))
             policy.remember_opt_outs()
-            self._commit(list(harvests.values()), policy)
+            self._commit(list(slices.values()), policy)
         finally:
             for entry in taken:
                 if entry[2] in self._queued:
@@ -181,31 +184,31 @@ class TranscriptJob:
         if policy.unreadable:
             self._next_sweep = 0
 
-    def _read(self, transcript: Transcript, urgency: int, policy: Policy) -> Harvest | None:
-        """None for a fork or subagent, which must wait for the main sessions."""
+    def _read(self, transcript: Transcript, priority: int, policy: Policy) -> TranscriptSlice | None:
+        """Read a transcript's next slice. Return None for a fork or a subagent that must wait for the main sessions."""
         path = transcript.path
-        with snapshot(self._lead.store) as db:
+        with snapshot(self._leader.store) as db:
             progress, extractor = processed_log.progress_of(db, path)
             set_aside = processed_log.lines_set_aside(db, path)
-        with self._answering_for(transcript):
+        with self._blaming(transcript):
             source = SOURCES[transcript.client]
-            if not extractor and not urgency & _SECONDARY and source.is_secondary(Path(path), head_of(path)):
+            if not extractor and not priority & _SECONDARY and source.is_secondary(Path(path), head_of(path)):
                 return None
-            harvest = Harvest(transcript, progress, policy, self._marker.move_to)
+            read_slice = TranscriptSlice(transcript, progress, policy, self._marker.move_to)
             # One line can be 64 MB, and take minutes to redact.
-            with self._lead.watchdog.computing():
-                harvest.read(self._seen.state_of(path), extractor, set_aside)
-        return harvest
+            with self._leader.watchdog.computing():
+                read_slice.read(self._states.state_of(path), extractor, set_aside)
+        return read_slice
 
     @contextmanager
-    def _answering_for(self, transcript: Transcript) -> Iterator[None]:
+    def _blaming(self, transcript: Transcript) -> Iterator[None]:
         """Blame this file, and the line that is being worked on, for an error or the death of the process."""
         with self._marker.working_on(os.fsencode(transcript.path)):
             try:
                 yield
             except Exception as error:  # whatever is wrong with one file, the rest go on
                 # A disk error while reading is this file's own; one while writing is not.
-                if isinstance(error, RecallError) or (is_passing(error) and not isinstance(error, OSError)):
+                if isinstance(error, RecallError) or (is_storage_fault(error) and not isinstance(error, OSError)):
                     raise
                 position = NO_POSITION if isinstance(error, OSError) else self._marker.position
                 raise _FileFailed(transcript, position) from error
@@ -215,32 +218,32 @@ class TranscriptJob:
         if not os.path.exists(transcript.path):
             return
         log.warning("cannot read %s: %s", transcript.path, describe(error))
-        with self._lead.db.transaction() as db:
+        with self._leader.db.transaction() as db:
             _record_failure(db, transcript.path, position, describe(error))
             self._set_aside = processed_log.set_aside(db, since=clock.shifted(clock.now(), -_RETRY_SECONDS))
         self._enqueue(transcript)
 
-    def _commit(self, harvests: list[Harvest], policy: Policy) -> None:
-        if not harvests:
+    def _commit(self, slices: list[TranscriptSlice], policy: Policy) -> None:
+        if not slices:
             return
-        with self._lead.watchdog.computing(), self._lead.db.transaction() as db:
+        with self._leader.watchdog.computing(), self._leader.db.transaction() as db:
             # What was read under settings that have since changed is read again: the scrub may be over by now.
-            if policy.settings != self._lead.settings():
+            if policy.settings != self._leader.settings():
                 return
             added = []
-            for harvest in harvests:
-                with self._answering_for(harvest.transcript):
-                    added.append(harvest.commit(db, self._observers))
-                _report_lines(db, harvest.transcript.path)
-        for harvest, count in zip(harvests, added, strict=True):
-            path = harvest.transcript.path
-            if harvest.at_end:
-                self._seen[path] = self._queued.pop(path).seen
+            for read_slice in slices:
+                with self._blaming(read_slice.transcript):
+                    added.append(read_slice.commit(db, self._observers))
+                _report_lines(db, read_slice.transcript.path)
+        for read_slice, count in zip(slices, added, strict=True):
+            path = read_slice.transcript.path
+            if read_slice.at_end:
+                self._states[path] = self._queued.pop(path).seen
             else:
-                self._seen[path] = processed_log.UNFINISHED
+                self._states[path] = processed_log.UNFINISHED
             if count:
                 # Not its folder, which is named after a project that may be forgotten.
-                log.info("stored %d memories from %d bytes of %s", count, harvest.bytes_read, os.path.basename(path))
+                log.info("stored %d memories from %d bytes of %s", count, read_slice.bytes_read, os.path.basename(path))
 
 
 def _record_failure(db: Connection, path: str, position: int, cause: str) -> None:

@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 import msgspec
 
-from indexer.transcripts.events import Context, Event, Record, Skipped, Source
+from indexer.transcripts.events import Event, JsonObject, ReadingContext, Skipped, Source
 from logs import limits
 from logs.db.processed_log import Progress
 
@@ -28,13 +28,14 @@ _decoder = json.JSONDecoder(strict=False)
 
 
 class TranscriptReader:
-    """Advances `progress` as it goes. The caller commits it together with what the events became."""
+    """Yield a transcript's events and advances `progress`, which the caller commits together with the memories."""
 
     def __init__(self, file: BinaryIO, path: str, source: Source, progress: Progress) -> None:
         self.at_end = False
         self._file, self._path, self._source, self._progress = file, Path(path), source, progress
 
     def is_rewritten(self) -> bool:
+        """Tell whether the part of the file that was already read has changed."""
         size = os.fstat(self._file.fileno()).st_size
         return size < self._progress.offset or self._fingerprint() != self._progress.fingerprint
 
@@ -57,25 +58,25 @@ class TranscriptReader:
             records = [TOO_LONG] if is_too_long else _decode(line) if begin_line(context.offset) else [SET_ASIDE]
             del line
             for record in records:
-                for event in [record] if isinstance(record, Skipped) else self._understand(record, context):
+                for event in [record] if isinstance(record, Skipped) else self._events_of(record, context):
                     yield context.offset, event
             progress.offset += length
         progress.fingerprint = self._fingerprint()
 
     @cached_property
-    def context(self) -> Context:
-        return Context(self._path, self._progress.state, self._records_at)
+    def context(self) -> ReadingContext:
+        return ReadingContext(self._path, self._progress.state, self._records_at)
 
     def _restore_labels(self) -> None:
         """Read again the lines that gave the folder and the branch, which the processed-log does not keep."""
         for name, offset in self.context.label_offsets.items():
-            scratch = Context(self._path, {}, self._records_at)
+            scratch = ReadingContext(self._path, {}, self._records_at)
             for record in self._records_at(offset):
-                deque(self._understand(record, scratch), maxlen=0)
+                deque(self._events_of(record, scratch), maxlen=0)
             if name in scratch.labels:
                 self.context.labels[name] = scratch.labels[name]
 
-    def _understand(self, record: Record, context: Context) -> Iterator[Event]:
+    def _events_of(self, record: JsonObject, context: ReadingContext) -> Iterator[Event]:
         try:
             yield from self._source.events(record, context)
         except (KeyError, IndexError, TypeError, AttributeError, ValueError):
@@ -83,7 +84,7 @@ class TranscriptReader:
         except RecursionError:
             yield TOO_DEEP
 
-    def _records_at(self, offset: int) -> list[Record]:
+    def _records_at(self, offset: int) -> list[JsonObject]:
         resume = self._file.tell()
         self._file.seek(offset)
         line = self._file.readline(limits.LINE_BYTES)
@@ -91,7 +92,7 @@ class TranscriptReader:
         return [record for record in _decode(line) if isinstance(record, dict)]
 
     def _fingerprint(self) -> int:
-        """Covers the start of the file and the bytes just before the offset."""
+        """Return a checksum of the start of the file and of the bytes just before the offset."""
         length = min(self._progress.offset, _FINGERPRINT_BYTES)
         self._file.seek(0)
         head = self._file.read(length)
@@ -99,24 +100,27 @@ class TranscriptReader:
         return zlib.crc32(head + self._file.read(length))
 
 
-def head_of(path: str) -> list[Record]:
-    """The first few records of a file."""
+def head_of(path: str) -> list[JsonObject]:
+    """Return the first few records of a file."""
     with open(path, "rb") as file:
         lines = [file.readline(_HEAD_BYTES) for _ in range(12)]
     return [record for line in lines for record in _decode(line) if isinstance(record, dict)]
 
 
-def _decode(line: bytes) -> list[Record | Skipped]:
+def _decode(line: bytes) -> list[JsonObject | Skipped]:
     try:
         return [_strict_decoder.decode(line)]
     except (ValueError, RecursionError):
         return _salvage(line)
 
 
-def _salvage(line: bytes) -> list[Record | Skipped]:
-    """Clients write half an emoji, and two records on one line when killed before a newline."""
+def _salvage(line: bytes) -> list[JsonObject | Skipped]:
+    """Decode what can be decoded of a line that is not strict JSON.
+
+    Clients write half an emoji, and two records on one line when they are killed before a newline.
+    """
     text = line.decode("utf-8-sig", errors="replace")
-    found: list[Record | Skipped] = []
+    found: list[JsonObject | Skipped] = []
     position = 0
     while True:
         while position < len(text) and text[position] in " \t\r\n\0":

@@ -1,4 +1,4 @@
-"""Recognises this product in a transcript, so that it never remembers its own words."""
+"""Recognises calls of local-recall in a transcript, so that its own output is never stored as a memory."""
 
 import re
 
@@ -10,15 +10,20 @@ _NOTE_ID = re.compile(r'id\\*": ?\\*"([0-9a-f-]{36})')
 
 
 def own_command(command: str) -> str | None:
-    """Just the subcommand: the arguments of a search or a `forget --matching` are the very text to keep out."""
+    """Return a `local-recall` command without its arguments, or None for any other command.
+
+    The arguments of a search or a `forget --matching` are the very text that must not be stored.
+    """
     match = _OWN_COMMAND.search(command) if "local-recall" in command else None
     return f"local-recall {match[1]}" if match else None
 
 
 def is_save(tool: str) -> bool:
+    """Tell whether a tool's name, with any prefix that the client adds, is that of the tool that saves a note."""
     return tool.endswith("episodic_create")
 
 
 def saved_note_id(result: str) -> str | None:
+    """Return the id in a successful result of that tool."""
     match = _NOTE_ID.search(result[:500]) if "success" in result[:500] else None
     return match[1] if match else None

@@ -1,4 +1,4 @@
-"""The transcript folders. Every process registers those that it sees, so any leader reads them all."""
+"""Finds transcripts. Every process registers the folders that it sees, so that any leader reads them all."""
 
 import os
 import stat
@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from indexer.transcripts.sources import SOURCES
-from logs.db.processed_log import Seen
+from logs.db.processed_log import FileState
 from logs.durable import write_durably
 from logs.store import Store
 
@@ -15,6 +15,8 @@ SUFFIX = ".jsonl"
 
 
 class Root(NamedTuple):
+    """A folder that holds one client's transcripts."""
+
     client: str
     folder: str
 
@@ -22,10 +24,11 @@ class Root(NamedTuple):
 class Transcript(NamedTuple):
     path: str
     client: str
-    seen: Seen
+    seen: FileState
 
 
 def own_roots() -> list[Root]:
+    """Return each client's folder, by this process's environment."""
     return [Root(client, os.path.realpath(source.root())) for client, source in SOURCES.items()]
 
 
@@ -41,6 +44,7 @@ def registered(store: Store) -> list[Root]:
 
 
 def transcripts(root: Root, unreadable: list[OSError] | None = None) -> Iterator[Transcript]:
+    """Yield every transcript below a root, and add the errors of folders that cannot be listed to `unreadable`."""
     folders = [root.folder]
     visited = set()
     while folders:
@@ -64,10 +68,13 @@ def transcripts(root: Root, unreadable: list[OSError] | None = None) -> Iterator
 
 
 def transcript_at(path: str, client: str) -> Transcript | None:
-    """None for a file that has vanished, and for a pipe or device, whose reading might never end."""
+    """Return the transcript at a path.
+
+    Return None if it has vanished, or is a pipe or device, whose reading might never end.
+    """
     try:
         found = os.stat(path)
     except FileNotFoundError:
         return None
-    seen = Seen(found.st_size, found.st_mtime_ns, SOURCES[client].version)
+    seen = FileState(found.st_size, found.st_mtime_ns, SOURCES[client].version)
     return Transcript(path, client, seen) if stat.S_ISREG(found.st_mode) else None

@@ -1,1 +1,1 @@
-"""Holds only `builder`, which leaders of earlier releases start under this name."""
+"""Holds only `builder`, whose module name is fixed because running leaders of earlier releases start it."""

@@ -10,7 +10,9 @@ import sqlite3
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from logs import clock
 from logs.db.migrations import FORMAT, add_stand_ins, format_of, migrate
@@ -21,7 +23,7 @@ from logs.version import VERSION
 
 _BUSY_SECONDS = 3
 _DAMAGED = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB}
-_PASSING = {
+_UNAVAILABLE = {
     sqlite3.SQLITE_BUSY,
     sqlite3.SQLITE_LOCKED,
     sqlite3.SQLITE_FULL,
@@ -31,15 +33,15 @@ _PASSING = {
     sqlite3.SQLITE_PROTOCOL,
     sqlite3.SQLITE_PERM,
 }
-_PASSING_ERRNOS = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO, errno.EMFILE, errno.ENOMEM}
+_STORAGE_ERRNOS = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO, errno.EMFILE, errno.ENOMEM}
 
 
-def is_passing(error: BaseException) -> bool:
+def is_storage_fault(error: BaseException) -> bool:
     """Tell whether an error is the fault of the disk or the database, and not of the item that was being worked on."""
     if isinstance(error, sqlite3.Error):
-        return getattr(error, "sqlite_errorcode", 0) & 0xFF in _PASSING | _DAMAGED
+        return getattr(error, "sqlite_errorcode", 0) & 0xFF in _UNAVAILABLE | _DAMAGED
     if isinstance(error, OSError):
-        return error.errno in _PASSING_ERRNOS
+        return error.errno in _STORAGE_ERRNOS
     return isinstance(error, StoreUnavailable | StoreDamaged)
 
 
@@ -59,31 +61,35 @@ def savepoint(db: sqlite3.Connection) -> Iterator[None]:
 
 
 @contextmanager
-def _explained(store: Store) -> Iterator[None]:
+def _translating_errors(database: Path) -> Iterator[None]:
+    """Turn SQLite's errors about damage, locks and the disk into errors that tell the user the cause."""
     try:
         yield
     except sqlite3.Error as error:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         if code in _DAMAGED:
             raise StoreDamaged(
-                f"{store.database} is damaged ({error}) and was left as it is: run `local-recall doctor`"
+                f"{database} is damaged ({error}) and was left as it is: run `local-recall doctor`"
             ) from error
-        if code in _PASSING:
-            raise StoreUnavailable(f"cannot use {store.database} just now: {error}") from error
+        if code in _UNAVAILABLE:
+            raise StoreUnavailable(f"cannot use {database} just now: {error}") from error
         raise
 
 
 class Reader:
-    """A connection kept between snapshots, with its caches. It holds no lock between them. One thread at a time."""
+    """A read-only connection that is kept, with its caches, between snapshots.
+
+    It holds no lock between them. Only one thread may use it at a time.
+    """
 
     def __init__(self, store: Store) -> None:
-        self._store = store
+        self._path = store.database
         self._open: tuple[os.stat_result, sqlite3.Connection] | None = None
 
     @contextmanager
     def snapshot(self) -> Iterator[sqlite3.Connection]:
-        """One consistent view. A store that has no database yet reads as empty, and is not created."""
-        with _explained(self._store):
+        """Yield one consistent view. A store that has no database yet reads as empty, and is not created."""
+        with _translating_errors(self._path):
             try:
                 if db := self._begin():
                     yield db
@@ -105,19 +111,19 @@ class Reader:
         self._open = None
 
     def _begin(self) -> sqlite3.Connection | None:
-        """Open a read transaction. Returns None if no leader has created the tables yet."""
+        """Open a read transaction. Return None if no leader has created the tables yet."""
         if (db := self._connection()) is None:
             return None
         db.execute("BEGIN")
         if (found := format_of(db)) > FORMAT:
-            raise NewerFormat(self._store.database, found, FORMAT)
+            raise NewerFormat(self._path, found, FORMAT)
         if 0 < found < FORMAT:
             # They end with this transaction, and so never hide the real tables once those exist.
             add_stand_ins(db, found)
         return db if found else None
 
     def _connection(self) -> sqlite3.Connection | None:
-        path = self._store.database
+        path = self._path
         file = path.stat() if path.exists() else None
         if self._open and not (file and os.path.samestat(file, self._open[0])):
             self.close()
@@ -129,15 +135,27 @@ class Reader:
         return self._open[1] if self._open else None
 
 
+_idle_readers: WeakKeyDictionary[Store, list[Reader]] = WeakKeyDictionary()
+"""Connections are kept between snapshots, because each new one parses the schema."""
+
+
 @contextmanager
 def snapshot(store: Store) -> Iterator[sqlite3.Connection]:
+    """Yield a read-only connection that sees the database as it stands now. Any thread may call this."""
+    idle = _idle_readers.setdefault(store, [])
     try:
-        reader = store.spare_readers.pop()
+        reader = idle.pop()
     except IndexError:
         reader = Reader(store)
     with reader.snapshot() as db:
         yield db
-    store.spare_readers.append(reader)
+    idle.append(reader)
+
+
+def close_idle_readers(store: Store) -> None:
+    """Close the connections that `snapshot` keeps for a store."""
+    for reader in _idle_readers.pop(store, []):
+        reader.close()
 
 
 def get_meta(db: sqlite3.Connection, key: str, default: Any = None) -> Any:
@@ -159,8 +177,8 @@ class Writer:
     def __init__(self, store: Store, mode: str, holds_lock: Callable[[], bool]) -> None:
         self._store = store
         self._holds_lock = holds_lock
-        self._turn = threading.Lock()
-        with _explained(store):
+        self._lock = threading.Lock()
+        with _translating_errors(store.database):
             self._db = db = sqlite3.connect(
                 store.database, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
             )
@@ -187,8 +205,8 @@ class Writer:
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
-        """Commits on leaving, or rolls back on an error. Not re-entrant."""
-        with self._turn, _explained(self._store):
+        """Yield the connection in a transaction, after checking that this process still leads. It is not re-entrant."""
+        with self._lock, _translating_errors(self._store.database):
             self._db.execute("BEGIN IMMEDIATE")
             try:
                 with self._db:
@@ -200,8 +218,8 @@ class Writer:
             self._unused_space.note_commit()
 
     def clear_remains(self) -> bool:
-        """Remove every byte of deleted rows from the database and its WAL. Returns False if a reader prevents it."""
-        with self._turn, _explained(self._store):
+        """Remove every byte of deleted rows from the database and its WAL. Return False if a reader prevents it."""
+        with self._lock, _translating_errors(self._store.database):
             if not self._truncate_wal():
                 return False
             self._db.execute("BEGIN IMMEDIATE")
@@ -219,14 +237,17 @@ class Writer:
             return True
 
     def empty_wal(self, *, wait: bool = True) -> bool:
-        """Returns False if a reader still needs what is in it or, without `wait`, if a transaction is open."""
-        if not self._turn.acquire(blocking=wait):
+        """Move the write-ahead log (WAL) into the database and truncate it.
+
+        Return False if a reader still needs the WAL or, without `wait`, if a transaction is open.
+        """
+        if not self._lock.acquire(blocking=wait):
             return False
         try:
-            with _explained(self._store):
+            with _translating_errors(self._store.database):
                 return self._truncate_wal()
         finally:
-            self._turn.release()
+            self._lock.release()
 
     def _truncate_wal(self) -> bool:
         self._check_fence()
@@ -238,6 +259,7 @@ class Writer:
             self._db.execute(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
 
     def _check_fence(self) -> None:
+        """Raise unless this process is still the leader, of a database that it can write."""
         if (found := format_of(self._db)) > FORMAT:
             raise NewerFormat(self._store.database, found, FORMAT)
         if current_epoch(self._db) != self.epoch:

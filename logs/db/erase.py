@@ -45,7 +45,7 @@ def delete(db: Connection, ids: Collection[str], *, expired: bool = False) -> li
 
 
 def queue_excess(db: Connection, ids: Collection[str]) -> set[str]:
-    """Queue all but one batch of these memories for erasure, which hides them. Returns the ids to erase now."""
+    """Queue all but one batch of these memories for erasure, which hides them. Return the ids to erase now."""
     # Readers of a graph do not look at the queue, so its rows never wait there.
     rows = db.execute(
         f"SELECT id, seq FROM memories WHERE id {AMONG} AND +origin != ? "
@@ -86,7 +86,7 @@ def mark_swept(db: Connection, count: int) -> None:
 
 
 def _reinstate_sources(db: Connection, gone: list[Memory]) -> None:
-    """Let what an erased merge or buffer was made from stand alone again."""
+    """Make the notes that an erased merge or buffer was made from current again."""
     by_id = {memory.id: memory for memory in gone}
     for memory in gone:
         if not memory.sources:

@@ -1,7 +1,7 @@
-"""The memory log: reading memories, and the leader's few ways of changing them."""
+"""Reads and changes the `memories` table, which is called the memory log."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from operator import attrgetter
 from sqlite3 import Connection
 from typing import Any, get_args
@@ -24,7 +24,7 @@ AMONG = "IN (SELECT value FROM json_each(?))"
 
 
 def stored(db: Connection, clause: str, *parameters: Any) -> Iterator[Memory]:
-    """Memories exactly as written. `clause` is the SQL after `FROM memories`."""
+    """Yield the memories that a clause selects, as stored. `clause` is the SQL after `FROM memories`."""
     for row in db.execute(f"{_SELECT} {clause}", parameters):
         memory = Memory(**dict(zip(_PLAIN_FIELDS, row, strict=False)))
         memory.failed = bool(memory.failed)
@@ -85,6 +85,21 @@ def starting_at(db: Connection, seq: int) -> Iterator[Memory]:
     return stored(db, "WHERE seq >= ? ORDER BY seq", seq)
 
 
+def in_range(db: Connection, first: int, last: int) -> Iterator[Memory]:
+    """Yield the memories whose `seq` is from `first` to `last`, in arrival order."""
+    return stored(db, "WHERE seq BETWEEN ? AND ? ORDER BY seq", first, last)
+
+
+def batch_after(db: Connection, seq: int, limit: int) -> list[Memory]:
+    """Return up to `limit` of the memories that follow `seq`, in arrival order."""
+    return list(stored(db, "WHERE seq > ? ORDER BY seq LIMIT ?", seq, limit))
+
+
+def content_lengths(db: Connection, first: int) -> Iterator[tuple[int, int]]:
+    """Yield the `seq` and the length in characters of each memory from `first` on."""
+    return db.execute("SELECT seq, length(content) FROM memories WHERE seq >= ? ORDER BY seq", (first,))
+
+
 def has_project(db: Connection, project: str) -> bool:
     # With the leading columns of `memories_by_kind` listed, this is a few look-ups and no scan.
     query = f"SELECT 1 FROM memories WHERE kind IN {KINDS} AND state IN {get_args(State)} AND project = ? LIMIT 1"
@@ -105,7 +120,7 @@ def is_forgotten(db: Connection, memory_id: str) -> bool:
 
 
 def is_known(db: Connection, memory_id: str) -> bool:
-    """Stored or forgotten."""
+    """Tell whether a memory is stored or has been forgotten."""
     query = "SELECT 1 FROM memories WHERE id = ?1 UNION ALL SELECT 1 FROM tombstones WHERE id = ?1"
     return db.execute(query, (memory_id,)).fetchone() is not None
 
@@ -139,7 +154,7 @@ def unsearchable_seqs(db: Connection) -> list[int]:
 
 
 def append(db: Connection, memory: Memory) -> bool:
-    """Store a memory that is already redacted, and set its `seq`. False if it is known or was forgotten."""
+    """Store a memory that is already redacted, and set its `seq`. Return False if it is stored or was forgotten."""
     if is_known(db, memory.id):
         return False
     row = [*_plain_values(memory), *(_json_column(getattr(memory, name)) for name in _JSON_FIELDS)]
@@ -170,13 +185,27 @@ def reinstate(db: Connection, ids: Sequence[str]) -> None:
 
 
 def rewrite(db: Connection, memory: Memory) -> None:
-    """Replace a memory's text in place. Only for taking out what must not be kept."""
+    """Replace a memory's text in place. Use this only to remove text that must not be kept."""
     columns = ", ".join(f"{name} = ?" for name in TEXT_FIELDS)
     values = [_json_column(getattr(memory, n)) if n in _JSON_FIELDS else getattr(memory, n) for n in TEXT_FIELDS]
     db.execute(f"UPDATE memories SET {columns} WHERE seq = ?", (*values, memory.seq))
     mentions.unlink(db, [memory.seq])
     mentions.link(db, memory)
     mark_stale(db, [memory.seq])
+
+
+def restore_layout(db: Connection, seq: int, content: str, details: dict[str, Any]) -> None:
+    """Replace a memory's content with the same words in their original spacing, so the index stays valid."""
+    db.execute("UPDATE memories SET content = ?, details = ? WHERE seq = ?", (content, _json_column(details), seq))
+
+
+def count_opens(db: Connection, counts: Mapping[str, int]) -> None:
+    """Add to the number of times that each of these memories has been read in full."""
+    db.executemany(
+        "INSERT INTO opens SELECT id, ?2 FROM memories WHERE id = ?1 "
+        "ON CONFLICT DO UPDATE SET count = count + excluded.count",
+        counts.items(),
+    )
 
 
 def set_provenance(

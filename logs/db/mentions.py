@@ -1,4 +1,4 @@
-"""Entities: the files, code identifiers and keywords that link notes to each other and to conversation."""
+"""Mentions: the files, code identifiers and keywords that link notes to each other and to conversation."""
 
 import re
 from collections.abc import Iterable
@@ -17,7 +17,10 @@ def canonical(name: str) -> str:
 
 
 def in_text(text: str) -> list[str]:
-    """A path counts by its last name, so that relative and absolute spellings meet."""
+    """Return the files and identifiers that a text names.
+
+    A path counts by its last part, so that relative and absolute forms match.
+    """
     found = []
     for token in dict.fromkeys(_TOKEN.findall(text)):
         name = re.split(r"[/\\]", token.rstrip("./\\-"))[-1]

@@ -33,27 +33,27 @@ class Progress(Struct, omit_defaults=True):
     at: str = ""
 
 
-class Seen(NamedTuple):
-    """A file as it was when last read to its end. While it stays so, there is nothing to read."""
+class FileState(NamedTuple):
+    """A transcript's state when it was last read to its end. While that holds, there is nothing to read."""
 
     size: int
     mtime_ns: int
     extractor: int
 
 
-UNFINISHED = Seen(-1, -1, 0)
+UNFINISHED = FileState(-1, -1, 0)
 
 
-class SeenFiles(dict[str, Seen]):
-    """By path. Use `state_of`, which also finds a transcript whose path was concealed."""
+class FileStates(dict[str, FileState]):
+    """Maps paths to their states. Use `state_of`, which also finds a transcript whose path was concealed."""
 
-    def state_of(self, path: str) -> Seen | None:
+    def state_of(self, path: str) -> FileState | None:
         return self.get(path) or self.get(_concealed(path))
 
 
-def all_seen(db: Connection) -> SeenFiles:
+def file_states(db: Connection) -> FileStates:
     rows = db.execute("SELECT path, size, mtime_ns, extractor FROM transcripts")
-    return SeenFiles((os.fsdecode(path), Seen(*seen)) for path, *seen in rows)
+    return FileStates((os.fsdecode(path), FileState(*seen)) for path, *seen in rows)
 
 
 def conceal_paths(db: Connection, session_id: str) -> None:
@@ -77,7 +77,7 @@ def _key(db: Connection, path: str) -> bytes:
 
 
 def progress_of(db: Connection, path: str) -> tuple[Progress, int]:
-    """The progress, and the version of the extractor that made it."""
+    """Return how far a transcript has been read, and the version of the source that read it."""
     query = "SELECT progress, extractor FROM transcripts WHERE path = ?"
     row = db.execute(query, (_key(db, path),)).fetchone()
     return (msgspec.json.decode(row[0], type=Progress), row[1]) if row else (Progress(), 0)
@@ -89,7 +89,7 @@ def entries(db: Connection, *, left_out_only: bool = False) -> Iterator[tuple[st
         yield os.fsdecode(path), client, msgspec.json.decode(progress, type=Progress)
 
 
-def record(db: Connection, path: str, client: str, seen: Seen, progress: Progress) -> None:
+def record(db: Connection, path: str, client: str, seen: FileState, progress: Progress) -> None:
     progress.at = clock.now()
     # An id in a transcript can hold half a surrogate pair, which cannot be stored.
     progress.state = json.loads(json.dumps(progress.state, ensure_ascii=False).encode(errors="replace"))
@@ -115,7 +115,7 @@ def clear_failures(db: Connection, path: str) -> None:
 
 
 def set_aside(db: Connection, since: str = "") -> dict[str, str]:
-    """The cause for each transcript that has run out of tries, and last failed after `since`."""
+    """Return the cause for each transcript that has run out of tries, and last failed after `since`."""
     rows = db.execute("SELECT path, cause FROM failing_transcripts WHERE tries >= ? AND at > ?", (TRIES, since))
     return {os.fsdecode(path): cause for path, cause in rows}
 

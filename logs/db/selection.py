@@ -17,7 +17,7 @@ _QUOTED_CHARS = 60
 
 
 class Conditions(NamedTuple):
-    """Each one that is set narrows the others."""
+    """The conditions of a request to forget. A memory must meet every one that is set."""
 
     session_id: str | None = None
     project: str | None = None

@@ -29,7 +29,7 @@ class Session(Struct):
 
 
 def recent(db: Connection, project: str | None, limit: int, offset: int = 0) -> list[Session]:
-    """Newest first; of every project if none is given."""
+    """Return the latest sessions of a project, or of every project, newest first."""
     rows = db.execute(
         f"SELECT {_COLUMNS} FROM sessions WHERE ended_at IS NOT NULL AND (?1 IS NULL OR project = ?1) "
         "ORDER BY ended_at DESC, id LIMIT ?2 OFFSET ?3",
@@ -45,7 +45,7 @@ def get(db: Connection, session_id: str) -> Session | None:
 
 
 def full_id(db: Connection, key: str) -> str:
-    """The id of the one session that starts with these six or more characters, else `key` itself."""
+    """Return the id of the one session that starts with these six or more characters, or else `key` itself."""
     key = key.encode(errors="replace").decode()
     query = "SELECT id FROM sessions WHERE id >= ?1 AND id < ?1 || '~' LIMIT 2"
     starting = [found for (found,) in db.execute(query, (key,))]
@@ -102,7 +102,7 @@ def message_ids(db: Connection, memory: Memory) -> list[str]:
 
 
 def edge_turn(db: Connection, session_id: str, kind: str, *, last: bool = False) -> Memory | None:
-    """The first or last turn of one kind in the main conversation."""
+    """Return the first or last turn of one kind in the main conversation."""
     order = "DESC" if last else "ASC"
     clause = (
         "WHERE seq = (SELECT t.seq FROM turns t CROSS JOIN memories m ON m.seq = t.seq "
@@ -113,7 +113,7 @@ def edge_turn(db: Connection, session_id: str, kind: str, *, last: bool = False)
 
 
 def adjacent_turn(db: Connection, memory: Memory, kinds: tuple[str, ...], *, after: bool) -> Memory | None:
-    """The nearest turn of these kinds before or after a memory, in its own thread."""
+    """Return the nearest turn of these kinds before or after a memory, in its own thread."""
     sign, order = (">", "ASC") if after else ("<", "DESC")
     clause = (
         "WHERE seq = (SELECT t.seq FROM turns here CROSS JOIN turns t CROSS JOIN memories m "
@@ -131,7 +131,7 @@ def files(db: Connection, session_id: str, *, changed: bool) -> list[str]:
 
 
 def add_turn(db: Connection, memory: Memory, position: int) -> bool:
-    """Place a stored memory in the session that `memory` names. False if it was forgotten."""
+    """Place a stored memory in the session that `memory` names. Return False if it was forgotten."""
     cursor = db.execute(
         "INSERT INTO turns SELECT ?, seq, ?, ? FROM memories WHERE id = ? ON CONFLICT DO UPDATE "
         # A subagent's report is in its own file too, but belongs where the main conversation received it.
@@ -184,7 +184,7 @@ def set_title(db: Connection, session_id: str, client: str, title: str | None, r
 
 
 def withhold_title(db: Connection, session_id: str) -> None:
-    """For good. The session goes by its first prompt instead."""
+    """Remove a session's title and accept no later one. The session is then shown by its first prompt."""
     set_title(db, session_id, "", None, WITHHELD_TITLE)
 
 
@@ -225,7 +225,7 @@ def add_file(db: Connection, session_id: str, path: str, *, changed: bool) -> No
 
 
 def credit_save(db: Connection, key: str, session_id: str, client: str) -> None:
-    """A transcript shows that this session saved a note; `key` is the call's id or the note's."""
+    """Record that a transcript shows this session saving a note. `key` is the call's id or the note's."""
     if db.execute("INSERT OR IGNORE INTO saves VALUES (?, ?, ?)", (key, session_id, client)).rowcount:
         db.execute(
             "UPDATE memories SET session_id = ?1, client = ?2 WHERE (id = ?3 OR call_id = ?3) AND +origin = ?4",
@@ -234,7 +234,7 @@ def credit_save(db: Connection, key: str, session_id: str, client: str) -> None:
 
 
 def saver_of(db: Connection, note: Memory) -> tuple[str | None, str | None]:
-    """The session and client that saved a note: by the transcript if it was read first, else as claimed."""
+    """Return the session and client that saved a note, by its transcript if that was read, or else by the note."""
     query = "SELECT session_id, client FROM saves WHERE key IN (?, ?)"
     return db.execute(query, (note.id, note.call_id)).fetchone() or (note.session_id, note.client)
 

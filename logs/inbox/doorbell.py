@@ -1,4 +1,4 @@
-"""Tells the leader at once that someone waits on the inbox. A hint only: it finds every request without it.
+"""Tells the leader at once that someone waits on the inbox. The leader also finds every request without it.
 
 Linux alone has sockets that are neither a file in the store nor a network port.
 """
@@ -27,7 +27,10 @@ def ring(store: Store) -> None:
 
 
 def listen(store: Store, on_ring: Callable[[], object]) -> None:
-    """Until the process ends. Raises `OSError` while a former leader still listens."""
+    """Call back whenever the doorbell rings, until the process ends.
+
+    Raise `OSError` if a former leader still listens.
+    """
     if sys.platform == "linux":
         bell = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
         bell.bind(_address(store))

@@ -18,7 +18,10 @@ class QueuedSaves:
     """The saves that wait in the inbox, applied in order on top of a snapshot."""
 
     def __init__(self, db: Connection, creates: list[Create], forgotten: set[str]) -> None:
-        """A save that is forgotten in turn is not shown, but still retires what it corrects."""
+        """Apply the waiting saves.
+
+        One that is forgotten in turn is not shown, but still supersedes what it corrects.
+        """
         self.notes: list[Memory] = []
         """The queued notes that will be current, and that a reader can show without the leader."""
         self.retired: set[str] = set()
@@ -100,7 +103,10 @@ class Pending(NamedTuple):
 
 
 class InboxView:
-    """Look here before opening a snapshot: a request then shows in one of the two, whenever it commits."""
+    """Reads the requests that wait in the inbox.
+
+    Call `look` before opening a snapshot: a request then shows in one of the two, whenever it commits.
+    """
 
     def __init__(self, store: Store) -> None:
         self._store = store

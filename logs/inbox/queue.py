@@ -39,10 +39,10 @@ class _Header(msgspec.Struct):
 
 
 class _Arrivals:
-    """Strictly rising numbers, so that a clock set back cannot reorder one process's writes."""
+    """Gives strictly rising numbers, so that a clock that is set back cannot reorder one process's writes."""
 
     def __init__(self) -> None:
-        self.turn = threading.Lock()
+        self.lock = threading.Lock()
         self._last = 0
 
     def next(self) -> int:
@@ -58,7 +58,7 @@ def tag_of(kind: type[Request]) -> str:
 
 
 def submit(store: Store, request: Request) -> str:
-    """Put a request, already redacted, durably in the inbox. Returns the id of its receipt."""
+    """Put a request, already redacted, durably in the inbox. Return the id of its receipt."""
     # Only a newer format forbids saving: the inbox outlasts a database that is busy or damaged.
     if store.database.exists():
         with suppress(StoreDamaged, StoreUnavailable), snapshot(store):
@@ -67,7 +67,7 @@ def submit(store: Store, request: Request) -> str:
     envelope = Envelope(FORMAT, str(uuid.uuid4()), clock.now(), tag_of(type(request)), body)
     store.create()
     try:
-        with _arrivals.turn:
+        with _arrivals.lock:
             name = f"{_arrivals.next():020d}-{envelope.id}{SUFFIX}"
             write_durably(store.inbox / name, msgspec.json.encode(envelope))
     except OSError as error:
@@ -76,7 +76,7 @@ def submit(store: Store, request: Request) -> str:
 
 
 def waiting(store: Store) -> list[str]:
-    """The names of the requests, oldest first."""
+    """Return the file names of the waiting requests, oldest first."""
     try:
         return sorted(name for name in os.listdir(store.inbox) if name.endswith(SUFFIX))
     except FileNotFoundError:
@@ -84,7 +84,10 @@ def waiting(store: Store) -> list[str]:
 
 
 def read(path: Path) -> Envelope:
-    """Raises `msgspec.DecodeError` for a file that is no request, and `FileNotFoundError` once it is done."""
+    """Read a request's file.
+
+    Raises `msgspec.DecodeError` if it is not a request, and `FileNotFoundError` if it has been committed.
+    """
     data = path.read_bytes()
     if (found := msgspec.json.decode(data, type=_Header).format) > FORMAT:
         raise NewerFormat(path, found, FORMAT)

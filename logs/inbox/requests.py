@@ -11,7 +11,7 @@ Result = dict[str, Any]
 
 
 class Request(Struct, kw_only=True, omit_defaults=True):
-    """Subclasses set `tag`."""
+    """The base of every request. Each subclass sets `tag`."""
 
 
 class Create(Request, tag="create"):
@@ -35,9 +35,9 @@ class Opened(Request, tag="opened"):
 
 
 class CatchUp(Request, tag="catch_up"):
-    """Answered once everything that was on disk when it arrived is stored, indexed and erased.
+    """Asks the leader to store, index and erase everything that is on disk now.
 
-    The answer's `failures` has the cause for each lane that could not finish.
+    The result's `failures` has the cause for each lane that could not finish.
     """
 
     rebuild: bool = False
@@ -45,4 +45,4 @@ class CatchUp(Request, tag="catch_up"):
 
 
 class AwaitErasure(Request, tag="absorb"):
-    """Answered once what was forgotten is erased, also from shared folders, and what was stored is searchable."""
+    """Asks the leader to answer once forgotten text is erased, also from shared folders, and the index is current."""

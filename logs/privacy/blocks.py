@@ -12,7 +12,7 @@ _SEARCHED_AT_ONCE = 1 << 20
 
 
 def key_spans(text: str) -> Iterator[Span]:
-    """Yields each private key. One that was cut off ends with its last line of Base64."""
+    """Yield each private key. One that was cut off ends with its last line of Base64."""
     position = 0
     while (position := text.find("----", position)) >= 0:
         if not (opening := compiled(_KEY_START).match(text, position)):
@@ -29,7 +29,7 @@ def key_spans(text: str) -> Iterator[Span]:
 
 
 def private_spans(text: str) -> Iterator[Span]:
-    """Yields each private block with its tags. A tag that is never closed hides the rest.
+    """Yield each private block with its tags. A tag that is never closed hides the rest.
 
     `<Private>` is a type argument or a JSX component, so it opens a block only if `</private>` closes it.
     """

@@ -23,12 +23,12 @@ def _is_unusual_password(value: str) -> bool:
 
 
 def _anywhere(programs: str, lead: str) -> Rule:
-    """Returns a rule for the argument that `lead` introduces, anywhere in a call of one of the programs."""
+    """Return a rule for the argument that `lead` introduces, anywhere in a call of one of the programs."""
     return Rule(programs, rf"{_program(programs)}{_ARGUMENTS}{lead}{_SECRET}", _is_password)
 
 
 def _directly(programs: str, lead: str) -> Rule:
-    """Returns a rule for the argument that follows one of the programs and `lead`."""
+    """Return a rule for the argument that follows one of the programs and `lead`."""
     return Rule(programs, rf"{_program(programs)}{lead}{_SECRET}", _is_password)
 
 

@@ -31,7 +31,7 @@ _triggers_by_word: dict[bytes, list[str]] = {}
 
 
 def secret_spans(text: str) -> list[Span]:
-    """Returns where the text's secrets are, in any order. Spans may overlap."""
+    """Return where the text's secrets are, in any order. Spans may overlap."""
     # Each character becomes one byte, so positions stay the same.
     encoded = text.encode("ascii", "replace")
     spans = token_formats.spans(text, encoded)
@@ -56,7 +56,7 @@ def _triggers_in(text: str, encoded: bytes) -> set[str]:
 
 
 def _learn(word: bytes) -> list[str]:
-    """Returns the triggers in a lower-case word, and remembers them."""
+    """Return the triggers in a lower-case word, and remembers them."""
     decoded = word.decode()
     triggers = list(filter(compiled(_UNRELATED_WORDS).sub(" ", decoded).__contains__, _PARTS_OF_WORDS))
     if decoded in _WHOLE_WORDS:

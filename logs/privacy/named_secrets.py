@@ -60,7 +60,7 @@ def _in_order(triggers: set[str], lowered: str) -> Iterable[int]:
 
 
 def _has_another_meaning(text: str, start: int, end: int) -> bool:
-    """Returns whether the name is a folder's, or is "pass" as in a test's result."""
+    """Tell whether the name is a folder's, or is "pass" as in a test's result."""
     if text.startswith("/", end) and text[start - 1 : start] == "/":
         return True
     return text[start:end].lower() == "pass" and follows(
@@ -69,7 +69,7 @@ def _has_another_meaning(text: str, start: int, end: int) -> bool:
 
 
 def is_secret_entry(key: str, value: str) -> bool:
-    """Returns whether a mapping's key clearly names a secret, and its value is one."""
+    """Tell whether a mapping's key clearly names a secret, and its value is one."""
     name = names.parse(key) if len(key) <= _LONGEST_NAME else None
     return name is not None and name.kind in (Kind.PASSWORD, Kind.TOKEN) and is_secret(name, value, is_data=True)
 
@@ -108,7 +108,7 @@ def _is_key(name: Name, value: str) -> bool:
 
 
 def _is_another_name(name: Name, value: str) -> bool:
-    """Returns whether the value is a field's name or a label, as in `ACCESS_TOKEN = "access_token"`."""
+    """Tell whether the value is a field's name or a label, as in `ACCESS_TOKEN = "access_token"`."""
     if matches(r"[A-Za-z\d]{1,60}(?:(?:Public|Private)Key|(?<=[a-z]\d)(?:Password|Token|Secret))$", value):
         return True
     if not matches(r"[A-Za-z_ :.-]{1,80}\d?$", value):
@@ -130,7 +130,7 @@ def _name_around(lowered: str, position: int) -> Span:
 
 
 def _candidate_after(text: str, start: int, end: int, name: Name) -> tuple[Value, bool] | None:
-    """Returns the value that is given to the name at `start:end`, and whether it is surely data."""
+    """Return the value that is given to the name at `start:end`, and whether it is surely data."""
     if text[start] != "-" and compiled(_ORDINARY_SEQUEL).match(text, end):
         return None
     if not (found := shape_after(text, start, end)):

@@ -64,7 +64,7 @@ _SECRET_KEY_WORDS, _PUBLIC_KEY_WORDS, _PUBLIC_TOKEN_WORDS, _QUALIFIER_WORDS, _OT
 
 @lru_cache(4096)
 def parse(name: str) -> Name | None:
-    """Returns None for a name that does not suggest a secret."""
+    """Return what a name says about its value, or None if it does not suggest a secret."""
     if is_location(name) and not name.endswith(".key"):
         return None
     words = [word for word in words_of(name) if not word.isdigit()]
@@ -79,7 +79,7 @@ def parse(name: str) -> Name | None:
 
 
 def _in_context(kind: Kind, word: str, previous: str) -> Kind | None:
-    """Returns the kind once the word before is taken into account: `api_key` is a secret, and `cache_key` is none."""
+    """Return the kind once the word before is taken into account: `api_key` is a secret, and `cache_key` is none."""
     if word in ("key", "keys"):
         if previous == "secret":
             return Kind.PASSWORD

@@ -38,7 +38,7 @@ class Search:
         self._done = 0
 
     def around(self, start: int, end: int, name: Name) -> Iterator[Span]:
-        """Yields the secrets on the line of the name at `start:end`."""
+        """Yield the secrets on the line of the name at `start:end`."""
         text = self._text
         # Where names stand close together, one search covers several.
         if end + _REACH_AFTER // 2 < self._done:

@@ -26,7 +26,7 @@ class Redactor:
         self.fingerprint = f"{RULES_VERSION}-{zlib.crc32(repr(list(extra_patterns)).encode()):08x}"
 
     def text(self, text: str) -> str:
-        """Returns the text without secrets or private parts, and safe to encode."""
+        """Return the text without secrets or private parts, and safe to encode."""
         if not text.isascii() and _has_surrogate(text):
             text = _SURROGATE.sub("\ufffd", text)
         # Taking one thing out can bring a name and a value together. Repeating finds those now, and not when the
@@ -42,13 +42,13 @@ class Redactor:
         return text
 
     def apply_extra_patterns(self, text: str) -> str:
-        """Returns the text with only the user's own patterns applied."""
+        """Return the text with only the user's own patterns applied."""
         for pattern in self._extra:
             text = MARK.join(pattern.sub(MARK, piece) for piece in text.split(MARK))
         return text
 
     def deep(self, value: Any) -> Any:
-        """Returns JSON-like data with every string redacted. Keys, and the types of values, stay as they are."""
+        """Return JSON-like data with every string redacted. Keys, and the types of values, stay as they are."""
         if isinstance(value, str):
             return self.text(value)
         if isinstance(value, list | tuple):
@@ -59,7 +59,7 @@ class Redactor:
 
 
 def _has_surrogate(text: str) -> bool:
-    """This is many times faster than searching for one."""
+    """Tell whether a text has a lone surrogate. Encoding it is many times faster than searching for one."""
     try:
         text.encode()
     except UnicodeEncodeError:
@@ -72,7 +72,10 @@ def _is_secret_entry(key: object, value: object) -> bool:
 
 
 def without_blocks(text: str) -> str:
-    """Drop what can span lines. Do this before cutting a text, or the cut hides where a block began."""
+    """Return the text without private keys and private blocks.
+
+    Call this before cutting a text, or the cut hides where one began.
+    """
     if "PRIVATE KEY" in text:
         text = replaced(text, blocks.key_spans(text))
     return replaced(text, blocks.private_spans(text), "") if "<" in text and ">" in text else text
@@ -83,7 +86,7 @@ def is_private_to_the_end(text: str) -> bool:
 
 
 def redacted_memory(memory: M, redactor: Redactor) -> M:
-    """The memory with every field that holds someone's words redacted."""
+    """Return the memory with every field that holds someone's words redacted."""
     clean = msgspec.structs.replace(memory, **{name: redactor.deep(getattr(memory, name)) for name in TEXT_FIELDS})
     # A subject cut from the content may end in half a secret, which no rule would know.
     if memory.subject == subject_of(memory.content):

@@ -48,7 +48,7 @@ class Rules:
 
 
 def byte_table(replacements: dict[str, str]) -> bytes:
-    """Returns a `bytes.translate` table from each of a key's characters to its value, and from others to a space."""
+    """Return a `bytes.translate` table from each of a key's characters to its value, and from others to a space."""
     table = {character: value for characters, value in replacements.items() for character in characters}
     return "".join(table.get(chr(byte), " ") for byte in range(256)).encode()
 
@@ -60,12 +60,12 @@ def positions(word: str, text: str) -> Iterator[int]:
 
 
 def matches(pattern: str, text: str) -> bool:
-    """Returns whether the text starts with the pattern."""
+    """Tell whether the text starts with the pattern."""
     return compiled(pattern).match(text) is not None
 
 
 def follows(pattern: str, text: str, position: int, reach: int = 40) -> bool:
-    """Returns whether the pattern ends at the position, having started at most `reach` characters before it."""
+    """Tell whether the pattern ends at the position, having started at most `reach` characters before it."""
     return _at_end(pattern).search(text, max(position - reach, 0), position) is not None
 
 
@@ -75,7 +75,7 @@ def _at_end(pattern: str) -> re.Pattern[str]:
 
 
 def replaced(text: str, spans: Iterable[Span], replacement: str = MARK) -> str:
-    """Returns the text with each span replaced. Spans that overlap count as one."""
+    """Return the text with each span replaced. Spans that overlap count as one."""
     kept: list[str] = []
     position = 0
     for start, end in sorted(spans):

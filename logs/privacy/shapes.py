@@ -81,7 +81,7 @@ _SHAPES = [
 
 
 def shape_after(text: str, start: int, end: int) -> tuple[Shape, int] | None:
-    """Returns the first shape that fits the name, and where its value starts."""
+    """Return the first shape that fits the name, and where its value starts."""
     written = text[start:end]
     for shape, link in _links():
         if (

@@ -32,7 +32,7 @@ def spans(text: str, lowered: str, triggers: set[str]) -> Iterator[Span]:
 
 
 def _block_scalars(text: str, trigger: str) -> Iterator[Span]:
-    """Yields each line of the block under a header such as `password: |`."""
+    """Yield each line of the block under a header such as `password: |`."""
     done = 0
     for position in positions(trigger, text):
         if position < done:
@@ -49,7 +49,7 @@ def _block_scalars(text: str, trigger: str) -> Iterator[Span]:
 
 
 def _kubernetes_secrets(text: str) -> Iterator[Span]:
-    """Yields every value under the `data` or `stringData` that follows `kind: Secret`."""
+    """Yield every value under the `data` or `stringData` that follows `kind: Secret`."""
     position = 0
     while (position := text.find("kind: Secret", position)) >= 0:
         for _ in range(_LINES_TO_DATA):
@@ -66,7 +66,7 @@ def _kubernetes_secrets(text: str) -> Iterator[Span]:
 
 
 def _indented_lines(text: str, position: int, depth: int) -> Iterator[Span]:
-    """Yields the content of each line from the position on, for as long as it is indented by more than `depth`."""
+    """Yield the content of each line from the position on, for as long as it is indented by more than `depth`."""
     while (line := compiled(_LINE).match(text, position)) and len(line["indent"]) > depth:
         yield line.span("content")
         position = line.end()

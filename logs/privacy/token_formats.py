@@ -49,7 +49,7 @@ _OTHER_FORMATS = {
 
 
 def _any_of(prefixes: str) -> str:
-    """Returns a pattern for the prefixes, grouped by their first character so that few have to be tried."""
+    """Return a pattern for the prefixes, grouped by their first character so that few have to be tried."""
     groups = groupby(sorted(prefixes.split()), key=lambda prefix: prefix[0])
     return "|".join(f"{first}(?:{'|'.join(re.escape(prefix[1:]) for prefix in group)})" for first, group in groups)
 
@@ -79,7 +79,7 @@ _UNBROKEN = b"x" * 7
 
 
 def spans(text: str, encoded: bytes) -> list[Span]:
-    """Returns the tokens in a text, given also with one byte for each character.
+    """Return the tokens in a text, given also with one byte for each character.
 
     Trying every format at every position would cost more than all other rules together, so only long words are tried.
     """
@@ -101,7 +101,7 @@ def spans(text: str, encoded: bytes) -> list[Span]:
 
 
 def _given_without_a_name(text: str, start: int, end: int) -> list[Span]:
-    """Returns the word's value if it is long and random, and stands where keys are commonly put."""
+    """Return the word's value if it is long and random, and stands where keys are commonly put."""
     match = compiled(_GENERATED).search(text, start, end)
     if match and follows(_PLACES_FOR_KEYS, text, match.start(), 60) and is_random(match[0]):
         return [match.span()]

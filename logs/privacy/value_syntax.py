@@ -27,7 +27,7 @@ class Value(NamedTuple):
 
 
 def read_value(text: str, position: int, *, is_data: bool) -> Value | None:
-    """Returns the value that starts at the position, without its quotes."""
+    """Return the value that starts at the position, without its quotes."""
     if opening := compiled(_OPENING).match(text, position):
         position = opening.end()
         if (end := _closing_quote(text, position, opening["quote"])) is not None:
@@ -53,7 +53,7 @@ def _closing_quote(text: str, start: int, quote: str) -> int | None:
 
 
 def _without_punctuation(value: str) -> str:
-    """Returns the value without the full stop or the closing brackets of what surrounds it."""
+    """Return the value without the full stop or the closing brackets of what surrounds it."""
     value = value.rstrip(".:")
     while value[-1:] in _OPENERS and _OPENERS[value[-1]] not in value:
         value = value.rstrip(value[-1])

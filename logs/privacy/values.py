@@ -62,12 +62,12 @@ ORDINARY_WORDS = frozenset(_ORDINARY_WORDS.split())
 
 
 def is_placeholder(value: str) -> bool:
-    """Returns whether the value only stands for a secret, as `$TOKEN`, `<your key>` and `****` do."""
+    """Tell whether the value only stands for a secret, as `$TOKEN`, `<your key>` and `****` do."""
     return MARK[:-1] in value or matches(_PLACEHOLDER, value[:JUDGED_CHARS])
 
 
 def is_location(value: str) -> bool:
-    """Returns whether the value is a path or an address."""
+    """Tell whether the value is a path or an address."""
     return matches(_LOCATION, value[:JUDGED_CHARS])
 
 
@@ -80,18 +80,18 @@ def is_uuid(value: str) -> bool:
 
 
 def words_of(name: str) -> list[str]:
-    """Returns the lower-case words and numbers of a name in any naming style."""
+    """Return the lower-case words and numbers of a name in any naming style."""
     return [piece.lower() for piece in compiled(_PIECE).findall(name)]
 
 
 def has_digit(value: str) -> bool:
-    """Returns whether the value has a digit outside terms such as `sha256` and `Uint8Array`."""
+    """Tell whether the value has a digit outside terms such as `sha256` and `Uint8Array`."""
     value = value[:JUDGED_CHARS]
     return matches(r"\D*+\d", value) and matches(r"\D*+\d", compiled(_TECHNICAL_TERM).sub("", value))
 
 
 def is_random(value: str, shortest: int = 16) -> bool:
-    """Returns whether the value looks generated: it changes between cases and digits too often to be words."""
+    """Tell whether the value looks generated: it changes between cases and digits too often to be words."""
     value = value[:JUDGED_CHARS]
     if len(value) < shortest or not matches(r"(?=[^A-Za-z]*+[A-Za-z])[!-~]++$", value):
         return False
@@ -105,7 +105,7 @@ def is_random(value: str, shortest: int = 16) -> bool:
 
 
 def is_sentence(value: str) -> bool:
-    """Returns whether the value reads as a label or a message, rather than as a passphrase."""
+    """Tell whether the value reads as a label or a message, rather than as a passphrase."""
     words = value[:JUDGED_CHARS].split()
     if not any(map(str.isascii, words)) and value.replace(" ", "").isalpha():
         return True
@@ -117,14 +117,14 @@ def is_sentence(value: str) -> bool:
 
 
 def is_given(value: str) -> bool:
-    """Returns whether a value is real, in a place where only a credential can stand."""
+    """Tell whether a value is real, in a place where only a credential can stand."""
     if len(value) < 3 or value.lower() in ORDINARY_WORDS or is_placeholder(value):
         return False
     return not matches(r"(?i)(?:my_?)?(?:pass(?:w(?:or)?d)?|pwd|secret|token)$", value)
 
 
 def looks_like_password(value: str) -> bool:
-    """Returns whether a value is a password or a token, in a place where a word or code could also stand."""
+    """Tell whether a value is a password or a token, in a place where a word or code could also stand."""
     value = value[:JUDGED_CHARS]
     if len(value) < 6 or " " in value or matches(_NO_PASSWORD, value) or is_placeholder(value) or is_location(value):
         return False

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from indexer.index.embedder import Embedder
-from indexer.index.vector_state import VectorState, read_state
+from indexer.index.tables import VectorState, read_vector_state
 from indexer.index.vectors import VectorFile
 from recall.search.corpus import Floats
 
@@ -21,7 +21,7 @@ class SemanticScorer:
 
     def start(self, db: Connection, text: str, seqs: NDArray[np.intp]) -> Future[Floats] | None:
         """Start to compute each memory's cosine on another thread. Return None if nothing is embedded yet."""
-        state = read_state(db)
+        state = read_vector_state(db)
         if state is None or not state.reached:
             return None
         return self._worker.submit(self._cosines, state, text, seqs)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from logs.db.connection import snapshot
+from logs.db.connection import close_idle_readers, snapshot
 from logs.errors import BadInput, NotAllowed
 from logs.inbox.pending import InboxView
 from logs.paths import expanded
@@ -71,8 +71,7 @@ class Caller:
             searcher, self._searcher = self._searcher, None
         if searcher:
             searcher.close()
-        while self.store.spare_readers:
-            self.store.spare_readers.pop().close()
+        close_idle_readers(self.store)
 
     def scope(self, project: str | None) -> str | None:
         """Return the project that a `project` argument names, or None if it asks for all of them."""

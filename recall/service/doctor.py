@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from indexer.index import manifest
 from indexer.index.part import Part
-from indexer.index.vector_state import embedded_seqs, read_state
+from indexer.index.tables import embedded_seqs, live_parts, read_vector_state
 from indexer.index.vectors import VectorFile
 from indexer.transcripts import roots
 from leader.stamp import holder
@@ -107,12 +107,12 @@ def _database_problems(store: Store, db: Connection) -> Iterator[Problem]:
 
 def _index_problems(store: Store, db: Connection) -> Iterator[Problem]:
     rebuild = f"{_INDEX} --rebuild"
-    for entry in manifest.entries(db):
+    for entry in live_parts(db):
         span = f"memories {entry.first} to {entry.last}"
         if not manifest.is_readable(store.index, entry):
             # The leader may have merged the part away since the snapshot began.
             with snapshot(store) as later:
-                if entry in manifest.entries(later):
+                if entry in live_parts(later):
                     yield Problem(f"the index of {span} is missing or damaged", rebuild)
             continue
         part = Part(store.index, entry)
@@ -121,7 +121,7 @@ def _index_problems(store: Store, db: Connection) -> Iterator[Problem]:
         stored = integrity.stored_seqs(db, entry.first, entry.last)
         if (indexed ^ stored) - integrity.stale_seqs(db, entry.first, entry.last):
             yield Problem(f"the index of {span} disagrees with the database", rebuild)
-    if (state := read_state(db)) and VectorFile(store.index, state).first_unsound(embedded_seqs(db, state)):
+    if (state := read_vector_state(db)) and VectorFile(store.index, state).first_damaged(embedded_seqs(db, state)):
         yield Problem("some vectors are missing or damaged", f"{_INDEX} --embed")
 
 

@@ -63,7 +63,7 @@ class ForgetPlan(Struct):
 
     @property
     def fingerprint(self) -> str:
-        """A digest that changes if the plan does, or if one of its notes is corrected or added to."""
+        """Return a digest that changes if the plan does, or if one of its notes is corrected or added to."""
         memories = [(memory.id, memory.state, memory.superseded_by) for memory in self.memories]
         return hashlib.sha256(ascii((sorted(memories), self.labels, self.files)).encode()).hexdigest()[:16]
 
@@ -75,7 +75,7 @@ class Forgotten(Struct):
 
 
 def read_new_conversation(caller: Caller) -> str | None:
-    """Have the transcripts on disk read, so that conditions cover them. Returns a warning if that fails."""
+    """Have the transcripts on disk read, so that conditions cover them. Return a warning if that fails."""
     try:
         with leader_present(caller.store) as leader:
             leader.read_sources(patient=False)

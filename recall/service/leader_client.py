@@ -1,4 +1,4 @@
-"""Standing for leader, and waiting for a leader's result."""
+"""Takes part in the election of a leader, and waits for the leader's result of a request."""
 
 import os
 import threading
@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING
 
+from indexer.runtime import lane_names
 from indexer.transcripts import roots
 from leader import members
 from leader.stamp import Mode, holder
@@ -43,6 +44,7 @@ def enrol(store: Store, mode: Mode, project: str = "") -> None:
 
 
 def candidate(store: Store, mode: Mode) -> "Candidate":
+    """Return this process's candidate, which starts a leader as a child whenever nobody leads."""
     from indexer.lead import child_command
     from leader.candidate import Candidate
 
@@ -52,7 +54,7 @@ def candidate(store: Store, mode: Mode) -> "Candidate":
 def await_result(
     store: Store, request_id: str, seconds: float, meanwhile: Callable[[], None] | None = None
 ) -> Result | None:
-    """None if no leader has answered in time. The request stays queued."""
+    """Return a request's result, or None if no leader has answered in time. The request then stays queued."""
     began = time.monotonic()
     doorbell.ring(store)
     while True:
@@ -106,10 +108,10 @@ _candidacies: dict[tuple[int, str], _SharedCandidacy] = {}
 def leader_present(store: Store) -> Iterator["LeaderClient"]:
     """Make sure that there is a leader until the block ends, by starting one whenever nobody leads."""
     candidacy = _candidacies.setdefault((os.getpid(), os.path.realpath(store.home)), _SharedCandidacy())
-    standing = candidacy.acquire(store)
+    own_candidate = candidacy.acquire(store)
     try:
         _await_handover(store)
-        yield LeaderClient(store, standing)
+        yield LeaderClient(store, own_candidate)
     finally:
         candidacy.release(store)
 
@@ -137,9 +139,11 @@ def commit_acknowledged(store: Store) -> None:
 
 
 class LeaderClient:
-    def __init__(self, store: Store, standing: "Candidate") -> None:
-        self._store, self._standing = store, standing
-        self._well_at = time.monotonic()
+    """Sends requests to the leader, and waits for their results."""
+
+    def __init__(self, store: Store, own_candidate: "Candidate") -> None:
+        self._store, self._candidate = store, own_candidate
+        self._last_healthy = time.monotonic()
 
     def ask(self, request: Request, meanwhile: Callable[[], None] = lambda: None, *, patient: bool = True) -> Result:
         """Wait as long as the leader makes progress and, if `patient`, for a stalled one to be replaced.
@@ -159,19 +163,20 @@ class LeaderClient:
     def read_sources(self, *, patient: bool = True) -> None:
         """Return once the transcripts and memory files on disk are stored. Other lanes' failures do not count."""
         failures = self.ask(CatchUp(), patient=patient).get("failures", {})
-        if cause := failures.get("transcripts") or failures.get("memory files"):
+        if cause := failures.get(lane_names.TRANSCRIPTS) or failures.get(lane_names.MEMORY_FILES):
             raise RecallError(cause)
 
     def _check_leader(self, patience: float) -> None:
-        if self._standing.refusal:
-            raise RecallError(self._standing.refusal)
-        current, troubled_for = holder(self._store.home), time.monotonic() - self._well_at
+        """Raise if no leader can start, or if the leader has been stalled or failing for too long."""
+        if self._candidate.refusal:
+            raise RecallError(self._candidate.refusal)
+        current, unhealthy_seconds = holder(self._store.home), time.monotonic() - self._last_healthy
         if current and current.state == "stalled":
-            if troubled_for > patience:
+            if unhealthy_seconds > patience:
                 raise RecallError(f"leader {current.stamp.pid} is stalled ({current.stall}): resume or end it")
         # Every request passes the inbox lane. A request that needs another lane is told of its failure.
-        elif current and (failure := current.failures.get("inbox")):
-            if troubled_for > TIMINGS.failure_patience:
+        elif current and (failure := current.failures.get(lane_names.INBOX)):
+            if unhealthy_seconds > TIMINGS.failure_patience:
                 raise RecallError(failure)
         else:
-            self._well_at = time.monotonic()
+            self._last_healthy = time.monotonic()

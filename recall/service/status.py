@@ -6,8 +6,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from indexer.index import manifest
-from indexer.index.vector_state import count_unembedded
+from indexer.index.tables import count_unembedded, last_indexed_seq, live_parts
 from indexer.transcripts import roots
 from leader import members
 from leader.stamp import Holder, Mode, holder
@@ -128,7 +127,7 @@ def get_status(caller: Caller) -> Status:
 
 def source_statuses(store: Store, db: Connection, unreadable: list[OSError] | None = None) -> list[SourceStatus]:
     """Count the transcripts in every known folder. Errors in listing a folder are added to `unreadable`."""
-    seen, set_aside = processed_log.all_seen(db), processed_log.set_aside(db)
+    seen, set_aside = processed_log.file_states(db), processed_log.set_aside(db)
     sources = []
     for root in sorted({*roots.own_roots(), *roots.registered(store)}):
         transcripts = list(roots.transcripts(root, unreadable))
@@ -177,6 +176,6 @@ def _leader_status(leader: Holder) -> LeaderStatus:
 
 def _count_unindexed(store: Store, db: Connection) -> int:
     """Count the memories that come after the index's last part, or whose part is missing."""
-    gaps = [(part.first, part.last) for part in manifest.entries(db) if not (store.index / part.name).is_dir()]
-    gaps.append((manifest.high_water(db) + 1, memory_log.last_seq(db)))
+    gaps = [(part.first, part.last) for part in live_parts(db) if not (store.index / part.name).is_dir()]
+    gaps.append((last_indexed_seq(db) + 1, memory_log.last_seq(db)))
     return sum(counts.between(db, first, last) for first, last in gaps)

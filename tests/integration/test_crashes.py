@@ -19,14 +19,14 @@ TABLES = {
     "tombstones": "id",
 }
 POINTS = {
-    "reading": ("indexer.transcripts.ingest:Harvest.read", "after", 2),
+    "reading": ("indexer.transcripts.ingest:TranscriptSlice.read", "after", 2),
     "before the offset": ("logs.db.processed_log:record", "before", 2),
     "after a backfill commit": ("indexer.transcripts.jobs:TranscriptJob._commit", "after", 1),
     "inside an inbox commit": ("logs.db.receipts:issue", "before", 2),
     "before inbox files are removed": ("logs.db.connection:Writer.transaction", "before", 3),
     "after an inbox step": ("indexer.runtime.inbox:InboxJob.step", "after", 1),
     "writing an index part": ("indexer.index.codec:ArrayWriter._flush_segment", "after", 1),
-    "inside an index commit": ("indexer.index.manifest:replace", "after", 1),
+    "inside an index commit": ("indexer.index.tables:replace_parts", "after", 1),
     "inside the migration": ("logs.db.connection:current_epoch", "before", 1),
     "inside an erase": ("indexer.privacy.erasure:erase", "after", 1),
     "before the sweep": ("logs.db.connection:Writer.clear_remains", "before", 1),
@@ -99,7 +99,9 @@ def test_kills_at_random_moments_change_nothing(home, rerun, seed):
 
 
 def test_a_kill_during_a_merge_loses_nothing(home):
-    window = home.window(env=home.fault("indexer.index.manifest:replace", when="after", containing="first=1, last=5"))
+    window = home.window(
+        env=home.fault("indexer.index.tables:replace_parts", when="after", containing="first=1, last=5")
+    )
     for number in range(5):
         window.save(f"ledger fact n{number}")
         home.run("index")
@@ -128,7 +130,9 @@ def test_a_line_that_keeps_failing_is_set_aside_and_named_and_the_rest_is_read(h
     home.transcript().prompt("the healthy session")
     poison = home.transcript().prompt("said earlier").prompt("poisonous line").reply("said later")
     window = home.window(
-        env=home.fault("indexer.transcripts.ingest:Harvest._take", action, times=99, containing="poisonous")
+        env=home.fault(
+            "indexer.transcripts.ingest:TranscriptSlice._add_event", action, times=99, containing="poisonous"
+        )
     )
     (problem,) = wait_until(
         lambda: [p for p in window.call("recall_status")["problems"] if "set aside" in p["problem"]], seconds

@@ -12,7 +12,7 @@ from tests.support.transcript import Transcript
 def test_a_second_index_opens_no_transcript(home):
     home.transcript().prompt("one")
     assert home.json("index")["added"] == 1
-    assert home.json("index", env=home.fault("indexer.transcripts.ingest:Harvest.read"))["added"] == 0
+    assert home.json("index", env=home.fault("indexer.transcripts.ingest:TranscriptSlice.read"))["added"] == 0
     assert home.faults_fired() == 0
 
 

@@ -1,7 +1,7 @@
 """Reads transcripts into a store as the leader does, in the test's process."""
 
 from indexer.transcripts import roots
-from indexer.transcripts.ingest import Harvest
+from indexer.transcripts.ingest import TranscriptSlice
 from logs.db import processed_log
 from logs.db.connection import Writer
 from logs.privacy.policy import Policy
@@ -18,13 +18,13 @@ class Ingest:
         while True:
             with self.writer.transaction() as db:
                 self.progress, extractor = processed_log.progress_of(db, str(path))
-                harvest = Harvest(
+                read_slice = TranscriptSlice(
                     roots.transcript_at(str(path), client), self.progress, self.policy, lambda position: None
                 )
-                harvest.read(processed_log.all_seen(db).get(str(path)), extractor, ())
-                harvest.commit(db, [])
-                self.bytes_read = harvest.bytes_read
-            if harvest.at_end:
+                read_slice.read(processed_log.file_states(db).get(str(path)), extractor, ())
+                read_slice.commit(db, [])
+                self.bytes_read = read_slice.bytes_read
+            if read_slice.at_end:
                 return self.rows("SELECT kind, content FROM memories ORDER BY seq")
 
     def rows(self, query):

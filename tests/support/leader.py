@@ -15,7 +15,7 @@ class SteppedLane:
     def __init__(self, step):
         self.step = step
 
-    def run_through(self):
+    def run_and_wait(self):
         while self.step():
             pass
 
@@ -39,7 +39,7 @@ class SteppedLeader:
 
     def run(self, *lanes):
         for name in lanes:
-            self.context.lanes[name].run_through()
+            self.context.lanes[name].run_and_wait()
             self.context.watchdog.busy.discard(name)
 
     def commit(self):

@@ -185,11 +185,11 @@ def test_a_buffer_may_have_any_name_but_only_one_topic_and_a_notes_size(local):
 def test_an_unfinished_task_does_not_expire(local):
     envelope = queue.Envelope(1, "task", "", queue.tag_of(CatchUp), msgspec.Raw(b"{}"))
     with local.leader.context.db.transaction() as db:
-        receipts.issue(db, "task", {}, envelope)
+        receipts.issue(db, "task", {}, msgspec.json.encode(envelope))
         receipts.issue(db, "done", {})
         db.execute("UPDATE receipts SET at = '2020'")
         receipts.expire(db)
-        assert [task.id for task in receipts.unfinished_tasks(db)] == ["task"] and not receipts.exists(db, "done")
+        assert receipts.unfinished_tasks(db) == [msgspec.json.encode(envelope)] and not receipts.exists(db, "done")
 
 
 def test_any_memory_is_cut_to_a_budget_in_bytes_on_request(local):

@@ -1,4 +1,4 @@
-"""Claude Code, versions 1.0 to 2.1. The format is internal, so unknown types and fields are ignored."""
+"""Reads the transcripts of Claude Code 1.0 to 2.1. The format is internal, so unknown types and fields are ignored."""
 
 import os
 import re
@@ -12,12 +12,12 @@ from indexer.transcripts.events import (
     EMPTY,
     INJECTED,
     TOOL_OUTPUT,
-    Context,
     Edited,
     Event,
+    JsonObject,
     Looked,
     Ran,
-    Record,
+    ReadingContext,
     Said,
     Saved,
     Skipped,
@@ -75,7 +75,7 @@ class ClaudeCode:
     def root(self) -> Path:
         return config_folder() / "projects"
 
-    def is_secondary(self, path: Path, head: list[Record]) -> bool:
+    def is_secondary(self, path: Path, head: list[JsonObject]) -> bool:
         if path.name.startswith("agent-") or any("forkedFrom" in record for record in head):
             return True
         # `--fork-session` leaves no mark, but queues its prompt later than the history that follows it.
@@ -83,7 +83,7 @@ class ClaudeCode:
         said = next((str(r.get("timestamp")) for r in head if r.get("type") == "user"), "")
         return said < queued
 
-    def events(self, record: Record, context: Context) -> Iterator[Event]:
+    def events(self, record: JsonObject, context: ReadingContext) -> Iterator[Event]:
         kind = record.get("type")
         if kind in _TITLES:
             if "cwd" in context.labels:
@@ -116,7 +116,7 @@ class ClaudeCode:
             yield BOOKKEEPING
 
 
-def _where(record: Record, context: Context) -> Where:
+def _where(record: JsonObject, context: ReadingContext) -> Where:
     state = context.state
     if record.get("cwd"):
         context.set_label("cwd", str(record["cwd"]))
@@ -128,20 +128,20 @@ def _where(record: Record, context: Context) -> Where:
     return Where(session_id, thread, context.labels.get("cwd", ""), branch, state.get("timestamp", ""))
 
 
-def _title(record: Record, where: Where) -> Titled:
+def _title(record: JsonObject, where: Where) -> Titled:
     return Titled(where, record[_TITLES[record["type"]]], record["type"] == "custom-title")
 
 
-def _key(record: Record, where: Where, context: Context) -> str:
+def _key(record: JsonObject, where: Where, context: ReadingContext) -> str:
     return str(record.get("uuid") or f"{where.session_id} {where.thread} {context.offset}")
 
 
-def _blocks(record: Record) -> list[Record]:
+def _blocks(record: JsonObject) -> list[JsonObject]:
     content = record["message"]["content"]
     return [{"type": "text", "text": content}] if isinstance(content, str) else list(content)
 
 
-def _user(record: Record, where: Where, context: Context) -> Iterator[Event]:
+def _user(record: JsonObject, where: Where, context: ReadingContext) -> Iterator[Event]:
     blocks = _blocks(record)
     results = [block for block in blocks if block.get("type") == "tool_result"]
     for block in results:
@@ -161,7 +161,7 @@ def _user(record: Record, where: Where, context: Context) -> Iterator[Event]:
         yield _typed(text, record, where, key, context)
 
 
-def _typed(raw: str, record: Record, where: Where, key: str, context: Context) -> Event:
+def _typed(raw: str, record: JsonObject, where: Where, key: str, context: ReadingContext) -> Event:
     text = without_elements(raw, _INJECTED_ELEMENTS)
     opening = text.lstrip()
     if opening.startswith("<task-notification>"):
@@ -188,12 +188,15 @@ def _summary(text: str) -> str:
 
 
 def _report(text: str, where: Where) -> Event:
-    """A report stands in the subagent's file and in its parent's, with no id in common: its text is its key."""
+    """Return a subagent's report as a message.
+
+    The report is in the subagent's file and in its parent's, with no id in common, so its text is its key.
+    """
     text = trimmed(text)
     return Said(where, f"report {where.cwd} {text.strip()}", "reply", text) if text else EMPTY
 
 
-def _assistant(record: Record, where: Where, context: Context) -> Iterator[Event]:
+def _assistant(record: JsonObject, where: Where, context: ReadingContext) -> Iterator[Event]:
     if record.get("isApiErrorMessage") or record["message"].get("model") == "<synthetic>":
         yield Skipped("an API error")
         return
@@ -210,7 +213,7 @@ def _assistant(record: Record, where: Where, context: Context) -> Iterator[Event
             yield from _call(block, record, key, where, context)
 
 
-def _call(block: Record, record: Record, key: str, where: Where, context: Context) -> Iterator[Event]:
+def _call(block: JsonObject, record: JsonObject, key: str, where: Where, context: ReadingContext) -> Iterator[Event]:
     name, arguments = block["name"], block.get("input") or {}
     if name in _AWAITED or own_output.is_save(name):
         context.await_result(block["id"], record)
@@ -224,7 +227,7 @@ def _call(block: Record, record: Record, key: str, where: Where, context: Contex
         yield Looked(where, path)
 
 
-def _result(block: Record, record: Record, where: Where, context: Context) -> Iterator[Event]:
+def _result(block: JsonObject, record: JsonObject, where: Where, context: ReadingContext) -> Iterator[Event]:
     call_id = block["tool_use_id"]
     calls = [
         (f"{_key(line, where, context)} {number}", call)
@@ -264,7 +267,7 @@ def _result(block: Record, record: Record, where: Where, context: Context) -> It
         yield TOOL_OUTPUT
 
 
-def _edit(name: str, path: str, arguments: Record, where: Where, key: str) -> Edited:
+def _edit(name: str, path: str, arguments: JsonObject, where: Where, key: str) -> Edited:
     edits = arguments.get("edits") or [arguments]
     text = "\n".join(edit.get("new_string") or edit.get("content") or edit.get("new_source") or "" for edit in edits)
     if not text and (removed := arguments.get("old_string")):

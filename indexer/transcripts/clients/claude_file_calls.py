@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from indexer.transcripts.events import GLANCE, UNRECORDED_LOAD, Context, FileCall, Record, Where
+from indexer.transcripts.events import GLANCE, UNRECORDED_LOAD, FileCall, JsonObject, ReadingContext, Where
 
 ATTACHMENTS = ("instructions", "file", "edited_text_file", "nested_memory", "relevant_memories")
 
@@ -14,7 +14,7 @@ _CUT_SHORT = "\n> WARNING: "
 
 
 def answered(
-    call: Record, path: str, output: str, record: Record, where: Where, key: str, context: Context
+    call: JsonObject, path: str, output: str, record: JsonObject, where: Where, key: str, context: ReadingContext
 ) -> FileCall:
     result = record.get("toolUseResult")
     if result is None and output.startswith("File created successfully"):
@@ -24,7 +24,7 @@ def answered(
     return FileCall(where, key, call["name"], path, call.get("input") or {}, result, shown, is_copy)
 
 
-def attached(attachment: Record, where: Where, key: str) -> Iterator[FileCall]:
+def attached(attachment: JsonObject, where: Where, key: str) -> Iterator[FileCall]:
     kind = attachment["type"]
     if kind == "edited_text_file":
         shown = _LINE_NUMBER.sub("", attachment.get("snippet") or "")
@@ -44,13 +44,16 @@ def glance(where: Where, key: str, naming: object) -> Iterator[FileCall]:
         yield FileCall(where, key, GLANCE, naming, {}, None)
 
 
-def note_opening(record: Record, context: Context) -> None:
-    """A fork queues its first prompt ahead of the history that it copied, but with a later time."""
+def note_opening(record: JsonObject, context: ReadingContext) -> None:
+    """Note when the session began, so that history that a fork copied can be told from its own.
+
+    A fork queues its first prompt ahead of the history that it copied, but with a later time.
+    """
     if record.get("type") == "queue-operation" and "timestamp" not in context.state:
         context.state.setdefault("opened", str(record.get("timestamp") or ""))
 
 
-def unrecorded_load(record: Record, where: Where, context: Context) -> Iterator[FileCall]:
+def unrecorded_load(record: JsonObject, where: Where, context: ReadingContext) -> Iterator[FileCall]:
     if "begun" not in context.state or record.get("isCompactSummary"):
         context.state["begun"] = True
         version = tuple(map(int, re.findall(r"\d{1,9}", str(record.get("version")))))

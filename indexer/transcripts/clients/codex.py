@@ -1,4 +1,4 @@
-"""The Codex CLI. Messages are read from `response_item` lines; `event_msg` lines repeat them."""
+"""Reads the Codex CLI's transcripts. Messages come from `response_item` lines, which `event_msg` lines only repeat."""
 
 import json
 import os
@@ -12,11 +12,11 @@ from indexer.transcripts.events import (
     BOOKKEEPING,
     INJECTED,
     TOOL_OUTPUT,
-    Context,
     Edited,
     Event,
+    JsonObject,
     Ran,
-    Record,
+    ReadingContext,
     Said,
     Saved,
     Skipped,
@@ -49,11 +49,11 @@ class Codex:
     def root(self) -> Path:
         return home_folder() / "sessions"
 
-    def is_secondary(self, path: Path, head: list[Record]) -> bool:
+    def is_secondary(self, path: Path, head: list[JsonObject]) -> bool:
         meta = head[0].get("payload") if head else None
         return isinstance(meta, dict) and bool(meta.get("forked_from_id") or meta.get("parent_thread_id"))
 
-    def events(self, record: Record, context: Context) -> Iterator[Event]:
+    def events(self, record: JsonObject, context: ReadingContext) -> Iterator[Event]:
         kind, payload, state = record.get("type"), record.get("payload") or {}, context.state
         if kind == "session_meta":
             _begin(payload, context)
@@ -80,8 +80,8 @@ class Codex:
             yield BOOKKEEPING
 
 
-def _begin(meta: Record, context: Context) -> None:
-    """A fork replays its parent's `session_meta` after its own."""
+def _begin(meta: JsonObject, context: ReadingContext) -> None:
+    """Take the session's identity from its first `session_meta`. A fork replays its parent's after its own."""
     state = context.state
     state["origin"] = str(meta["id"])
     if "session" in state:
@@ -94,7 +94,7 @@ def _begin(meta: Record, context: Context) -> None:
         context.set_label("branch", str(branch))
 
 
-def _item(record: Record, item: Record, where: Where, turn: str, context: Context) -> Iterator[Event]:
+def _item(record: JsonObject, item: JsonObject, where: Where, turn: str, context: ReadingContext) -> Iterator[Event]:
     kind = item.get("type")
     if kind == "message" and item["role"] == "assistant":
         text = text_of(item["content"])
@@ -114,21 +114,21 @@ def _item(record: Record, item: Record, where: Where, turn: str, context: Contex
         yield BOOKKEEPING
 
 
-def _prompt(message: Record, where: Where, turn: str) -> Event:
+def _prompt(message: JsonObject, where: Where, turn: str) -> Event:
     blocks = message["content"]
     kinds = (message.get("internal_chat_message_metadata_passthrough") or {}).get("content_item_kinds")
     if kinds and len(kinds) == len(blocks):
         blocks = [block for block, kind in zip(blocks, kinds, strict=True) if kind in ("user.text", "unknown")]
     text = text_of([block for block in blocks if not _INJECTED.match(block.get("text", ""))])
     typed = text
-    if text.startswith("# Context from my IDE setup"):
+    if text.startswith("# ReadingContext from my IDE setup"):
         text = text.partition("## My request for Codex:")[2]
         typed = trimmed(text.removeprefix(" "))
     # Stored ids come from the untrimmed text.
     return Said(where, f"{turn} prompt {text}", "prompt", typed) if text else INJECTED
 
 
-def _result(item: Record, where: Where, turn: str, context: Context) -> Iterator[Event]:
+def _result(item: JsonObject, where: Where, turn: str, context: ReadingContext) -> Iterator[Event]:
     offset, lines = context.take_call(item["call_id"])
     if not lines:
         yield TOOL_OUTPUT
@@ -155,12 +155,12 @@ def _result(item: Record, where: Where, turn: str, context: Context) -> Iterator
         yield TOOL_OUTPUT
 
 
-def _arguments(call: Record) -> Record:
-    arguments: Record = call.get("action") or json.loads(call["arguments"])
+def _arguments(call: JsonObject) -> JsonObject:
+    arguments: JsonObject = call.get("action") or json.loads(call["arguments"])
     return arguments
 
 
-def _command(call: Record) -> str:
+def _command(call: JsonObject) -> str:
     arguments = _arguments(call)
     command = arguments.get("cmd") or arguments["command"]
     if isinstance(command, str):
@@ -169,7 +169,7 @@ def _command(call: Record) -> str:
 
 
 def _outcome(text: str) -> tuple[str, str, bool]:
-    """The client's header, the tool's own output, and whether it failed."""
+    """Split a tool's result into the client's header, the tool's own output, and whether it failed."""
     if text.startswith('{"output"'):
         wrapped = json.loads(text)
         return "", wrapped["output"], bool(wrapped.get("metadata", {}).get("exit_code"))
