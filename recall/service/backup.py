@@ -1,14 +1,12 @@
 """Copies the database. The copy is consistent even while a leader writes."""
 
-import os
-import tempfile
 from pathlib import Path
 
 from msgspec import Struct
 
 from logs.db import integrity
 from logs.db.connection import snapshot
-from logs.durable import sync_folder
+from logs.durable import atomic_file
 from logs.errors import BadInput
 from recall.service import leader_client
 from recall.service.caller import Caller
@@ -31,12 +29,6 @@ def back_up(caller: Caller, target: Path, *, overwrite: bool) -> Backup:
     leader_client.commit_acknowledged(store)
     if not store.database.exists():
         raise BadInput(f"there is nothing to back up in {store.home}")
-    with tempfile.TemporaryDirectory(dir=target.parent) as folder, snapshot(store) as db:
-        draft = Path(folder, "recall.db")
-        draft.touch(0o600)
-        count = integrity.copy_to(db, draft)
-        with draft.open("r+b") as file:
-            os.fsync(file.fileno())
-        draft.replace(target)
-    sync_folder(target.parent)
+    with atomic_file(target) as empty_file, snapshot(store) as db:
+        count = integrity.copy_to(db, Path(empty_file.name))
     return Backup(str(target), count)
