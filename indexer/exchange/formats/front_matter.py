@@ -21,6 +21,8 @@ _COMMENT = re.compile(r"(?:^|[ \t])#(?!\S).*")
 _ANCHOR = re.compile(r"[:-][ \t]++&([\w-]++)")
 # Quotes, collections, blocks of text and standard tags: whoever starts a value so is usually writing YAML.
 _YAML_STARTS = ('"', "'", "[", "{", "|", ">", "!!")
+# Most values are only words, which are certainly YAML and need no trial parse.
+_PLAIN_WORDS = re.compile(r"\w[\w ./-]*+\n?", re.ASCII)
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _NULLS = ("", "~", "null", "Null", "NULL")
 _MAX_DEPTH = 20
@@ -68,6 +70,8 @@ def _item_as_yaml(item: re.Match[str], aliases: set[str]) -> str:
 
 def _is_yaml(value: str, *, is_text: bool) -> bool:
     """Tell whether a value can be left to YAML as it stands."""
+    if _PLAIN_WORDS.fullmatch(value):
+        return True
     # YAML would take these for a comment, an anchor or a tag, and silently drop them from the text.
     if is_text and not value.startswith(_YAML_STARTS) and re.search(r"^[&!]|(?<!\S)#\S", value):
         return False
