@@ -104,7 +104,7 @@ def get_memory(caller: Caller, arguments: GetArguments) -> MemoryDetail:
         parents=memory.parents,
         sources=memory.sources,
         details=memory.details,
-        state=memory.state if memory.seq else "queued",
+        state=_shown_state(memory),
         history=page.history if memory.version else None,
         next_cursor=page.next_cursor,
         related=[RelatedNote(note.id, note.subject) for note in related],
@@ -127,6 +127,13 @@ def display_text(view: ReadView, memory: Memory) -> str:
     if following and following.kind == "reply":
         text += f"\n\n## Output\n\n{following.content}"
     return text
+
+
+def _shown_state(memory: Memory) -> State | Literal["queued"]:
+    if not memory.seq:
+        return "queued"
+    # msgspec recognises a default by identity, so the database's own copy of "current" would appear in the JSON.
+    return "current" if memory.state == "current" else memory.state
 
 
 def _related_notes(view: ReadView, memory: Memory) -> list[Memory]:

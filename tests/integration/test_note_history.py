@@ -50,3 +50,9 @@ def test_a_topics_history_ends_with_the_note_that_it_replaced(local):
     second = local.save("And port 443", topic="ports").id
     assert history(local, second) == [first, plain]
     assert forgotten_with(local, second) == {first, plain}
+
+
+def test_the_json_states_a_state_only_if_it_is_not_current(local):
+    first, second = corrections(local, 2)
+    queued = local.queue("Refunds take a week").id
+    assert [local.get(key).get("state") for key in (first, second, queued)] == ["superseded", None, "queued"]
