@@ -16,8 +16,6 @@ from recall.service.confinement import visible_part
 
 A = TypeVar("A")
 
-_RESTART = "local-recall was upgraded or removed while this window was open: restart this window"
-
 log = logging.getLogger(__name__)
 
 
@@ -115,8 +113,11 @@ def failure_message(caller: Caller, name: str, error: Exception) -> str:
     if not isinstance(error, RecallError):
         log.error("%s failed: %s", name, describe(error))
         # Search is imported at its first use. After an upgrade, its new modules meet this process's old ones.
-        if isinstance(error, ImportError) or _installation() != _INSTALLATION_AT_START:
-            return _RESTART
+        if _installation() != _INSTALLATION_AT_START:
+            return "local-recall was upgraded or removed while this window was open: restart this window"
+        if isinstance(error, ImportError):
+            module = error.name or "one of its modules"
+            return f"local-recall cannot import {module}: restart this window, and if that fails, install it again"
     return visible_part(caller, describe(error))
 
 
