@@ -47,7 +47,6 @@ _DEFINING_MODULES = (
 )
 
 if TYPE_CHECKING:
-    from logs.db.problems import Problem
     from logs.errors import (
         BadInput,
         Closed,
@@ -58,6 +57,7 @@ if TYPE_CHECKING:
         StoreDamaged,
         StoreUnavailable,
     )
+    from logs.problem import Problem
     from recall.api import Recall
     from recall.service.forget import Forgotten
     from recall.service.indexing import IndexResult

@@ -14,9 +14,9 @@ from indexer.runtime import lane_names
 from indexer.runtime.feature import LeaderContext
 from logs.db import problems
 from logs.db.connection import snapshot
-from logs.db.problems import Problem
 from logs.errors import BadInput
 from logs.privacy.policy import Policy
+from logs.problem import Problem
 from logs.signature import file_signature
 
 _CPU_SHARE = 0.001

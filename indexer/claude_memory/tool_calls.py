@@ -12,7 +12,7 @@ from indexer.claude_memory.timeline import FileVersion
 from indexer.claude_memory.tracked_file import TrackedFile
 from indexer.privacy import erasure
 from indexer.runtime.feature import LeaderContext
-from indexer.transcripts.events import GLANCE, UNRECORDED_LOAD, FileCall
+from indexer.transcripts.events import POSSIBLE_READ, UNRECORDED_LOAD, FileCall
 from logs import clock
 from logs.db import memory_log, selection
 from logs.errors import BadInput, describe
@@ -25,14 +25,14 @@ log = logging.getLogger(__name__)
 
 def observe(leader: LeaderContext, db: Connection, call: FileCall, project: str) -> None:
     """Record what one tool call read from or wrote to a memory file. Any other call is ignored."""
-    if call.tool not in (GLANCE, UNRECORDED_LOAD) and not call.path.endswith(".md"):
+    if call.tool not in (POSSIBLE_READ, UNRECORDED_LOAD) and not call.path.endswith(".md"):
         return
     policy = leader.policy()
     # This runs in the transcript's transaction, which one odd call must not block for ever.
     try:
         if call.tool == UNRECORDED_LOAD:
             reads.record_possible_read(db, _empty_version(call, policy, project), reads.ANY_INDEX)
-        elif call.tool == GLANCE:
+        elif call.tool == POSSIBLE_READ:
             if _may_show_memory_file(leader, call, project):
                 reads.record_possible_read(db, _empty_version(call, policy, project), reads.ANY_FILE)
         else:

@@ -12,11 +12,11 @@ from indexer.runtime.feature import LeaderContext
 from logs import clock
 from logs.db import memory_log, problems
 from logs.db.connection import snapshot
-from logs.db.problems import Problem
 from logs.inbox.pending import InboxView
 from logs.inbox.requests import Result
 from logs.memory import Memory
 from logs.privacy.redaction import Redactor
+from logs.problem import Problem
 from logs.settings import Distill
 from logs.view import ReadView
 

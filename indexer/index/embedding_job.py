@@ -20,8 +20,8 @@ from indexer.runtime import lane_names
 from indexer.runtime.feature import LeaderContext
 from logs.db import memory_log, problems
 from logs.db.connection import snapshot
-from logs.db.problems import Problem
 from logs.memory import Memory
+from logs.problem import Problem
 from logs.signature import FileSignature, file_signature
 
 _BATCH = 64

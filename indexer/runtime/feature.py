@@ -12,12 +12,12 @@ from leader.timings import TIMINGS, Timings
 from leader.watchdog import Watchdog
 from logs.db import problems
 from logs.db.connection import Writer, snapshot
-from logs.db.problems import Problem
 from logs.errors import BadInput
 from logs.inbox.requests import Request, Result
 from logs.memory import Memory
 from logs.privacy.policy import Policy
 from logs.privacy.redaction import Redactor
+from logs.problem import Problem
 from logs.settings import Settings, load_settings
 from logs.signature import file_signature
 from logs.store import Store

@@ -17,13 +17,13 @@ from indexer.runtime.feature import LeaderContext
 from indexer.runtime.lane import FATAL
 from logs.db import problems, receipts
 from logs.db.connection import is_storage_fault, savepoint, snapshot
-from logs.db.problems import Problem
 from logs.durable import sync_folder
 from logs.errors import BadInput, NewerFormat, StoreUnavailable, describe
 from logs.inbox import queue
 from logs.inbox.queue import Envelope
 from logs.inbox.requests import Request, Result
 from logs.privacy import leftovers
+from logs.problem import Problem
 
 _BATCH = 200
 _BATCH_SECONDS = 1

@@ -15,10 +15,10 @@ from indexer.sharing.requests import TrustFolder, UntrustFolders
 from indexer.sharing.tables import SharedFolder
 from logs.db import memory_log, problems, shared_notes, tombstones
 from logs.db.connection import snapshot
-from logs.db.problems import Problem
 from logs.errors import BadInput
 from logs.inbox.requests import AwaitErasure, Result
 from logs.memory import Memory
+from logs.problem import Problem
 
 if TYPE_CHECKING:
     from indexer.sharing.sync import FolderSync

@@ -77,7 +77,7 @@ class Saved(NamedTuple):
 class FileCall(NamedTuple):
     """A successful Read, Write or Edit, whole and not yet redacted, for features that follow a file.
 
-    What the client showed of its own accord counts as a Read. `tool` can also be `GLANCE` or `UNRECORDED_LOAD`.
+    What the client showed of its own accord counts as a Read. `tool` can also be `POSSIBLE_READ` or `UNRECORDED_LOAD`.
     """
 
     where: Where
@@ -93,7 +93,7 @@ class FileCall(NamedTuple):
     """Whether this is known to be history that a fork took over."""
 
 
-GLANCE = "glance"
+POSSIBLE_READ = "glance"
 """A command or search that may have shown any part of some Markdown file. `path` is its whole text."""
 UNRECORDED_LOAD = "unrecorded load"
 """A context began in a client that does not record which instruction files it loaded."""
@@ -152,7 +152,7 @@ class ReadingContext:
             del calls[next(iter(calls))]
 
     def take_call(self, call_id: str) -> tuple[int, list[JsonObject]]:
-        """Return the offset and records of the line that made a call, reading it again if it was in an earlier slice."""
+        """Return the offset and records of the line that made a call, reading it again if an earlier slice had it."""
         if (offset := self.state.get("calls", {}).pop(call_id, None)) is None:
             return 0, []
         record = self._in_memory.pop(call_id, None)
@@ -163,8 +163,16 @@ class Source(Protocol):
     """Reads one client's transcripts, which are JSON Lines files that the client appends to."""
 
     client: str
+    """The client's name, such as `claude-code`. It is stored with each memory and is part of its id."""
     version: int
     """Raise it when `events` finds more than before: every transcript is then read again."""
+    home_variable: str
+    """The environment variable that moves the client's folder."""
+    resume_command: str
+    """The command that resumes a session when its id is appended. It is empty if the client has none."""
+
+    def home(self) -> Path:
+        """Return the client's own folder, such as `~/.codex`, by this process's environment."""
 
     def root(self) -> Path:
         """Return the folder, by this process's environment, below which every `.jsonl` file is a transcript."""

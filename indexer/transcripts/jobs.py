@@ -23,11 +23,11 @@ from indexer.transcripts.sources import SOURCES
 from logs import clock
 from logs.db import problems, processed_log
 from logs.db.connection import get_meta, is_storage_fault, set_meta, snapshot
-from logs.db.problems import Problem
 from logs.errors import RecallError, describe
 from logs.memory import derived_id
 from logs.privacy import opt_outs
 from logs.privacy.policy import Policy
+from logs.problem import Problem
 from logs.settings import why_excluded
 
 _ROUND_SECONDS = 0.15

@@ -1,19 +1,13 @@
-"""Lasting problems that the leader found, for `status` and `doctor` to show."""
+"""Stores the lasting problems that the leader finds, for `status` and `doctor` to show."""
 
 from collections.abc import Callable
 from sqlite3 import Connection
 
-from msgspec import Struct
-
 from logs import clock
+from logs.problem import Problem
 
 _NOTE_PROBLEM_DAYS = 7
 _NOTE_PROBLEMS_LISTED = 20
-
-
-class Problem(Struct, frozen=True):
-    problem: str
-    repair: str
 
 
 def report(db: Connection, key: str, problem: Problem | None) -> None:

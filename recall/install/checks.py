@@ -2,8 +2,8 @@
 
 from contextlib import suppress
 
-from logs.db.problems import Problem
 from logs.errors import BadInput
+from logs.problem import Problem
 from recall.install.clients import INSTALLERS
 from recall.install.daemon_service import local_service
 from recall.install.installer import Installer

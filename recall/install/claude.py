@@ -7,9 +7,9 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from logs.db.problems import Problem
 from logs.durable import write_durably
 from logs.errors import BadInput
+from logs.problem import Problem
 from recall.install.claude_hooks import (
     EVENTS,
     Handler,

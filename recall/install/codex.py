@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from logs.db.problems import Problem
+from logs.problem import Problem
 from recall.install.codex_config import with_server
 from recall.install.installer import Installer, InstallOptions, InstallPlan, SettingsChange, check_program
 from recall.install.server_entry import NAME, ServerEntry, describe_server_change, run_client, wanted_server

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from logs.db.problems import Problem
+from logs.problem import Problem
 
 INSTALL_COMMAND = "local-recall install"
 

@@ -17,10 +17,10 @@ from indexer.transcripts import roots
 from leader.stamp import holder
 from logs.db import erase, integrity
 from logs.db.connection import snapshot
-from logs.db.problems import Problem
 from logs.errors import BadInput, NewerFormat, StoreDamaged, StoreUnavailable
 from logs.inbox import queue
 from logs.privacy import repair_copies
+from logs.problem import Problem
 from logs.store import Store
 from recall.service.caller import Caller
 from recall.service.problems import leader_problems, store_problems

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from logs.db.problems import Problem
 from logs.errors import RecallError
 from logs.inbox.requests import CatchUp
+from logs.problem import Problem
 from recall.service.caller import Caller
 from recall.service.leader_client import leader_present
 from recall.service.status import Backlog, MemoryCounts, SourceStatus, get_status

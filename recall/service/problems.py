@@ -9,7 +9,7 @@ import psutil
 from leader.backoff import recent_failure
 from leader.stamp import Holder, Stamp
 from logs.db import problems, processed_log
-from logs.db.problems import Problem
+from logs.problem import Problem
 from logs.store import Store
 
 

@@ -28,7 +28,12 @@ class ProjectPreview(Struct):
 
 def client_folder(client: str) -> Path:
     """Return the folder of a client's settings and transcripts, such as `~/.codex`, as this process sees it."""
-    return SOURCES[client].root().parent
+    return SOURCES[client].home()
+
+
+def client_home_variables() -> list[str]:
+    """Return the environment variables that move the clients' folders."""
+    return [source.home_variable for source in SOURCES.values()]
 
 
 def preview_projects(caller: Caller) -> list[ProjectPreview]:

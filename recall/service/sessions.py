@@ -7,6 +7,7 @@ from typing import Annotated, NamedTuple
 import msgspec
 from msgspec import Meta, Struct
 
+from indexer.transcripts.sources import SOURCES
 from logs.db.session_log import Session
 from logs.errors import BadInput, NotFound
 from logs.limits import BYTES_PER_TOKEN
@@ -16,7 +17,6 @@ from recall.service.messages import Message, Turn, join_turns
 from recall.service.turns import SessionCursor, SessionTurns, truncate
 
 _LISTED_FILES = 20
-_RESUME_COMMANDS = {"claude-code": "claude --resume", "codex": "codex resume"}
 
 
 class PageArguments(Struct, forbid_unknown_fields=True):
@@ -155,7 +155,7 @@ def _locate_page(view: ReadView, arguments: PageArguments) -> _LocatedPage:
 
 def _summarize(view: ReadView, session: Session, turn_count: int, max_files: int | None) -> SessionSummary:
     files = view.changed_files(session.id)
-    resume = _RESUME_COMMANDS.get(session.client)
+    resume = SOURCES[session.client].resume_command if session.client in SOURCES else None
     return SessionSummary(
         session_id=session.id,
         client=session.client,

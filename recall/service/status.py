@@ -11,9 +11,9 @@ from indexer.transcripts import roots
 from leader import members
 from leader.stamp import Holder, Mode, holder
 from logs.db import counts, memory_log, problems, processed_log
-from logs.db.problems import Problem
 from logs.errors import BadInput, NewerFormat, StoreDamaged, StoreUnavailable
 from logs.inbox import queue
+from logs.problem import Problem
 from logs.settings import Settings, load_settings
 from logs.store import Store
 from logs.view import ReadView

@@ -8,7 +8,7 @@ import pytest
 
 from indexer.transcripts import roots
 from logs.db import problems, processed_log
-from logs.db.problems import Problem
+from logs.problem import Problem
 from logs.store import Store
 from recall.cli.environment import current_caller
 from recall.hooks import session_start

@@ -71,6 +71,11 @@ def config_folder() -> Path:
 class ClaudeCode:
     client = "claude-code"
     version = 1
+    home_variable = "CLAUDE_CONFIG_DIR"
+    resume_command = "claude --resume"
+
+    def home(self) -> Path:
+        return config_folder()
 
     def root(self) -> Path:
         return config_folder() / "projects"
@@ -218,7 +223,7 @@ def _call(block: JsonObject, record: JsonObject, key: str, where: Where, context
     if name in _AWAITED or own_output.is_save(name):
         context.await_result(block["id"], record)
     if name == "Grep" or name.startswith("mcp__"):
-        yield from claude_file_calls.glance(where, key, arguments.get("path") or arguments.get("file_path"))
+        yield from claude_file_calls.possible_read(where, key, arguments.get("path") or arguments.get("file_path"))
     if own_output.is_save(name):
         yield Saved(where, block["id"])
     elif name == "ExitPlanMode" and arguments.get("plan"):
@@ -250,7 +255,7 @@ def _result(block: JsonObject, record: JsonObject, where: Where, context: Readin
         output = output.replace("(Bash completed with no output)", "")
         output = output.replace("<tool_use_error>", "").replace("</tool_use_error>", "")
         yield Ran(where, key, arguments["command"], output, failed, arguments.get("description") or "")
-        yield from claude_file_calls.glance(where, key, arguments["command"])
+        yield from claude_file_calls.possible_read(where, key, arguments["command"])
     elif failed:
         yield TOOL_OUTPUT
     elif name in _EDITORS or name == "Read":

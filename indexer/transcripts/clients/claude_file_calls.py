@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from indexer.transcripts.events import GLANCE, UNRECORDED_LOAD, FileCall, JsonObject, ReadingContext, Where
+from indexer.transcripts.events import POSSIBLE_READ, UNRECORDED_LOAD, FileCall, JsonObject, ReadingContext, Where
 
 ATTACHMENTS = ("instructions", "file", "edited_text_file", "nested_memory", "relevant_memories")
 
@@ -39,9 +39,9 @@ def attached(attachment: JsonObject, where: Where, key: str) -> Iterator[FileCal
             yield FileCall(where, key, "Read", file["path"], arguments, {"type": file.get("type")}, shown)
 
 
-def glance(where: Where, key: str, naming: object) -> Iterator[FileCall]:
-    if isinstance(naming, str) and (".md" in naming or "memory" in naming or where.cwd.endswith("memory")):
-        yield FileCall(where, key, GLANCE, naming, {}, None)
+def possible_read(where: Where, key: str, text: object) -> Iterator[FileCall]:
+    if isinstance(text, str) and (".md" in text or "memory" in text or where.cwd.endswith("memory")):
+        yield FileCall(where, key, POSSIBLE_READ, text, {}, None)
 
 
 def note_opening(record: JsonObject, context: ReadingContext) -> None:

@@ -45,6 +45,11 @@ def home_folder() -> Path:
 class Codex:
     client = "codex"
     version = 1
+    home_variable = "CODEX_HOME"
+    resume_command = "codex resume"
+
+    def home(self) -> Path:
+        return home_folder()
 
     def root(self) -> Path:
         return home_folder() / "sessions"

@@ -6,6 +6,7 @@ from recall.cli.environment import current_caller
 from recall.cli.output import json_option, print_json, warn
 from recall.cli.progress import backlog_bar
 from recall.service.indexing import IndexResult, update_index
+from recall.service.recording import client_home_variables
 from recall.text import counted, plain
 
 
@@ -38,6 +39,6 @@ def _print_summary(result: IndexResult, seconds: float) -> None:
         click.echo("No transcripts found. Looked in:")
         for source in result.sources:
             click.echo(f"  {plain(source.folder)}")
-        click.echo("Set CLAUDE_CONFIG_DIR or CODEX_HOME if yours are elsewhere.")
+        click.echo(f"Set {' or '.join(client_home_variables())} if yours are elsewhere.")
     memories = counted(result.memories.total, "memory", "memories")
     click.echo(f"{memories}, {result.added:,} new, from {counted(transcripts, 'transcript')} in {seconds:.1f} s.")
