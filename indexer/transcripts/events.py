@@ -67,7 +67,7 @@ class Titled(NamedTuple):
     chosen_by_user: bool
 
 
-class Saved(NamedTuple):
+class SavedNote(NamedTuple):
     """The session called `episodic_create`. `key` is the call's id or the note's."""
 
     where: Where
@@ -105,7 +105,7 @@ class Skipped(NamedTuple):
     reason: str
 
 
-Event = Said | Ran | Edited | Looked | Titled | Saved | FileCall | Skipped
+Event = Said | Ran | Edited | Looked | Titled | SavedNote | FileCall | Skipped
 
 BOOKKEEPING = Skipped("bookkeeping")
 INJECTED = Skipped("injected by the client")

@@ -9,7 +9,19 @@ from typing import NamedTuple
 
 from indexer.runtime.crash_marker import NO_POSITION
 from indexer.transcripts import chunks, excerpts
-from indexer.transcripts.events import EMPTY, Edited, Event, FileCall, Looked, Ran, Said, Saved, Skipped, Titled, Where
+from indexer.transcripts.events import (
+    EMPTY,
+    Edited,
+    Event,
+    FileCall,
+    Looked,
+    Ran,
+    Said,
+    SavedNote,
+    Skipped,
+    Titled,
+    Where,
+)
 from indexer.transcripts.jsonl import BAD_SHAPE, TranscriptReader
 from indexer.transcripts.roots import Transcript
 from indexer.transcripts.sources import SOURCES
@@ -51,7 +63,7 @@ class TranscriptSlice:
         self.at_end = False
         self._progress, self._policy, self._redact = progress, policy, policy.redactor.text
         self._pending: list[_EventMemories] = []
-        self._others: list[tuple[int, Looked | Titled | Saved | FileCall, str]] = []
+        self._others: list[tuple[int, Looked | Titled | SavedNote | FileCall, str]] = []
 
     def read(self, before: FileState | None, extractor: int, set_aside: Container[int]) -> None:
         """Read one slice, without the lines at the positions `set_aside`.
@@ -127,12 +139,12 @@ class TranscriptSlice:
     def _commit_other(
         self,
         db: Connection,
-        event: Looked | Titled | Saved | FileCall,
+        event: Looked | Titled | SavedNote | FileCall,
         project: str,
         observers: Sequence[FileObserver],
     ) -> None:
         session_id, client = self._redact(event.where.session_id), self.transcript.client
-        if isinstance(event, Saved):
+        if isinstance(event, SavedNote):
             session_log.credit_save(db, event.key, session_id, client)
         elif isinstance(event, FileCall):
             for observer in observers:
@@ -173,7 +185,7 @@ class TranscriptSlice:
             self._others.append((position, event._replace(title=subject_of(self._redact(event.title), 200)), project))
         elif isinstance(event, Looked):
             self._others.append((position, event._replace(path=self._label(event.path)), project))
-        elif isinstance(event, Saved):
+        elif isinstance(event, SavedNote):
             self._others.append((position, event._replace(key=self._label(event.key)), project))
         else:
             self._others.append((position, event, project))

@@ -19,7 +19,7 @@ from indexer.transcripts.events import (
     Ran,
     ReadingContext,
     Said,
-    Saved,
+    SavedNote,
     Skipped,
     Titled,
     Where,
@@ -225,7 +225,7 @@ def _call(block: JsonObject, record: JsonObject, key: str, where: Where, context
     if name == "Grep" or name.startswith("mcp__"):
         yield from claude_file_calls.possible_read(where, key, arguments.get("path") or arguments.get("file_path"))
     if own_output.is_save(name):
-        yield Saved(where, block["id"])
+        yield SavedNote(where, block["id"])
     elif name == "ExitPlanMode" and arguments.get("plan"):
         yield Said(where, key, "reply", arguments["plan"])
     elif name in ("Read", "Grep", "Glob") and (path := arguments.get("file_path") or arguments.get("path")):
@@ -267,7 +267,7 @@ def _result(block: JsonObject, record: JsonObject, where: Where, context: Readin
     elif name == "AskUserQuestion":
         yield Said(where, key, "prompt", output.partition(": ")[2].partition(". You can now continue")[0].strip())
     elif own_output.is_save(name) and (note_id := own_output.saved_note_id(output)):
-        yield Saved(where, note_id)
+        yield SavedNote(where, note_id)
     else:
         yield TOOL_OUTPUT
 

@@ -18,7 +18,7 @@ from indexer.transcripts.events import (
     Ran,
     ReadingContext,
     Said,
-    Saved,
+    SavedNote,
     Skipped,
     Titled,
     Where,
@@ -143,7 +143,7 @@ def _result(item: JsonObject, where: Where, turn: str, context: ReadingContext) 
     header, output, failed = _outcome(text_of(item["output"]))
     running = _RUNNING.search(header)
     if own_output.is_save(name) and (note_id := own_output.saved_note_id(output)):
-        yield Saved(where, note_id)
+        yield SavedNote(where, note_id)
     elif name == "apply_patch":
         patch = call.get("input") or _arguments(call)["input"]
         refused = failed or output.startswith("apply_patch verification failed")
