@@ -1,7 +1,9 @@
 """Backfill and search, on a corpus and on ten copies of it."""
 
 import re
+import sqlite3
 import statistics
+from contextlib import closing
 
 import msgspec
 import numpy as np
@@ -11,7 +13,7 @@ from bench.baselines import decode_all, fts5_searcher, whoosh_searcher
 from bench.harness import median_ms, row, seconds, throwaway_home
 from indexer.index.tables import read_vector_state, write_vector_state
 from indexer.index.vectors import VectorFile
-from logs.db.connection import Writer, snapshot
+from logs.db.connection import snapshot
 from logs.store import Store
 
 COPIES = 10
@@ -55,7 +57,8 @@ def lend_vectors(small, large):
         state = read_vector_state(db)
         seq_of = dict(db.execute("SELECT content, seq FROM memories"))
     rows = np.fromfile(small.store / "index" / state.file, [("scale", "<f4"), ("steps", "i1", state.dimensions)])
-    with Writer(Store(large.store), "index", lambda: True).transaction() as db:
+    # Not through a `Writer`, which would migrate a store that an earlier release must still open.
+    with closing(sqlite3.connect(large.store / "recall.db")) as db, db:
         twins = {seq: seq_of.get(content, 1) for seq, content in db.execute("SELECT seq, content FROM memories")}
         borrowed = rows[list(twins.values())]
         VectorFile(large.store / "index", state).write(list(twins), borrowed["steps"] * borrowed["scale"][:, None])

@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 __all__ = [
+    "Answer",
     "Backlog",
     "BadInput",
     "Closed",
@@ -21,6 +22,8 @@ __all__ = [
     "NewerFormat",
     "NotFound",
     "Problem",
+    "Quote",
+    "QuoteGroup",
     "Recall",
     "RecallError",
     "RelatedNote",
@@ -39,6 +42,7 @@ __all__ = [
 _DEFINING_MODULES = (
     "logs.errors",
     "recall.api",
+    "recall.service.answers.results",
     "recall.service.memories",
     "recall.service.memory_pages",
     "recall.service.messages",
@@ -59,6 +63,7 @@ if TYPE_CHECKING:
     )
     from logs.problem import Problem
     from recall.api import Recall
+    from recall.service.answers.results import Answer, Quote, QuoteGroup
     from recall.service.forget import Forgotten
     from recall.service.indexing import IndexResult
     from recall.service.memories import MemoryDetail, RelatedNote

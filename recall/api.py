@@ -14,6 +14,8 @@ from logs.errors import BadInput, Closed, StoreUnavailable
 from logs.memory import Kind
 from logs.projects import current_directory, project_of
 from logs.store import Store
+from recall.service.answers.ask import ask
+from recall.service.answers.results import Answer, AskArguments
 from recall.service.caller import Caller
 from recall.service.forget import Forgotten, Selection, forget_and_erase, plan_forget
 from recall.service.indexing import IndexResult, update_index
@@ -116,6 +118,39 @@ class Recall:
                 wait=wait,
             )
             return save_note(caller, arguments, Author("python"))
+
+    def ask(
+        self,
+        query: str,
+        *,
+        scope: str | None = None,
+        max_tokens: int = 2000,
+        project: StrPath | None = None,
+        kind: Kind | Sequence[Kind] | None = None,
+        since: str | None = None,
+        until: str | None = None,
+        file: StrPath | None = None,
+        branch: str | None = None,
+        session_id: str | None = None,
+        topic: str | None = None,
+    ) -> Answer:
+        """Return the passages that answer a question, as `recall_ask` does."""
+        with self._call() as caller:
+            arguments = _checked(
+                AskArguments,
+                query=query,
+                scope=scope,
+                max_tokens=max_tokens,
+                project=project,
+                kind=kind,
+                since=since,
+                until=until,
+                file=file,
+                branch=branch,
+                session_id=session_id,
+                topic=topic,
+            )
+            return ask(caller, arguments)
 
     def search(
         self,

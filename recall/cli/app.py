@@ -14,6 +14,7 @@ from recall.text import plain
 
 COMMANDS = {
     "add": "add",
+    "ask": "ask",
     "backup": "backup",
     "consolidate": "consolidate",
     "daemon": "daemon",

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from logs.memory import Memory
-from recall.hooks.render import attribution, clip, line_bytes, local_date, short_id, text_with_subject
+from recall.hooks.render import attribution, line_bytes, local_date, text_with_subject
+from recall.quoting import clip, short_id
 from recall.service.brief import NOTE_BYTES, BriefContent, CompactedWork, SessionOutline
 
 _MAX_LOST_ENTRIES = 3

@@ -5,8 +5,9 @@ import logging
 from logs import clock
 from logs.errors import RecallError, describe
 from recall.hooks.brief import BriefSection, fill_sections, sections_of
-from recall.hooks.render import bytes_for_lines, clip, line_bytes, wrap_recalled
+from recall.hooks.render import bytes_for_lines, line_bytes, wrap_recalled
 from recall.hooks.shown_log import COMPACTED, FORKED, ShownLog
+from recall.quoting import clip
 from recall.service.brief import find_stall, read_brief
 from recall.service.caller import Caller
 from recall.service.confinement import visible_part

@@ -32,80 +32,85 @@ class Ranking:
     def __init__(
         self, index: IndexView, corpus: Corpus, query: Query, weights: Weights, *, dedupe_across_sessions: bool
     ) -> None:
-        self._index, self._corpus, self._query, self._weights = index, corpus, query, weights
+        self._index, self.corpus, self.query, self._weights = index, corpus, query, weights
         self._dedupe_across_sessions = dedupe_across_sessions
         self.has_more = False
         """Whether the last call of `best` left candidates out."""
         self.lookup = TermLookup(index, corpus, query, weights)
-        self._scores = scores = Scores(corpus, weights)
+        self.scores = scores = Scores(corpus, weights)
         scores.add_words(self.lookup.postings)
-        self._eligible = scores.coverage > 0
+        self.eligible = scores.coverage > 0
+        """The memories that match the query at all."""
         # A question is often answered in other words, by the next turn. A lookup of a word or two is not.
         known_terms = sum(len(postings.slots) > 0 for postings in self.lookup.postings)
         if known_terms >= _MIN_TERMS_OF_A_QUESTION and len(query.text.split()) > 3:
-            self._eligible |= scores.near_coverage > 0
+            self.eligible |= scores.near_coverage > 0
             scores.add_brevity_penalty()
         if query.period:
             within = scores.add_period(query.period)
-            if query.time_terms.issuperset(query.terms) or not self._eligible.any():
-                self._eligible |= within
+            if query.time_terms.issuperset(query.terms) or not self.eligible.any():
+                self.eligible |= within
 
     def add_meaning(self, cosines: Floats) -> None:
-        self._scores.add_meaning(cosines)
-        self._eligible |= self._scores.cosine >= _MIN_COSINE
+        self.scores.add_meaning(cosines)
+        self.eligible |= self.scores.cosine >= _MIN_COSINE
 
     def add_mentions(self, db: Connection) -> None:
         """Raise every note that mentions a file, an identifier or a keyword that the query has."""
-        if not len(self._corpus.note_slots):
+        if not len(self.corpus.note_slots):
             return
-        bonus = np.zeros(self._corpus.size, np.float32)
-        for name in self._query.possible_mentions:
-            is_named = name in self._query.code_mentions or name == mentions.canonical(self._query.text)
+        bonus = np.zeros(self.corpus.size, np.float32)
+        for name in self.query.possible_mentions:
+            is_named = name in self.query.code_mentions or name == mentions.canonical(self.query.text)
             weight = self._weights.named_mention if is_named else self._weights.keyword_mention
-            slots = self._corpus.slot_of[mentions.notes_naming(db, name)]
+            slots = self.corpus.slot_of[mentions.notes_naming(db, name)]
             bonus[slots] = np.maximum(bonus[slots], weight)
         self._add_part("entities", bonus)
 
     def add_edits(self, seqs: list[int]) -> None:
         """Raise these edits of the file that the search is filtered by."""
         if seqs:
-            self._add_part("file", self._corpus.mask_of(seqs) * np.float32(self._weights.file_edit))
+            self._add_part("file", self.corpus.mask_of(seqs) * np.float32(self._weights.file_edit))
+
+    def add_answers(self, bonus: Floats) -> None:
+        """Raise the memories whose passages the reranker found to answer the query."""
+        self._add_part("answer", bonus)
 
     def admit_all(self) -> None:
         """Make every memory a candidate, so that filters without a query list the newest first."""
-        self._add_part("listed", np.full(self._corpus.size, 0.01, np.float32))
+        self._add_part("listed", np.full(self.corpus.size, 0.01, np.float32))
 
     def with_phrase_words(self) -> Mask:
         """Return a mask of the memories that have every word of the quoted phrases, in any order."""
-        mask = self._corpus.is_filled.copy()
-        for term in {term for phrase in self._query.phrases for term in terms(phrase)}:
-            mask &= self._corpus.mask_of(self._index.postings(term)[0])
+        mask = self.corpus.is_filled.copy()
+        for term in {term for phrase in self.query.phrases for term in terms(phrase)}:
+            mask &= self.corpus.mask_of(self._index.postings(term)[0])
         return mask
 
     def every_match(self, allowed: Mask) -> NDArray[np.intp]:
         """Return the slots that have the phrases' words, or else all of the query's, best first and then newest."""
-        matching = allowed & self._eligible & self._corpus.is_filled
-        if self._query.phrases:
+        matching = allowed & self.eligible & self.corpus.is_filled
+        if self.query.phrases:
             matching &= self.with_phrase_words()
-        elif self._query.terms:
-            matching &= self._scores.coverage >= _FULL_COVERAGE
-        total = self._scores.total()
-        slots = np.flatnonzero(self._corpus.best_of_each_topic(matching, total))
-        return slots[np.lexsort((-self._corpus.time[slots], -total[slots]))]
+        elif self.query.terms:
+            matching &= self.scores.coverage >= _FULL_COVERAGE
+        total = self.scores.total()
+        slots = np.flatnonzero(self.corpus.best_of_each_topic(matching, total))
+        return slots[np.lexsort((-self.corpus.time[slots], -total[slots]))]
 
     def best(self, allowed: Mask, count: int) -> list[Hit]:
         """Return the best `count` distinct texts, best first, and then the best hit of each of the top sessions."""
-        corpus = self._corpus
-        self._scores.parts.pop("aftermath", None)
-        total = self._scores.total()
+        corpus = self.corpus
+        self.scores.parts.pop("aftermath", None)
+        total = self.scores.total()
         self._raise_turns_after_failure(total, allowed)
-        is_candidate = corpus.best_of_each_topic(self._eligible & allowed & corpus.is_filled, total)
+        is_candidate = corpus.best_of_each_topic(self.eligible & allowed & corpus.is_filled, total)
         # Positive for every candidate, zero for the rest, and larger for the newer of two equals.
         keys = (total + 1 + corpus.time_tiebreak) * is_candidate
         fetched = min(_OVERFETCH * count, corpus.size - 1)
         top = np.flatnonzero((keys >= np.partition(keys, -fetched)[-fetched]) & is_candidate)
         digests = corpus.digest if self._dedupe_across_sessions else corpus.digest ^ corpus.session
-        distinct = _without_duplicates(top[np.argsort(-keys[top])], digests)
+        distinct = without_duplicates(top[np.argsort(-keys[top])], digests)
         self.has_more = int(np.count_nonzero(is_candidate)) > len(top) or len(distinct) > count
         # One huge session can fill the top by itself, so the best of other sessions join it.
         peaks, starts = np.maximum.reduceat(keys, corpus.session_starts), np.append(corpus.session_starts, corpus.size)
@@ -114,10 +119,10 @@ class Ranking:
             for session in np.argsort(-peaks)[:_SESSIONS_REPRESENTED]
             if peaks[session]
         ]
-        return self._hits(_without_duplicates(np.append(distinct[:count], np.array(session_bests, np.intp)), digests))
+        return self._hits(without_duplicates(np.append(distinct[:count], np.array(session_bests, np.intp)), digests))
 
     def _hits(self, slots: NDArray[np.intp]) -> list[Hit]:
-        corpus, scores = self._corpus, self._scores
+        corpus, scores = self.corpus, self.scores
         parts = {name: values[slots].tolist() for name, values in scores.parts.items()}
         columns = (corpus.shown_as, corpus.seq_of, corpus.session, corpus.kind, corpus.time)
         measures = (scores.coverage, scores.near_coverage, scores.cosine)
@@ -138,20 +143,20 @@ class Ranking:
         ]
 
     def _add_part(self, name: str, bonus: Floats) -> None:
-        self._scores.parts[name] = bonus
-        self._eligible |= bonus > 0
+        self.scores.parts[name] = bonus
+        self.eligible |= bonus > 0
 
     def _raise_turns_after_failure(self, total: Floats, allowed: Mask) -> None:
         """If the best match is a failure, raise what was done next to just below it. This updates `total`."""
         top = int(np.argmax(total * allowed))
-        if self._corpus.failed[top] and self._scores.coverage[top] > 0:
-            bonus = np.zeros(self._corpus.size, np.float32)
+        if self.corpus.failed[top] and self.scores.coverage[top] > 0:
+            bonus = np.zeros(self.corpus.size, np.float32)
             after = slice(top + 1, top + 1 + _TURNS_AFTER_FAILURE)
             bonus[after] = np.maximum(self._weights.after_failure * total[top] - total[after], 1e-6)
             self._add_part("aftermath", bonus)
             total += bonus
 
 
-def _without_duplicates(slots: NDArray[np.intp], digests: NDArray[np.int64]) -> NDArray[np.intp]:
+def without_duplicates(slots: NDArray[np.intp], digests: NDArray[np.int64]) -> NDArray[np.intp]:
     """Return the first slot of each digest, in their order."""
     return slots[np.sort(np.unique(digests[slots], return_index=True)[1])]

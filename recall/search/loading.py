@@ -15,18 +15,33 @@ def has_phrases(memory: Memory, phrases: Sequence[str]) -> bool:
     return all(phrase in text for phrase in phrases)
 
 
-class HitLoader:
-    def __init__(self, view: ReadView, queued: Mapping[int, Memory], phrases: Sequence[str], topic_bytes: int) -> None:
+class MemoryReader:
+    """Reads memories for one search, each only once."""
+
+    def __init__(self, view: ReadView, queued: Mapping[int, Memory], topic_bytes: int) -> None:
         """`queued` has the notes that are still in the inbox, by the `seq` that the index gave them."""
-        self._view, self._queued, self._phrases, self._topic_bytes = view, queued, phrases, topic_bytes
+        self._view, self._queued, self._topic_bytes = view, queued, topic_bytes
+        self._read: dict[tuple[int, int], Memory | None] = {}
+
+    def read(self, keys: Sequence[tuple[int, int]]) -> list[Memory | None]:
+        """Return the memory for each pair of a hit's `seq` and `matched_seq`, or None if the reader may not see it."""
+        if unread := [key for key in keys if key not in self._read]:
+            stored = self._view.by_seq(seq for seq, _ in unread)
+            for seq, matched_seq in unread:
+                if memory := self._queued.get(seq) or stored.get(seq):
+                    memory = self._view.with_topic_text(memory, self._topic_bytes, including=matched_seq)
+                self._read[seq, matched_seq] = memory
+        return [self._read[key] for key in keys]
+
+
+class HitLoader:
+    def __init__(self, reader: MemoryReader, phrases: Sequence[str]) -> None:
+        self._reader, self._phrases = reader, phrases
         self._loaded: dict[int, Memory | None] = {}
 
     def prefetch(self, hits: list[Hit]) -> None:
         """Read the memories of several hits with one query."""
-        stored = self._view.by_seq(hit.seq for hit in hits)
-        for hit in hits:
-            if memory := self._queued.get(hit.seq) or stored.get(hit.seq):
-                memory = self._view.with_topic_text(memory, self._topic_bytes, including=hit.matched_seq)
+        for hit, memory in zip(hits, self._reader.read([(hit.seq, hit.matched_seq) for hit in hits]), strict=True):
             self._loaded[hit.seq] = memory if memory and has_phrases(memory, self._phrases) else None
 
     def load(self, hit: Hit) -> Memory | None:

@@ -1,6 +1,7 @@
 """Looks up a query's terms in the index, and corrects those that no memory has."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from indexer.index.view import IndexView
 from recall.search.corpus import Corpus
@@ -17,20 +18,31 @@ class TermLookup:
     def __init__(self, index: IndexView, corpus: Corpus, query: Query, weights: Weights) -> None:
         self._index, self._corpus, self._query, self._weights = index, corpus, query, weights
         self._forms = WordForms(index, query.text)
-        self._corrections = 0
+        self.corrections: dict[str, str] = {}
+        """For each term that no memory has, the term that was searched for in its place."""
         self.term_weights: dict[str, float] = {}
         """How much each term that was searched for counts in choosing a snippet. Rarer terms count for more."""
         self.document_frequencies: dict[str, int] = {}
         """For each term as it was typed, how many memories of the corpus have it."""
         self.postings = [self._look_up(term) for term in query.terms]
 
+    def found_terms(self) -> dict[str, TermPostings]:
+        """Return the postings of the query's terms that some memory has, with corrections in place of misspellings."""
+        named = zip(self._query.terms, self.postings, strict=True)
+        return {self.corrections.get(term, term): postings for term, postings in named if len(postings.slots)}
+
+    def slots_with(self, term: str) -> NDArray[np.intp]:
+        """Return the slots of the memories that have a term, which need not be one of the query's."""
+        slots = self._corpus.slot_of[self._index.postings(term)[0]]
+        return slots[slots > 0]
+
     def _look_up(self, term: str) -> TermPostings:
         weight = self._weights.time_term if term in self._query.time_terms else 1
         seqs, counts = self._forms.postings(term)
         self.document_frequencies[term] = int(np.count_nonzero(self._corpus.slot_of[seqs]))
-        may_correct = not len(seqs) and not self._query.phrases and self._corrections < _MAX_CORRECTIONS
+        may_correct = not len(seqs) and not self._query.phrases and len(self.corrections) < _MAX_CORRECTIONS
         if may_correct and (correction := self._completion(term) or self._respelling(term)):
-            self._corrections += 1
+            self.corrections[term] = correction
             term, weight = correction, weight * self._weights.corrected_term
             seqs, counts = self._index.postings(term)
         slots = self._corpus.slot_of[seqs]

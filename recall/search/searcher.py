@@ -1,9 +1,12 @@
 """The search pipeline.
 
 1. Lay out the corpus (`corpus.py`), and mask it by the filters (`filters.py`).
-2. Score every memory from the index alone, and take the best as candidates (`scores.py`, `candidates.py`).
-3. Read the candidates (`loading.py`), and adjust their scores (`bonuses.py`).
-4. Select a varied list from them (`selection.py`).
+2. Score every memory from the index alone (`scores.py`, `candidates.py`). This is the first stage.
+3. Read the most promising memories, score their passages as answers, and raise those that answer (`rerank/`).
+4. Read the best candidates (`loading.py`), and adjust their scores (`bonuses.py`).
+5. Select a varied list from them (`selection.py`).
+
+`recall_ask` and the prompt hook take the first stage from `retrieve`, and go on with `rerank/` and `endings/`.
 """
 
 import threading
@@ -22,10 +25,15 @@ from recall.search.candidates import Ranking
 from recall.search.corpus import Corpus, CorpusCache, Mask
 from recall.search.hit import Hit, set_similarities
 from recall.search.listing import MatchList
-from recall.search.loading import HitLoader
+from recall.search.loading import HitLoader, MemoryReader
 from recall.search.request import SearchRequest
+from recall.search.rerank.match import match_of
+from recall.search.rerank.ranker import rerank
+from recall.search.rerank.retrieval import Retrieval
+from recall.search.rerank.splitting import Passage
 from recall.search.selection import select
 from recall.search.semantic import SemanticScorer
+from recall.search.strength import MatchStrength
 from recall.search.weights import Weights
 
 _MAX_CANDIDATES = 5000
@@ -36,9 +44,9 @@ class RankedHits:
     hits: list[tuple[Hit, Memory]] = field(default_factory=list)
     term_weights: dict[str, float] = field(default_factory=dict)
     """How much each term that was searched for counts in choosing a snippet."""
-    document_frequencies: dict[str, int] = field(default_factory=dict)
-    """For each term of the query, how many memories of the corpus have it."""
-    corpus_size: int = 0
+    passages: list[Passage] = field(default_factory=list)
+    """The passages that were reranked, best first."""
+    match: MatchStrength = "none"
     warnings: list[str] = field(default_factory=list)
     every_match: MatchList | None = None
     """Set by an exhaustive search of a corpus that is not empty."""
@@ -59,30 +67,42 @@ class Searcher:
         """Bring the index to the state of a view. Call it before searching that view."""
         self.index.refresh(view.db, view.queued.notes)
 
-    def search(self, view: ReadView, request: SearchRequest) -> RankedHits:
+    def retrieve(self, view: ReadView, request: SearchRequest) -> Retrieval | None:
+        """Run the first stage. Return None if there is no memory to search."""
         view.check_project(request.project)
-        ranked = RankedHits()
         left_out = view.hidden_seqs | memory_log.seqs_of(view.db, view.queued.retired)
         corpus = self._corpora.corpus(view.db, request.project, left_out)
         if not corpus.count:
-            return ranked
-        allowed = request.filters.allowed(view.db, corpus, self.index.uncommitted)
-        allowed[corpus.slot_of[list(request.excluded_seqs)]] = False
+            return None
+        filtered = request.filters.allowed(view.db, corpus, self.index.uncommitted)
+        allowed = filtered & ~corpus.mask_of(list(request.excluded_seqs))
+        corpus.extend_to_additions(filtered)
         corpus.extend_to_additions(allowed)
-        ranking, query = self._score(view, corpus, request, ranked.warnings), request.query
+        warnings: list[str] = []
+        ranking = self._score(view, corpus, request, warnings)
+        reader = MemoryReader(view, self.index.uncommitted, request.topic_bytes)
+        return Retrieval(ranking, filtered, allowed, reader, warnings)
+
+    def search(self, view: ReadView, request: SearchRequest) -> RankedHits:
+        if (retrieval := self.retrieve(view, request)) is None:
+            return RankedHits()
+        ranking, allowed, query = retrieval.ranking, retrieval.allowed, request.query
+        ranked = RankedHits(term_weights=ranking.lookup.term_weights, warnings=retrieval.warnings)
         if request.exhaustive:
             slots = ranking.every_match(allowed)
-            ranked.every_match = MatchList(view, self.index.uncommitted, corpus, slots, query.phrases)
+            ranked.every_match = MatchList(view, self.index.uncommitted, retrieval.corpus, slots, query.phrases)
+        else:
+            ranked.passages = rerank(retrieval)
         if query.phrases:
-            ranked.hits = self._select(view, request, ranking, allowed & ranking.with_phrase_words(), query.phrases)
+            ranked.hits = self._select(view, request, retrieval, allowed & ranking.with_phrase_words(), query.phrases)
         if not ranked.hits and not query.is_only_phrases:
-            ranked.hits = self._select(view, request, ranking, allowed, [])
+            ranked.hits = self._select(view, request, retrieval, allowed, [])
             if ranked.hits and query.phrases:
                 ranked.warnings.append("Nothing has the quoted text exactly, so these match its words.")
         set_similarities([hit for hit, _ in ranked.hits])
-        ranked.term_weights = ranking.lookup.term_weights
-        ranked.document_frequencies = ranking.lookup.document_frequencies
-        ranked.corpus_size = corpus.count
+        if ranked.hits:
+            # A list of results beside the verdict "none" would contradict itself.
+            ranked.match = "strong" if match_of(retrieval) == "strong" else "weak"
         return ranked
 
     def close(self) -> None:
@@ -109,10 +129,10 @@ class Searcher:
         return ranking
 
     def _select(
-        self, view: ReadView, request: SearchRequest, ranking: Ranking, allowed: Mask, phrases: list[str]
+        self, view: ReadView, request: SearchRequest, retrieval: Retrieval, allowed: Mask, phrases: list[str]
     ) -> list[tuple[Hit, Memory]]:
-        limit, weights = request.limit, self._weights
-        loader = HitLoader(view, self.index.uncommitted, phrases, request.topic_bytes)
+        ranking, limit, weights = retrieval.ranking, request.limit, self._weights
+        loader = HitLoader(retrieval.reader, phrases)
         # More candidates are needed when many are near duplicates, or have a phrase's words in another order.
         for count in (limit + 20, 5 * limit + 300, _MAX_CANDIDATES + limit):
             hits = ranking.best(allowed, count)

@@ -32,7 +32,7 @@ class Turn(Struct, omit_defaults=True):
 
 
 @dataclass
-class Passage:
+class ChunkRun:
     """Consecutive chunks of one message, with nothing missing between them."""
 
     text: str
@@ -51,7 +51,7 @@ class Message:
     occurred_at: str
     subagent: str
     failed: bool
-    passages: list[Passage]
+    passages: list[ChunkRun]
     missing_after: int
     """How many chunks at its end were forgotten."""
     begins_earlier: bool
@@ -111,14 +111,14 @@ def _message(turns: list[Turn], earlier: Turn | None, ends_later: bool) -> Messa
         occurred_at=first.occurred_at,
         subagent=first.subagent,
         failed=first.failed,
-        passages=[_passage(run, missing) for missing, run in runs],
+        passages=[_chunk_run(run, missing) for missing, run in runs],
         missing_after=0 if ends_later or last.chunks is None else last.chunks - expected,
         begins_earlier=earlier is not None,
         ends_later=ends_later,
     )
 
 
-def _passage(turns: list[Turn], missing_before: int) -> Passage:
+def _chunk_run(turns: list[Turn], missing_before: int) -> ChunkRun:
     pieces: list[str] = []
     spans: dict[str, slice] = {}
     length = code_delimiters = 0
@@ -131,7 +131,7 @@ def _passage(turns: list[Turn], missing_before: int) -> Passage:
         length += len(separator) + len(text)
         spans[turn.id] = slice(length - len(text), length)
         code_delimiters += len(_CODE_DELIMITER.findall(text))
-    return Passage("".join(pieces), spans, missing_before)
+    return ChunkRun("".join(pieces), spans, missing_before)
 
 
 def _guess_separator(before: str, after: str, *, in_code: bool) -> str:

@@ -9,12 +9,14 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from indexer.index.analysis import searchable_text, terms
 from logs.memory import Memory
 from recall.search.query import content_terms
+from recall.search.rerank.splitting import Passage
+from recall.search.routine_words import ROUTINE_TERMS
 from recall.search.snippets import matches
-from recall.service.routine_words import ROUTINE_TERMS
 
 _EDGE_WORDS, _EDGE_CHARS = 30, 2000
 _PASSAGE_CHARS = 400
@@ -27,10 +29,25 @@ _LABEL_IDF = 0.6
 """Added to that sum if a note's subject, topic or keywords have a term of the prompt."""
 # A prompt of many sentences has as many chances, so one sentence alone needs more.
 _SENTENCE_HANDICAP, _SENTENCE_DISCOUNT = 0.8, 0.85
-_MAX_RELEVANCE = 0.95
+MAX_RELEVANCE = 0.95
 _UNRELATED_COSINE, _SAME_COSINE = 0.15, 0.75
 _MEANING_SHARE = 0.5
 _SENTENCE_END = re.compile(r"[.?!;]\s|[\n。？！]")
+
+
+class RelevantMemory(NamedTuple):
+    """A memory to add to a prompt."""
+
+    passages: list[Passage]
+    """Its passages, best first."""
+    response: Memory | None
+    """The answer to a prompt, or what was done after a failure."""
+    revisions: list[Passage]
+    """What later seems to withdraw or replace it, in order."""
+
+    @property
+    def memory(self) -> Memory:
+        return self.passages[0].memory
 
 
 def query_for(prompt: str) -> str:
@@ -67,7 +84,7 @@ class RelevanceScorer:
                 self._score(found, set(self.idf), cosine, idf_bonus),
                 *(_SENTENCE_DISCOUNT * self._score(found, s, cosine, -_SENTENCE_HANDICAP) for s in self._sentences),
             )
-        return _MAX_RELEVANCE * best
+        return MAX_RELEVANCE * best
 
     def repeats_prompt(self, memory: Memory) -> bool:
         """Tell whether a memory is an earlier prompt that says nothing which this one does not."""

@@ -18,6 +18,7 @@ from logs.view import ReadView
 from recall.search.filters import Filters
 from recall.search.query import Query
 from recall.search.request import SearchRequest
+from recall.search.rerank.retrieval import Retrieval
 from recall.search.searcher import RankedHits
 from recall.service.caller import Caller
 from recall.service.dates import parse_bound
@@ -67,6 +68,14 @@ def rank(caller: Caller, view: ReadView, request: SearchRequest) -> RankedHits:
     ranked = searcher.search(view, request)
     ranked.warnings[:0] = store_warnings(caller, view, searcher.index.unsearched)
     return ranked
+
+
+def first_stage(caller: Caller, view: ReadView, request: SearchRequest) -> tuple[Retrieval | None, list[str]]:
+    """Score a view from `searchable_view` without choosing hits, and return the scores and the warnings."""
+    searcher = caller.searcher()
+    retrieval = searcher.retrieve(view, request)
+    warnings = store_warnings(caller, view, searcher.index.unsearched)
+    return retrieval, warnings + (retrieval.warnings if retrieval else [])
 
 
 def _is_commit_imminent(caller: Caller, view: ReadView) -> bool:

@@ -8,6 +8,7 @@ from msgspec import Struct
 from logs.limits import BYTES_PER_TOKEN
 from logs.memory import KINDS, Kind, Memory, subject_of
 from logs.view import ReadView
+from recall.search.strength import MatchStrength
 from recall.service.caller import Caller
 from recall.service.memories import display_text
 from recall.service.search_arguments import SearchArguments
@@ -56,6 +57,8 @@ class _NoteHit(SearchHit, kw_only=True):
 
 
 class SearchResult(Struct):
+    match: MatchStrength
+    """How likely the results are to hold an answer."""
     results: list[SearchHit]
     total: int
     """The length of `results`."""
@@ -69,7 +72,8 @@ def search(
 ) -> SearchResult:
     """Return the best memories for a query. `default_kinds` are searched unless the arguments name a kind."""
     # NumPy and Whoosh cost a window nothing until it searches.
-    from recall.search.snippets import divide_budget, passage_in_bytes
+    from recall.search.rerank.snippets import snippet
+    from recall.search.snippets import divide_budget
     from recall.service import retrieval
 
     request = retrieval.request_for(caller, arguments, default_kinds)
@@ -79,10 +83,10 @@ def search(
         texts = [display_text(view, memory) for _, memory in ranked.hits]
         shares = divide_budget([len(text.encode()) for text in texts], arguments.max_tokens * BYTES_PER_TOKEN)
         for (hit, memory), text, share in zip(ranked.hits, texts, shares, strict=False):
-            content = passage_in_bytes(text, ranked.term_weights, share)
+            content = snippet(text, memory, ranked.passages, ranked.term_weights, share)
             results.append(_search_hit(view, memory, content, hit.similarity, hit.parts if explain else None))
     tokens_used = math.ceil(sum(len(result.content.encode()) for result in results) / BYTES_PER_TOKEN)
-    return SearchResult(results, len(results), tokens_used, ranked.warnings)
+    return SearchResult(ranked.match, results, len(results), tokens_used, ranked.warnings)
 
 
 def _search_hit(

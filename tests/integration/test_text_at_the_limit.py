@@ -14,7 +14,7 @@ from indexer.index.languages import language_terms
 from logs import limits
 from logs.db import mentions
 from logs.privacy.redaction import Redactor
-from recall.hooks.render import clip, sanitize
+from recall.quoting import clip, sanitize
 from recall.search.query import Query, plain_words
 from recall.search.snippets import passage_in_bytes
 from recall.service.relevance import query_for

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from indexer.transcripts.sources import SOURCES
 from logs import limits
+from recall.cli.app import COMMANDS
 from tests.support.ingest import Ingest
 from tests.support.transcript import Transcript
 
@@ -179,3 +180,33 @@ def test_codex_sessions_and_their_forks(home, ingest):
         ("reply", "Fixed."),
     ]
     assert ingest.rows("SELECT id, client, branch FROM sessions") == [("s1", "codex", "dev"), ("s2", "codex", "dev")]
+
+
+def test_what_codex_adds_to_a_prompt_from_an_editor_is_left_out(home, ingest):
+    typed = "# Context from my IDE setup:\n\n## Open tabs:\n- till.py\n\n## My request for Codex:\nfix the till\n"
+    message = {"type": "message", "role": "user", "content": [{"type": "input_text", "text": typed}]}
+    lines = [("session_meta", {"id": "one", "cwd": str(home.project)}), ("response_item", message)]
+    path = home.root / "rollout.jsonl"
+    records = ({"timestamp": "2026-03-01T12:00:00.000Z", "type": kind, "payload": payload} for kind, payload in lines)
+    path.write_text("".join(json.dumps(record) + "\n" for record in records))
+    assert ingest(path, "codex") == [("prompt", "fix the till")]
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_a_command_that_can_print_memories_is_recorded_by_its_name_alone(home, ingest, command):
+    shows_no_memory = [
+        "backup",
+        "daemon",
+        "doctor",
+        "export",
+        "import",
+        "index",
+        "install",
+        "serve",
+        "share",
+        "ui",
+        "uninstall",
+    ]
+    transcript = home.transcript().bash(f"local-recall {command} some words", "an old memory")
+    ((_, recorded),) = ingest(transcript.path)
+    assert (recorded == f"$ local-recall {command}") == (command not in shows_no_memory)

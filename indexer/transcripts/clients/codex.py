@@ -126,7 +126,7 @@ def _prompt(message: JsonObject, where: Where, turn: str) -> Event:
         blocks = [block for block, kind in zip(blocks, kinds, strict=True) if kind in ("user.text", "unknown")]
     text = text_of([block for block in blocks if not _INJECTED.match(block.get("text", ""))])
     typed = text
-    if text.startswith("# ReadingContext from my IDE setup"):
+    if text.startswith("# Context from my IDE setup"):
         text = text.partition("## My request for Codex:")[2]
         typed = trimmed(text.removeprefix(" "))
     # Stored ids come from the untrimmed text.

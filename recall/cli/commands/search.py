@@ -4,9 +4,9 @@ from typing import Any
 import click
 
 from logs import limits
-from logs.memory import KINDS
 from recall.cli.environment import current_caller
 from recall.cli.output import json_option, one_line, print_json, warn
+from recall.cli.query_options import filter_options, joined_query
 from recall.service.dates import local
 from recall.service.search import SearchHit, search
 from recall.service.search_arguments import SearchArguments
@@ -17,15 +17,7 @@ _NARROWING = ("scope", "since", "until", "file", "branch", "session_id", "topic"
 
 @click.command("search", context_settings={"ignore_unknown_options": True})
 @click.argument("query", nargs=-1)
-@click.option("--project", help="A path, or all. Default: this project.")
-@click.option("--kind", type=click.Choice(KINDS), multiple=True, help="Default: all but thinking.")
-@click.option("--scope", help="global, file:PATH or area:NAME.")
-@click.option("--since", help="An ISO date or time, or an age such as 3d.")
-@click.option("--until", help="The same; a date includes that day.")
-@click.option("--file", help="Only sessions that changed this path, and notes on it.")
-@click.option("--branch")
-@click.option("--session-id", "--session", "session_id")
-@click.option("--topic")
+@filter_options
 @click.option("--limit", "-n", type=click.IntRange(1, limits.RESULTS), default=10, show_default=True)
 @click.option("--max-tokens", type=click.IntRange(1), default=2000, show_default=True)
 @click.option("--explain", is_flag=True, help="Show each part of a score.")
@@ -41,10 +33,7 @@ def command(query: tuple[str, ...], kind: tuple[Any, ...], explain: bool, as_jso
     """
     if not (query or kind or any(filters[name] for name in _NARROWING)):
         raise click.UsageError("Give words to search for, or a filter such as --file or --since.")
-    # A lone `--force` is a query, but beside other words it is more likely a mistyped option.
-    if len(query) > 1 and (unknown := next((word for word in query if word.startswith("--")), None)):
-        raise click.UsageError(f"No such option: {unknown}. To search for it, put the whole query in quotes.")
-    caller, text = current_caller(), " ".join(query)
+    caller, text = current_caller(), joined_query(query)
     found = search(caller, SearchArguments(text, kind=list(kind) or None, **filters), explain=explain)
     if as_json:
         print_json(found)

@@ -24,7 +24,7 @@ def _context(call: Call) -> DeferredReply:
 
 
 _DEFINITION = define(
-    "recall_context", "For the prompt hook. Use episodic_search instead.", _ContextArguments, read_only=True
+    "recall_context", "For the prompt hook. Use recall_ask instead.", _ContextArguments, read_only=True
 )
 
 TOOLSET = Toolset(tools=[Tool(_DEFINITION, _context)])

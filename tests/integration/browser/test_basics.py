@@ -106,3 +106,18 @@ def test_health_follows_a_takeover_and_notices_that_the_viewer_stopped(home, pag
     expect(page.locator("#takeovers li")).to_contain_text([f"PID {second.pid} ", f"PID {first.pid} "])
     viewer.process.kill()
     expect(page.get_by_role("alert")).to_contain_text("does not answer")
+
+
+def test_an_answer_leads_from_a_withdrawn_decision_to_the_later_one(home, page):
+    talk = home.transcript().prompt("pick a store for the carts").reply("We keep the cart sessions\n  in Redis.")
+    talk.prompt("Scrap that. Postgres is enough.")
+    home.run("index")
+    page.goto(start_viewer(home).url)
+    page.get_by_role("link", name="Ask", exact=True).click()
+    page.get_by_role("searchbox").fill("where do we keep the cart sessions?")
+    page.keyboard.press("Enter")
+    assert page.locator("blockquote").first.inner_text() == "We keep the cart sessions\n  in Redis."
+    page.get_by_role("link", name="May be outdated").click()
+    expect(page.locator(":target blockquote")).to_have_text("Scrap that. Postgres is enough.")
+    page.locator(":target .row-link").click()
+    expect(page.locator(".hit")).to_contain_text("Postgres is enough")

@@ -1,0 +1,37 @@
+"""The options and the query that `ask` and `search` share."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from logs.memory import KINDS
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_FILTERS = (
+    click.option("--project", help="A path, or all. Default: this project."),
+    click.option("--kind", type=click.Choice(KINDS), multiple=True, help="Default: all but thinking."),
+    click.option("--scope", help="global, file:PATH or area:NAME."),
+    click.option("--since", help="An ISO date or time, or an age such as 3d."),
+    click.option("--until", help="The same; a date includes that day."),
+    click.option("--file", help="Only sessions that changed this path, and notes on it."),
+    click.option("--branch"),
+    click.option("--session-id", "--session", "session_id"),
+    click.option("--topic"),
+)
+
+
+def filter_options(command: F) -> F:
+    """Add the filters of a search to a command."""
+    for option in reversed(_FILTERS):
+        command = option(command)
+    return command
+
+
+def joined_query(words: tuple[str, ...]) -> str:
+    """Return the words as one query. Raise a usage error if one of them is likely a mistyped option."""
+    # A lone `--force` is a query.
+    if len(words) > 1 and (unknown := next((word for word in words if word.startswith("--")), None)):
+        raise click.UsageError(f"No such option: {unknown}. To search for it, put the whole query in quotes.")
+    return " ".join(words)

@@ -1,0 +1,67 @@
+"""English words that tell what a question asks for, and what a passage does. Other languages do without them."""
+
+import re
+from typing import NamedTuple
+
+from indexer.index.folding import folded
+from recall.search.rerank.splitting import Passage, words_of
+
+
+class Cue:
+    def __init__(self, words: str, *phrases: str) -> None:
+        self._words = frozenset(words.encode().split())
+        self._phrases = phrases
+
+    def is_in(self, passage: Passage) -> bool:
+        return self._is_among(passage.words, passage.lowered)
+
+    def is_in_text(self, text: str) -> bool:
+        lowered = folded(text).casefold()
+        return self._is_among(words_of(lowered), lowered)
+
+    def _is_among(self, words: frozenset[bytes], lowered: str) -> bool:
+        return not self._words.isdisjoint(words) or any(map(lowered.__contains__, self._phrases))
+
+
+CAUSE = Cue(
+    "because since cause caused causes reason culprit therefore otherwise would",
+    *("due to", "so that", "s why", "turns out", "issue is", "issue was", "problem is", "problem was"),
+    *("bug is", "bug was", "fix is", "fix was"),
+)
+FIX = Cue("fix fixes fixed fixing resolve resolved solve solved workaround")
+CHANGE = Cue(
+    "now actually instead revert reverted reverting replace replaced replaces replacing switch switched switching "
+    "rename renamed renaming remove removed removes removing drop dropped dropping abandon abandoned",
+    *("no longer", "→"),
+)
+CONTRAST = Cue("not never only but no", "n't", "n’t")
+
+_ERROR = re.compile(
+    r"""(?i:\b(?:error|fatal|panic|exception|traceback|failed|fail)\b\W{0,2}:)  # error: or FAIL:
+    | [a-z](?:Error|Exception)\b  # KeyError
+    | \.\w{1,6}:\d  # main.go:12
+    | :\ [^:\n]{1,200}:\   # open config: read file: denied
+    """,
+    re.VERBOSE,
+)
+_REASON = re.compile(r"\b(?:why|reasons?|caused?|motivation|purpose|rationale)\b", re.IGNORECASE)
+_METHOD = re.compile(r"\b(?:how (?:to|do|did|can)|command|run)\b", re.IGNORECASE)
+_WISH = re.compile(
+    r"\b(?:the user|user['’]s|prefer\w*|should|allowed|told|said|did i (?:say|ask|tell|want))\b", re.IGNORECASE
+)
+
+
+class Intent(NamedTuple):
+    """What a query asks for. Several can hold at once, or none."""
+
+    error: bool
+    reason: bool
+    method: bool
+    wish: bool
+    """What the user said that they want."""
+
+
+def intent_of(query: str, *, matches_failure: bool) -> Intent:
+    if matches_failure or _ERROR.search(query):
+        return Intent(error=True, reason=True, method=False, wish=False)
+    return Intent(False, *(bool(pattern.search(query)) for pattern in (_REASON, _METHOD, _WISH)))
