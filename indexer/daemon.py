@@ -76,7 +76,7 @@ class Daemon:
                 if last_leader != current.stamp.pid:
                     last_leader = current.stamp.pid
                     self._tell(f"Standing by: PID {last_leader} leads ({current.stamp.mode}).")
-            is_newly_vacant = time.monotonic() - vacant_since < self._tenure.timings.defer
+            is_newly_vacant = time.monotonic() - vacant_since < self._tenure.timings.wait_for_higher_rank
             must_defer = is_newly_vacant and members.outranking(self._store.home, "daemon", VERSION)
             if not must_defer and self._tenure.try_begin():
                 return True

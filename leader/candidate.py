@@ -59,7 +59,9 @@ class Candidate:
             vacant_polls = 0 if self._has_leader() else vacant_polls + 1
             pause = timings.poll
             try:
-                if vacant_polls and self._may_start(is_overdue=vacant_polls > timings.polls_in(timings.defer)):
+                if vacant_polls and self._may_start(
+                    is_overdue=vacant_polls > timings.polls_in(timings.wait_for_higher_rank)
+                ):
                     vacant_polls, pause = 0, timings.poll / _QUICK_POLLS
                     self._run_leader()
             except OSError as error:

@@ -18,7 +18,7 @@ class Timings(Struct, frozen=True, kw_only=True):
     """How long a new leader may show neither a stamp nor a heartbeat."""
     poll: float = 1 / 3
     """How often a candidate checks on the leader."""
-    defer: float = 3
+    wait_for_higher_rank: float = 3
     """How long a candidate leaves a vacant lead to one that outranks it."""
 
     backoff_unit: float = 0.25

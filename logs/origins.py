@@ -29,7 +29,7 @@ class OriginTraits(NamedTuple):
 
 
 _TRAITS = {
-    # The traits are of notes only. Conversation is never shared or merged, whatever its origin.
+    # This row applies only to imported notes that have this origin. Conversation is never shared or merged.
     TRANSCRIPT: OriginTraits("a note (transcript)", shareable=True),
     SAVED: OriginTraits("a saved note", shareable=True),
     BUFFER: OriginTraits("a saved note", shareable=True),

@@ -145,9 +145,9 @@ class ReadView:
         """Return the `seq` of the main conversation's turns of one kind. A long prompt gives its first chunk."""
         return [seq for seq in session_log.message_starts(self.db, session_id, kind) if seq not in self.hidden_seqs]
 
-    def edge_turn(self, session_id: str, kind: Kind, *, last: bool = False) -> Memory | None:
+    def first_or_last_turn(self, session_id: str, kind: Kind, *, last: bool = False) -> Memory | None:
         """Return the first or last turn of one kind in the main conversation, unless it is hidden."""
-        return self._if_visible(session_log.edge_turn(self.db, session_id, kind, last=last))
+        return self._if_visible(session_log.first_or_last_turn(self.db, session_id, kind, last=last))
 
     def adjacent_turn(self, memory: Memory, kinds: tuple[Kind, ...], *, after: bool) -> Memory | None:
         """Return the nearest turn of these kinds in a memory's thread, unless it is hidden or of another project."""

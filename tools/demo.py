@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -10,7 +11,7 @@ import time
 import uuid
 from collections.abc import Callable
 from contextlib import AsyncExitStack
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +47,11 @@ SESSIONS: list[list[Message]] = [
         ("user", "Totals are off by a cent now and then."),
         reply("Prices were floats. They are now whole cents, rounded once, after tax."),
     ],
-    [("user", "Which mail service did we settle on?"), reply("Plain SMTP, with a retry queue.")],
+    [
+        ("user", "Pick a store for the carts."),
+        reply("We will keep the carts in Redis, because it expires them for us."),
+    ],
+    [("user", "Look into the outage."), reply("Dropped Redis: it evicted keys under load. It is all in Postgres now.")],
 ]
 
 
@@ -65,15 +70,16 @@ class Demo:
         }
 
     async def perform(self) -> None:
-        for messages in SESSIONS:
-            self._write_transcript(messages)
+        for number, messages in enumerate(SESSIONS):
+            self._write_transcript(messages, datetime.now(UTC) - timedelta(weeks=len(SESSIONS) - number))
         server = mcp.StdioServerParameters(command=COMMAND, args=["serve"], env=self._env, cwd=self._project)
         async with AsyncExitStack() as stack:
             windows = [await stack.enter_async_context(mcp.Client(server)) for _ in range(3)]
             first = await await_leader(windows[0], lambda leader: True)
             self._run("index")
             self._show("Three windows are open, and one leader serves them all", "status")
-            self._show("Any of them can search the sessions", "search", "connection pool", "-n", "2")
+            self._show("Any of them can ask a question", "ask", "where do we keep the carts?", "--max-tokens", "110")
+            self._show("Or search the sessions", "search", "connection pool", "-n", "2")
 
             (leader,) = (child for child in psutil.Process().children(recursive=True) if child.pid == first["pid"])
             leader.kill()
@@ -86,10 +92,10 @@ class Demo:
             self._show("The new leader", "status")
             self._show("The note was kept", "search", "staging")
 
-    def _write_transcript(self, messages: list[Message]) -> None:
+    def _write_transcript(self, messages: list[Message], when: datetime) -> None:
         """Write a session as Claude Code does."""
         session_id = str(uuid.uuid4())
-        shared = {"sessionId": session_id, "cwd": str(self._project), "timestamp": datetime.now(UTC).isoformat()}
+        shared = {"sessionId": session_id, "cwd": str(self._project), "timestamp": when.isoformat()}
         records = (
             shared | {"type": role, "uuid": str(uuid.uuid4()), "message": {"role": role, "content": content}}
             for role, content in messages
@@ -101,7 +107,7 @@ class Demo:
         return subprocess.check_output([COMMAND, *arguments], env=self._env, cwd=self._project, encoding="utf-8")
 
     def _show(self, heading: str, *arguments: str) -> None:
-        print(f"\n== {heading}\n$ local-recall {' '.join(arguments)}\n{self._run(*arguments).rstrip()}", flush=True)
+        print(f"\n== {heading}\n$ local-recall {shlex.join(arguments)}\n{self._run(*arguments).rstrip()}", flush=True)
 
 
 async def call(window: mcp.Client, tool: str, **arguments: str) -> Any:

@@ -42,7 +42,7 @@ class RecordMerger:
     def finish(self) -> None:
         """Choose the current version of each topic that changed, and erase what was forgotten."""
         for project, topic in self._changed_topics:
-            topics.settle(self._db, project, topic)
+            topics.renumber_versions(self._db, project, topic)
         erased = erasure.erase(self._leader, self._db, graph_merge.erasable_ids(self._db, self._ids_to_erase))
         self.counts["erased"] += len(erased)
 
@@ -115,7 +115,7 @@ def after_erasure(db: Connection, erased: Sequence[Memory]) -> None:
         ]
         if lost_to_erased:
             memory_log.reinstate(db, lost_to_erased)
-            topics.settle(db, project, topic)
+            topics.renumber_versions(db, project, topic)
 
 
 def _compare(stored: Memory, record: MemoryRecord) -> MergeOutcome:

@@ -71,7 +71,7 @@ def _scrub_memories(leader: LeaderContext, db: Connection, batch: list[Memory], 
         memory_log.rewrite(db, memory)
     # Two topics whose names differed only in a secret are now one.
     for project, topic in {(new.project, new.topic) for old, new in changed if new.topic and new.topic != old.topic}:
-        topics.settle(db, project, topic)
+        topics.renumber_versions(db, project, topic)
     erasure.blank_vectors(leader, db, [memory for _, memory in changed])
     erase.request_sweep(db)
     log.info("scrubbed %d memories under new redaction rules", len(changed))

@@ -13,7 +13,7 @@ _HEADER = struct.Struct("<qI")
 _FILE_BYTES = 8192
 
 
-class Work(NamedTuple):
+class InterruptedItem(NamedTuple):
     item: bytes
     position: int
 
@@ -27,12 +27,12 @@ class CrashMarker:
         self._length = 0
         self.position = NO_POSITION
 
-    def left_behind(self) -> Work | None:
+    def left_behind(self) -> InterruptedItem | None:
         """Return what the last leader was working on when it died, if anything. Call this before `working_on`."""
         if not self._path.exists() or len(data := self._path.read_bytes()) != _FILE_BYTES:
             return None
         position, length = _HEADER.unpack_from(data)
-        return Work(data[_HEADER.size : _HEADER.size + length], position) if length else None
+        return InterruptedItem(data[_HEADER.size : _HEADER.size + length], position) if length else None
 
     def reset(self) -> None:
         """Start a new file, which a former leader that still runs cannot write to."""

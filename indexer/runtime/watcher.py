@@ -1,4 +1,4 @@
-"""File events, which wake the lanes early. The lanes' own sweeps are enough without them."""
+"""File events, which wake the lanes early. The lanes' own periodic scans are enough without them."""
 
 import logging
 import threading
@@ -42,4 +42,4 @@ class Watcher:
             ):
                 self._on_change({path for _, path in changes})
         except (OSError, RuntimeError) as error:
-            log.warning("no file events, so changes are found by sweeping alone: %s", error)
+            log.warning("no file events, so changes are found by scanning alone: %s", error)

@@ -83,7 +83,7 @@ def attach_detached_versions(db: Connection, project: str) -> None:
             memory_log.move_to_topic(db, note.seq, topic, version, note.details["base"], note.details["parents"])
     for topic in is_private:
         if not is_private[topic]:
-            topics.settle(db, project, topic)
+            topics.renumber_versions(db, project, topic)
 
 
 def _has_private_version(db: Connection, project: str, topic: str) -> bool:

@@ -20,10 +20,14 @@ class Where(NamedTuple):
     cwd: str
     branch: str | None
     timestamp: str
+    """In ISO 8601. If it is anything else, the time at which the file was last changed is used."""
 
 
 class Said(NamedTuple):
-    """A message. `key` must be the same in every copy of it, and differ for every other message."""
+    """A message.
+
+    `key` must be the same in every copy of it, and differ for every other message of this client, in any session.
+    """
 
     where: Where
     key: str
@@ -68,7 +72,7 @@ class Titled(NamedTuple):
 
 
 class SavedNote(NamedTuple):
-    """The session called `episodic_create`. `key` is the call's id or the note's."""
+    """The session called `episodic_create`, as `own_output.is_save` tells. `key` is the call's id or the note's."""
 
     where: Where
     key: str
@@ -76,6 +80,8 @@ class SavedNote(NamedTuple):
 
 class FileCall(NamedTuple):
     """A successful Read, Write or Edit, whole and not yet redacted, for features that follow a file.
+
+    Only Claude Code's source yields it, for `indexer/claude_memory`.
 
     What the client showed of its own accord counts as a Read. `tool` can also be `POSSIBLE_READ` or `UNRECORDED_LOAD`.
     """

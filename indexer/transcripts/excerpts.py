@@ -4,7 +4,7 @@ import os
 import re
 
 from indexer.transcripts.events import Edited, Ran
-from indexer.transcripts.own_output import own_command
+from indexer.transcripts.own_output import command_without_arguments
 from logs.privacy.redaction import Redactor, without_blocks
 
 _ESCAPES = re.compile(r"\x1b\[[0-9;?]{0,30}[A-Za-z]")
@@ -21,7 +21,7 @@ def trimmed(text: str) -> str:
 
 
 def of_command(ran: Ran, redactor: Redactor) -> str:
-    if own := own_command(ran.command):
+    if own := command_without_arguments(ran.command):
         return f"$ {own}"
     lines = [f"$ {_excerpt(ran.command, redactor, 600, 0)}"]
     if ran.purpose:

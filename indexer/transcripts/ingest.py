@@ -65,10 +65,10 @@ class TranscriptSlice:
         self._pending: list[_EventMemories] = []
         self._others: list[tuple[int, Looked | Titled | SavedNote | FileCall, str]] = []
 
-    def read(self, before: FileState | None, extractor: int, set_aside: Container[int]) -> None:
+    def read(self, before: FileState | None, source_version: int, set_aside: Container[int]) -> None:
         """Read one slice, without the lines at the positions `set_aside`.
 
-        `before` is the file as last read to its end, and `extractor` the version that read it.
+        `before` is the file as last read to its end, and `source_version` the source's version that read it.
         """
         path, source, progress = self.transcript.path, SOURCES[self.transcript.client], self._progress
         with open(path, "rb", buffering=1 << 17) as file:
@@ -78,7 +78,7 @@ class TranscriptSlice:
             if reader.is_rewritten():
                 progress.rewound += progress.offset
                 self._start_over()
-            elif extractor != source.version or changed_in_place:
+            elif source_version != source.version or changed_in_place:
                 self._start_over()
             start, self._labels = progress.offset, reader.context.labels
 
@@ -179,14 +179,14 @@ class TranscriptSlice:
             text = excerpts.of_command(event, self._policy.redactor)
             self._add_action(event, project, position, text).failed = event.failed
         elif isinstance(event, Edited):
-            text, files = excerpts.of_edit(event, self._policy.redactor), [self._label(event.path)]
+            text, files = excerpts.of_edit(event, self._policy.redactor), [self._redacted_field(event.path)]
             self._add_action(event, project, position, text).files = files
         elif isinstance(event, Titled):
             self._others.append((position, event._replace(title=subject_of(self._redact(event.title), 200)), project))
         elif isinstance(event, Looked):
-            self._others.append((position, event._replace(path=self._label(event.path)), project))
+            self._others.append((position, event._replace(path=self._redacted_field(event.path)), project))
         elif isinstance(event, SavedNote):
-            self._others.append((position, event._replace(key=self._label(event.key)), project))
+            self._others.append((position, event._replace(key=self._redacted_field(event.key)), project))
         else:
             self._others.append((position, event, project))
 
@@ -210,12 +210,12 @@ class TranscriptSlice:
         if len(memories) > 1:
             for number, memory in enumerate(memories):
                 memory.details = {"chunk": number, "chunks": len(memories)}
-        self._add(_EventMemories(position, self._label(said.where.cwd), memories, chunk_id))
+        self._add(_EventMemories(position, self._redacted_field(said.where.cwd), memories, chunk_id))
 
     def _add_action(self, event: Ran | Edited, project: str, position: int, text: str) -> Memory:
         memory_id = derived_id(self.transcript.client, "action", event.key)
         memory = self._memory(memory_id, "action", text, event.where, project)
-        self._add(_EventMemories(position, self._label(event.where.cwd), [memory], None))
+        self._add(_EventMemories(position, self._redacted_field(event.where.cwd), [memory], None))
         return memory
 
     def _add(self, made: _EventMemories) -> None:
@@ -235,12 +235,12 @@ class TranscriptSlice:
             occurred_at=self._timestamp(where.timestamp),
             project=project,
             client=self.transcript.client,
-            session_id=self._label(where.session_id),
-            thread=self._label(where.thread),
-            branch=where.branch and self._label(where.branch),
+            session_id=self._redacted_field(where.session_id),
+            thread=self._redacted_field(where.thread),
+            branch=where.branch and self._redacted_field(where.branch),
         )
 
-    def _label(self, text: str) -> str:
+    def _redacted_field(self, text: str) -> str:
         return self._policy.label(text)[: limits.LABEL_CHARS]
 
     def _timestamp(self, timestamp: str) -> str:

@@ -31,7 +31,7 @@ from logs.problem import Problem
 from logs.settings import why_excluded
 
 _ROUND_SECONDS = 0.15
-_SWEEP_SHARE_OF_A_CORE = 0.002
+_SCAN_SHARE_OF_A_CORE = 0.002
 _RETRY_SECONDS = 3600
 _FRESH, _BACKLOG = 0, 2
 _SECONDARY = 1
@@ -58,8 +58,8 @@ class TranscriptJob:
         self._set_aside: dict[str, str] = {}
         self._queued: dict[str, Transcript] = {}
         self._order: list[tuple[int, int, str]] = []
-        self._next_sweep = 0.0
-        self._has_swept = False
+        self._next_scan = 0.0
+        self._has_scanned = False
 
     def notice(self, path: str | None) -> None:
         """Note that a file has changed or, with None, that any may have. Any thread may call this."""
@@ -79,22 +79,22 @@ class TranscriptJob:
     def _take_notices(self) -> None:
         paths = {self._noticed.get() for _ in range(self._noticed.qsize())}
         present = [root for root in roots.registered(self._leader.store) if os.path.isdir(root.folder)]
-        if None in paths or present != self.roots or time.monotonic() >= self._next_sweep:
-            self._next_sweep, self.roots = 0, present
-            self._sweep(reload=None in paths)
+        if None in paths or present != self.roots or time.monotonic() >= self._next_scan:
+            self._next_scan, self.roots = 0, present
+            self._scan(reload=None in paths)
         for path in paths:
             for root in self.roots:
                 is_within = path and path.startswith(root.folder + os.sep)
                 if path and is_within and (transcript := roots.transcript_at(path, root.client)):
                     self._enqueue(transcript)
 
-    def _sweep(self, *, reload: bool) -> None:
+    def _scan(self, *, reload: bool) -> None:
         """Queue every transcript that has changed. With `reload`, the processed-log is loaded again first."""
         began = time.thread_time()
-        if not self._has_swept:
+        if not self._has_scanned:
             self._blame_last_crash()
             self._adopt_unexplained_opt_outs()
-        if reload or not self._has_swept:
+        if reload or not self._has_scanned:
             with snapshot(self._leader.store) as db:
                 self._states = processed_log.file_states(db)
         opt_outs.review(self._leader.store)
@@ -109,8 +109,8 @@ class TranscriptJob:
             Problem(f"cannot list transcripts: {unreadable[0]}", "make that folder readable") if unreadable else None
         )
         self._leader.report("unreadable folder", problem)
-        self._has_swept = True
-        self._next_sweep = time.monotonic() + min((time.thread_time() - began) / _SWEEP_SHARE_OF_A_CORE, 60)
+        self._has_scanned = True
+        self._next_scan = time.monotonic() + min((time.thread_time() - began) / _SCAN_SHARE_OF_A_CORE, 60)
 
     def _blame_last_crash(self) -> None:
         """Count a failure against the file that the last leader was reading when it died, if any."""
@@ -153,7 +153,7 @@ class TranscriptJob:
         before = self._states.state_of(path)
         if before == now or path in self._set_aside or self._queued.get(path) == transcript:
             return
-        is_fresh = self._has_swept and now.size - (before.size if before else 0) <= 2 * SLICE_BYTES
+        is_fresh = self._has_scanned and now.size - (before.size if before else 0) <= 2 * SLICE_BYTES
         self._queued[path] = transcript
         heapq.heappush(self._order, (_FRESH if is_fresh else _BACKLOG, -now.mtime_ns, path))
 
@@ -182,22 +182,22 @@ class TranscriptJob:
                 if entry[2] in self._queued:
                     heapq.heappush(self._order, entry)
         if policy.unreadable:
-            self._next_sweep = 0
+            self._next_scan = 0
 
     def _read(self, transcript: Transcript, priority: int, policy: Policy) -> TranscriptSlice | None:
         """Read a transcript's next slice. Return None for a fork or a subagent that must wait for the main sessions."""
         path = transcript.path
         with snapshot(self._leader.store) as db:
-            progress, extractor = processed_log.progress_of(db, path)
+            progress, source_version = processed_log.progress_of(db, path)
             set_aside = processed_log.lines_set_aside(db, path)
         with self._blaming(transcript):
             source = SOURCES[transcript.client]
-            if not extractor and not priority & _SECONDARY and source.is_secondary(Path(path), head_of(path)):
+            if not source_version and not priority & _SECONDARY and source.is_secondary(Path(path), head_of(path)):
                 return None
             read_slice = TranscriptSlice(transcript, progress, policy, self._marker.move_to)
             # One line can be 64 MB, and take minutes to redact.
             with self._leader.watchdog.computing():
-                read_slice.read(self._states.state_of(path), extractor, set_aside)
+                read_slice.read(self._states.state_of(path), source_version, set_aside)
         return read_slice
 
     @contextmanager

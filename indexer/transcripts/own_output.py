@@ -9,7 +9,7 @@ _OWN_COMMAND = re.compile(
 _NOTE_ID = re.compile(r'id\\*": ?\\*"([0-9a-f-]{36})')
 
 
-def own_command(command: str) -> str | None:
+def command_without_arguments(command: str) -> str | None:
     """Return a `local-recall` command without its arguments, or None for any other command.
 
     The arguments of a search or a `forget --matching` are the very text that must not be stored.

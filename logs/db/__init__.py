@@ -1,1 +1,1 @@
-"""The database: connections, migrations, and every query on the core tables."""
+"""The database: connections, migrations, and the named queries on the core tables."""

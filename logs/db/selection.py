@@ -32,7 +32,7 @@ class SessionLabels(NamedTuple):
     folders: list[str]
 
 
-def named_with(db: Connection, memory: Memory) -> set[str]:
+def ids_forgotten_with(db: Connection, memory: Memory) -> set[str]:
     """Return the ids of what a reader takes for this one memory.
 
     That is every chunk of a message; a current note with its earlier versions; and a merge with its sources.
@@ -57,7 +57,7 @@ def with_dependants(db: Connection, ids: Iterable[str]) -> set[str]:
     return memory_log.with_derived(db, ids.union(_actions_quoting(db, entries))) if entries else ids
 
 
-def passing(db: Connection, conditions: Conditions, queued: Iterable[Memory]) -> set[str]:
+def ids_matching(db: Connection, conditions: Conditions, queued: Iterable[Memory]) -> set[str]:
     """Return the ids of the stored and the queued memories that pass the conditions."""
     session_id, project, before, matching = conditions
     in_session = (
@@ -75,7 +75,7 @@ def passing(db: Connection, conditions: Conditions, queued: Iterable[Memory]) ->
     return set(_containing(memories, normalized(matching))) if matching else {memory.id for memory in memories}
 
 
-def labelled_with(db: Connection, conditions: Conditions) -> SessionLabels:
+def sessions_matching(db: Connection, conditions: Conditions) -> SessionLabels:
     labels = SessionLabels([], [])
     if not conditions.matching:
         return labels

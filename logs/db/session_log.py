@@ -101,7 +101,7 @@ def message_ids(db: Connection, memory: Memory) -> list[str]:
     return [key for (key,) in rows] or [memory.id]
 
 
-def edge_turn(db: Connection, session_id: str, kind: str, *, last: bool = False) -> Memory | None:
+def first_or_last_turn(db: Connection, session_id: str, kind: str, *, last: bool = False) -> Memory | None:
     """Return the first or last turn of one kind in the main conversation."""
     order = "DESC" if last else "ASC"
     clause = (
@@ -241,6 +241,6 @@ def saver_of(db: Connection, note: Memory) -> tuple[str | None, str | None]:
 
 def _titled(db: Connection, session: Session) -> Session:
     if not session.title:
-        opening = edge_turn(db, session.id, "prompt")
+        opening = first_or_last_turn(db, session.id, "prompt")
         session.title = subject_of(opening.content) if opening else UNTITLED
     return session

@@ -116,7 +116,7 @@ def earlier_additions(db: Connection) -> dict[int, int]:
     }
 
 
-def settle(db: Connection, project: str, topic: str) -> None:
+def renumber_versions(db: Connection, project: str, topic: str) -> None:
     """Leave only a topic's latest version current, and number the versions in time order.
 
     The latest thus has the highest number, and a write that expected the number from before is refused.

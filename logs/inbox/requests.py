@@ -1,4 +1,7 @@
-"""What any process may ask the leader to do. Each type's tag is part of the inbox's format."""
+"""The `Request` base class, and the core requests.
+
+Features define their own. Each tag is part of the inbox's format.
+"""
 
 from typing import Any
 

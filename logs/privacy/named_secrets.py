@@ -7,9 +7,9 @@ import heapq
 from collections.abc import Iterable, Iterator
 
 from logs.privacy import names, nearby, values
-from logs.privacy.names import Kind, Name
+from logs.privacy.names import Name, SecretKind
 from logs.privacy.scanning import Span, compiled, follows, matches, positions
-from logs.privacy.shapes import Data, shape_after
+from logs.privacy.shapes import LiteralWhen, shape_after
 from logs.privacy.value_syntax import Value, read_value
 
 _LONGEST_NAME = 80
@@ -71,18 +71,22 @@ def _has_another_meaning(text: str, start: int, end: int) -> bool:
 def is_secret_entry(key: str, value: str) -> bool:
     """Tell whether a mapping's key clearly names a secret, and its value is one."""
     name = names.parse(key) if len(key) <= _LONGEST_NAME else None
-    return name is not None and name.kind in (Kind.PASSWORD, Kind.TOKEN) and is_secret(name, value, is_data=True)
+    return (
+        name is not None
+        and name.kind in (SecretKind.PASSWORD, SecretKind.TOKEN)
+        and is_secret(name, value, is_data=True)
+    )
 
 
 def is_secret(name: Name, value: str, *, is_data: bool) -> bool:
     if len(value) < 4 or value.lower() in values.ORDINARY_WORDS:
         return False
-    if value.isdigit() and name.is_exact and (name.kind is Kind.PASSWORD or "pin" in name.words):
+    if value.isdigit() and name.is_exact and (name.kind is SecretKind.PASSWORD or "pin" in name.words):
         return is_data or len(value) >= 6
-    if name.kind in (Kind.KEY, Kind.LOGIN):
+    if name.kind in (SecretKind.KEY, SecretKind.LOGIN):
         return _is_key(name, value)
     if not name.is_exact or not is_data:
-        if name.kind is Kind.TOKEN and len(value) < 8:
+        if name.kind is SecretKind.TOKEN and len(value) < 8:
             return False
         return values.looks_like_password(value) and not _is_another_name(name, value)
     if values.is_placeholder(value) or values.is_location(value) or _is_another_name(name, value):
@@ -92,7 +96,7 @@ def is_secret(name: Name, value: str, *, is_data: bool) -> bool:
     # What is taken for a quoted value may be the code between two strings.
     if matches(r"[ ,.;)]|\+ ?[A-Za-z_.]+(?:\(|\+?$)", value):
         return False
-    if name.kind is Kind.PASSWORD:
+    if name.kind is SecretKind.PASSWORD:
         return not values.is_sentence(value)
     is_distinct = values.has_digit(value) or (name.is_constant and matches(_WORDS_AS_TOKEN, value))
     return not matches(r"\S*\s|.*\[\S+-\S+\]", value) and len(value) >= (6 if is_distinct else 16)
@@ -137,17 +141,17 @@ def _candidate_after(text: str, start: int, end: int, name: Name) -> tuple[Value
         return None
     shape, position = found
     # In prose, `pass` is nearly always the verb, and a longer name is only mentioned.
-    if shape.data is Data.NEVER and (not name.is_exact or text[start:end] in ("pass", "Pass")):
+    if shape.data is LiteralWhen.NEVER and (not name.is_exact or text[start:end] in ("pass", "Pass")):
         return None
-    if not (value := read_value(text, position, is_data=shape.data is Data.ALWAYS)):
+    if not (value := read_value(text, position, is_data=shape.data is LiteralWhen.ALWAYS)):
         return None
     candidate = text[value.start : value.end]
-    if shape.data is Data.IF_NO_WORD and values.has_digit(candidate):
+    if shape.data is LiteralWhen.IF_NO_WORD and values.has_digit(candidate):
         is_data = True
-    elif shape.data in (Data.IF_LAST, Data.IF_NO_WORD) and not value.is_quoted:
+    elif shape.data in (LiteralWhen.IF_LAST, LiteralWhen.IF_NO_WORD) and not value.is_quoted:
         is_data = matches(_PLAIN_PASSWORD, candidate) and compiled(_END_OF_VALUE).match(text, value.end) is not None
     else:
-        is_data = shape.data is Data.ALWAYS or (shape.data is not Data.NEVER and value.is_quoted)
+        is_data = shape.data is LiteralWhen.ALWAYS or (shape.data is not LiteralWhen.NEVER and value.is_quoted)
     # Backticks after a colon are Markdown's.
     if text.endswith((": `", "* `"), 0, value.start):
         is_data = False

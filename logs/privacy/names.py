@@ -8,7 +8,7 @@ from typing import NamedTuple
 from logs.privacy.values import is_location, words_of
 
 
-class Kind(Enum):
+class SecretKind(Enum):
     PASSWORD = "chosen by a person, so it may be any text"
     TOKEN = "issued by a service, so it is no plain word"
     KEY = "often no secret at all, so it must look random"
@@ -16,7 +16,7 @@ class Kind(Enum):
 
 
 class Name(NamedTuple):
-    kind: Kind
+    kind: SecretKind
     words: frozenset[str]
     is_constant: bool
     """Whether it is written in capitals, as environment variables are."""
@@ -32,12 +32,12 @@ TRIGGERS = frozenset((
 """Every name that `parse` knows holds one of these."""
 
 _KINDS = {
-    Kind.PASSWORD: r"\w*(?:password|passwd|passphrase|passcode|passwort|secret|pwd)|secrets|passwords|psk|mnemonic"
+    SecretKind.PASSWORD: r"\w*(?:password|passwd|passphrase|passcode|passwort|secret|pwd)|secrets|passwords|psk|mnemonic"
     r"|(?:db|pg|ssh|require|store|key|admin|user|root|smtp|mail|ftp|sql|mysql|redis|bind)?(?:pass|pw)|masterauth|senha",
-    Kind.TOKEN: r"\w*token|(?:api|access|secret|private|app|auth|license|master)key|creds?|credentials?|auth|jwt",
-    Kind.KEY: r"\w*key|keys|tokens|salt|cookie|sig|signature|hmac|licen[cs]e|session|\w*sess(?:ion)?id"
+    SecretKind.TOKEN: r"\w*token|(?:api|access|secret|private|app|auth|license|master)key|creds?|credentials?|auth|jwt",
+    SecretKind.KEY: r"\w*key|keys|tokens|salt|cookie|sig|signature|hmac|licen[cs]e|session|\w*sess(?:ion)?id"
     r"|sid|pin|pat|seed|signing",
-    Kind.LOGIN: r"login|bcrypt|authenticate|authentication",
+    SecretKind.LOGIN: r"login|bcrypt|authenticate|authentication",
 }
 _KIND_OF_WORD = "|".join(f"(?P<{kind.name}>{pattern})" for kind, pattern in _KINDS.items())
 _SECRET_KEYS = "api access account private signing encryption master license auth app client shared subscription"
@@ -71,20 +71,20 @@ def parse(name: str) -> Name | None:
     for number in reversed(range(len(words))):
         if found := re.fullmatch(_KIND_OF_WORD, words[number]):
             rest = set(words[number + 1 :]) - _QUALIFIER_WORDS
-            kind = _in_context(Kind[found.lastgroup or ""], words[number], words[number - 1] if number else "")
+            kind = _in_context(SecretKind[found.lastgroup or ""], words[number], words[number - 1] if number else "")
             if kind is None or rest & _OTHER_THING_WORDS:
                 return None
             return Name(kind, frozenset(words), is_constant=name.isupper(), is_exact=not rest)
     return None
 
 
-def _in_context(kind: Kind, word: str, previous: str) -> Kind | None:
+def _in_context(kind: SecretKind, word: str, previous: str) -> SecretKind | None:
     """Return the kind once the word before is taken into account: `api_key` is a secret, and `cache_key` is none."""
     if word in ("key", "keys"):
         if previous == "secret":
-            return Kind.PASSWORD
+            return SecretKind.PASSWORD
         if previous in _SECRET_KEY_WORDS:
-            return Kind.TOKEN
+            return SecretKind.TOKEN
         return None if previous in _PUBLIC_KEY_WORDS else kind
     if word == "token" and previous in _PUBLIC_TOKEN_WORDS:
         return None

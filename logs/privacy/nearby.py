@@ -6,7 +6,7 @@ This catches what no shape describes. The place proves little, so the value itse
 from collections.abc import Iterator
 
 from logs.privacy import values
-from logs.privacy.names import Kind, Name
+from logs.privacy.names import Name, SecretKind
 from logs.privacy.scanning import MARK, Span, compiled, follows, matches
 
 _REACH_BEFORE = 80
@@ -43,10 +43,10 @@ class Search:
         # Where names stand close together, one search covers several.
         if end + _REACH_AFTER // 2 < self._done:
             return
-        if name.kind is Kind.KEY and name.words.isdisjoint(("key", "keys", "tokens", "cookie")):
+        if name.kind is SecretKind.KEY and name.words.isdisjoint(("key", "keys", "tokens", "cookie")):
             return
         first, last = max(start - _REACH_BEFORE, self._done, 0), self._line_end(end)
-        if name.kind in (Kind.KEY, Kind.LOGIN):
+        if name.kind in (SecretKind.KEY, SecretKind.LOGIN):
             first = max(end, self._done)
         else:
             first = max(first, text.rfind("\n", first, start) + 1)
@@ -83,13 +83,17 @@ def _is_unmistakable(value: str, name: Name) -> bool:
     ):
         return False
     if matches(r"[\da-f]+$", value):
-        return len(value) >= 32 and name.kind is not Kind.LOGIN and not (name.kind is Kind.KEY and len(value) == 64)
-    if matches(_GENERATED, value) and values.is_random(value, 16 if name.kind is Kind.KEY else 10):
+        return (
+            len(value) >= 32
+            and name.kind is not SecretKind.LOGIN
+            and not (name.kind is SecretKind.KEY and len(value) == 64)
+        )
+    if matches(_GENERATED, value) and values.is_random(value, 16 if name.kind is SecretKind.KEY else 10):
         return True
-    if name.kind is Kind.KEY:
+    if name.kind is SecretKind.KEY:
         return False
     if matches(_WITH_SYMBOL, value):
         return True
-    if name.kind is Kind.PASSWORD and matches(_CAPITALISED_WITH_NUMBER, value):
+    if name.kind is SecretKind.PASSWORD and matches(_CAPITALISED_WITH_NUMBER, value):
         return True
     return matches(r"[\w-]+$", value) and not matches(r".*[\da-f]{7}", value) and matches(_DIGITS_FOR_LETTERS, value)

@@ -59,7 +59,7 @@ def root() -> None:
     \b
     Examples:
       local-recall install
-      local-recall search "why did we drop the cache"
+      local-recall ask "why did we drop the cache?"
       eval "$(_LOCAL_RECALL_COMPLETE=bash_source local-recall)"   # completion; also zsh, fish
     """
 

@@ -10,7 +10,7 @@ from recall.hooks.shown_log import COMPACTED, FORKED, ShownLog
 from recall.quoting import clip
 from recall.service.brief import find_stall, read_brief
 from recall.service.caller import Caller
-from recall.service.confinement import visible_part
+from recall.service.confinement import without_other_projects
 
 _BRIEF_TOKENS = 1000
 
@@ -66,5 +66,5 @@ def _record_as_shown(shown_log: ShownLog, sections: list[BriefSection], source: 
 
 
 def _stall_notice(caller: Caller, cause: str) -> str:
-    cause = visible_part(caller, cause)
+    cause = without_other_projects(caller, cause)
     return f"Recording has stalled ({clip(cause, 300)}). The user can run `local-recall doctor`."

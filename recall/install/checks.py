@@ -11,7 +11,7 @@ from recall.install.server_entry import NAME
 from recall.install.settings_file import NOTHING_CHANGED
 
 
-def wiring_problems() -> list[Problem]:
+def installation_problems() -> list[Problem]:
     """Return what is wrong with the service and the clients. A client without local-recall has no problems."""
     problems = list(local_service().problems())
     for installer in INSTALLERS.values():

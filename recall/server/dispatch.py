@@ -12,7 +12,7 @@ from logs import version
 from logs.errors import BadInput, RecallError, describe
 from logs.signature import file_signature
 from recall.service.caller import Caller
-from recall.service.confinement import visible_part
+from recall.service.confinement import without_other_projects
 
 A = TypeVar("A")
 
@@ -92,7 +92,7 @@ class Toolset:
 def define(
     name: str, description: str, arguments: type, *, read_only: bool, meta: dict[str, Any] | None = None
 ) -> ToolSpec:
-    """Return the spec of a tool whose input schema is that of the struct `arguments`."""
+    """Return the spec of a tool whose input schema is that of `arguments`, a struct that holds no other struct."""
     (schema,) = msgspec.json.schema(arguments)["$defs"].values()
     properties = {key: _compact(value) for key, value in schema["properties"].items()}
     input_schema = {"type": "object", "properties": properties, "required": schema["required"]}
@@ -118,7 +118,7 @@ def failure_message(caller: Caller, name: str, error: Exception) -> str:
         if isinstance(error, ImportError):
             module = error.name or "one of its modules"
             return f"local-recall cannot import {module}: restart this window, and if that fails, install it again"
-    return visible_part(caller, describe(error))
+    return without_other_projects(caller, describe(error))
 
 
 def _compact(schema: dict[str, Any]) -> dict[str, Any]:

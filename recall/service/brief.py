@@ -113,8 +113,8 @@ def _outline(view: ReadView, session: Session) -> SessionOutline:
         branch=session.branch,
         ended_at=session.ended_at,
         title=session.title,
-        first_prompt=view.edge_turn(session.id, "prompt"),
-        last_reply=view.edge_turn(session.id, "reply", last=True),
+        first_prompt=view.first_or_last_turn(session.id, "prompt"),
+        last_reply=view.first_or_last_turn(session.id, "reply", last=True),
         changed_files=_changed_files(view, session),
     )
 

@@ -10,7 +10,7 @@ _PATH_START = re.compile(r"(?<![\w/\\.])(?:[A-Za-z]:)?[/\\](?![/\s])")
 _WITHHELD = "[the rest is withheld by the `confine` setting; the user can run `local-recall doctor`]"
 
 
-def visible_part(caller: Caller, message: str) -> str:
+def without_other_projects(caller: Caller, message: str) -> str:
     """Return a message about the store as the caller may see it.
 
     For a confined agent, it is cut at the first path that is neither the agent's project nor in the store. A path can

@@ -96,7 +96,7 @@ def plan_forget(caller: Caller, selection: Selection) -> ForgetPlan:
         memories = [*view.by_ids(ids), *view.visible(queued[key] for key in ids & queued.keys())]
         memories.sort(key=lambda memory: (memory.occurred_at, memory.seq))
         notices = list(_notices(caller, view.db, memories, conditions))
-        labels = rows.labelled_with(view.db, conditions)
+        labels = rows.sessions_matching(view.db, conditions)
     files = _files_to_delete(caller, memories, conditions)
     notices += [f"{path} holds some of this, and is deleted with everything else in it." for path in files]
     return ForgetPlan(memories, labels, files, notices, conditions.matching)
@@ -133,7 +133,7 @@ def _named_with(view: ReadView, memory: Memory) -> set[str]:
     ids: set[str] = set()
     waiting = [memory]
     while waiting:
-        ids |= rows.named_with(view.db, note := waiting.pop())
+        ids |= rows.ids_forgotten_with(view.db, note := waiting.pop())
         for earlier in view.queued.superseded_by(note.id) if memory.state == "current" else ():
             waiting.append(msgspec.structs.replace(earlier, state="current"))
     return ids

@@ -128,9 +128,8 @@ def _await_handover(store: Store) -> None:
 def commit_acknowledged(store: Store) -> None:
     """Return once every save and forget that was acknowledged has reached the tables, so that they can be copied."""
     if queue.waiting(store):
-        # Requests commit in order, so the others have once this empty one has.
         with leader_present(store) as leader:
-            leader.ask(Opened({}))
+            leader.wait_for_inbox()
     with snapshot(store) as db:
         is_erasing = bool(erase.next_queued(db))
     if is_erasing:
@@ -159,6 +158,10 @@ class LeaderClient:
         if "error" in result:
             raise RecallError(result["error"])
         return result
+
+    def wait_for_inbox(self) -> None:
+        """Return once every waiting request has committed. They commit in order, so an empty one marks the end."""
+        self.ask(Opened({}))
 
     def read_sources(self, *, patient: bool = True) -> None:
         """Return once the transcripts and memory files on disk are stored. Other lanes' failures do not count."""

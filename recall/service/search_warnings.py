@@ -9,7 +9,7 @@ from logs.db.connection import current_epoch
 from logs.store import Store
 from logs.view import ReadView
 from recall.service.caller import Caller
-from recall.service.confinement import visible_part
+from recall.service.confinement import without_other_projects
 from recall.service.problems import set_aside_transcripts
 from recall.service.status import source_statuses
 
@@ -28,7 +28,7 @@ def store_warnings(caller: Caller, view: ReadView, unsearched: int) -> list[str]
         warnings.append(f"{unsearched} older memories were not searched, because the index lacks them. {advice}")
     if queued := sum(not create.buffer for create in view.queued.needing_leader):
         warnings.append(f"{queued} writes to topics are queued, and show once a leader commits them.")
-    return [visible_part(caller, warning) for warning in warnings]
+    return [without_other_projects(caller, warning) for warning in warnings]
 
 
 def _leader_warnings(leader: Holder, db: Connection) -> Iterator[str]:

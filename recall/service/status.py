@@ -18,7 +18,7 @@ from logs.settings import Settings, load_settings
 from logs.store import Store
 from logs.view import ReadView
 from recall.service.caller import Caller
-from recall.service.confinement import visible_part
+from recall.service.confinement import without_other_projects
 from recall.service.problems import leader_problems, store_problems
 from recall.service.shared_folder import folder_notice
 
@@ -165,7 +165,8 @@ def _withhold_other_projects(status: Status, caller: Caller) -> None:
         if source.folder not in own_folders:
             source.folder = ""
     status.problems = [
-        Problem(visible_part(caller, found.problem), visible_part(caller, found.repair)) for found in status.problems
+        Problem(without_other_projects(caller, found.problem), without_other_projects(caller, found.repair))
+        for found in status.problems
     ]
 
 

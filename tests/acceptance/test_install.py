@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from logs.version import VERSION
-from recall.install.checks import wiring_problems
+from recall.install.checks import installation_problems
 from recall.install.daemon_service import Launchd, Systemd
 from tests.support.home import COMMAND
 
@@ -77,7 +77,7 @@ def test_install_is_safe_to_repeat_and_uninstall_restores_every_byte(home, setti
         assert server["env"]["LOCAL_RECALL_HOME"] == str(home.store)
     assert handler(settings, "UserPromptSubmit")["tool"] == "recall_context"
     assert read(settings)["hooks"]["SessionStart"][0] == THEIRS["hooks"]["SessionStart"][0]
-    assert wiring_problems() == []
+    assert installation_problems() == []
 
     installed = files(home)
     assert "nothing to change" in home.run("install").stdout
@@ -118,7 +118,7 @@ def test_a_file_that_cannot_be_used_stops_every_change(home, name, content, caus
     assert done.returncode == 2
     assert str(path) in done.stderr and cause in done.stderr and done.stderr.count("\n") == 1
     assert files(home) == {path: content}
-    assert wiring_problems() == []
+    assert installation_problems() == []
 
 
 @posix
@@ -150,19 +150,19 @@ def test_stale_and_half_wiring_is_reported_and_repaired(home, settings):
     edit(state, lambda data: data["mcpServers"]["local-recall"].update(command=gone))
     edit(state, lambda data: data["mcpServers"]["local-recall"]["env"].update(MINE="1"))
     edit(settings, lambda data: data["hooks"].pop("SessionStart"))
-    stale, half = wiring_problems()
+    stale, half = installation_problems()
     assert gone in stale.problem and "no SessionStart" in half.problem
 
     home.run("install")
-    assert wiring_problems() == []
+    assert installation_problems() == []
     server = read(state)["mcpServers"]["local-recall"]
     assert (server["args"], server["env"]["MINE"]) == (["serve", "--tools", "all"], "1")
     assert "user-prompt-submit" in handler(settings, "UserPromptSubmit")["command"]
 
     edit(settings, lambda data: data.update(enabledPlugins={"local-recall@local-recall": True}))
-    assert any("twice" in found.problem for found in wiring_problems())
+    assert any("twice" in found.problem for found in installation_problems())
     settings.write_text("{")
-    assert [str(settings) in found.problem for found in wiring_problems()] == [True]
+    assert [str(settings) in found.problem for found in installation_problems()] == [True]
 
 
 def test_the_graph_tools_alone_get_the_command_hook(home, settings):
@@ -222,9 +222,9 @@ def test_install_says_which_projects_are_recorded(home):
 def test_the_service_is_written_checked_and_removed(home):
     (unit,) = (Path(c["file"]) for c in home.json("install", "--service")["changes"] if "daemon" in c["what"][0])
     assert home.json("install", "--service")["changes"] == []
-    assert wiring_problems() == []
+    assert installation_problems() == []
     unit.write_text(unit.read_text().replace(COMMAND, "/gone/local-recall"))
-    assert [found.repair for found in wiring_problems()] == ["local-recall install --service"]
+    assert [found.repair for found in installation_problems()] == ["local-recall install --service"]
     home.run("uninstall")
     assert not unit.exists()
 

@@ -13,7 +13,7 @@ from logs.store import Store
 from recall.cli.environment import current_caller
 from recall.hooks import session_start
 from recall.service.caller import Caller
-from recall.service.confinement import visible_part
+from recall.service.confinement import without_other_projects
 from recall.service.search import search
 from recall.service.search_arguments import SearchArguments
 from tests.support.home import wait_until
@@ -118,9 +118,9 @@ def test_the_notice_of_a_hook_names_no_other_project(home, monkeypatch):
 def test_what_a_confined_agent_sees_of_a_message(home, message, is_whole):
     home.configure("confine = true")
     message = message.format(project=home.project, store=home.store)
-    seen = visible_part(current_caller(is_agent=True), message)
+    seen = without_other_projects(current_caller(is_agent=True), message)
     assert (seen == message) == is_whole and "zebras" not in seen
-    assert visible_part(current_caller(), message) == message
+    assert without_other_projects(current_caller(), message) == message
 
 
 def test_doctor_says_that_nothing_is_installed_and_finds_no_fault_in_that(home):

@@ -4,7 +4,7 @@ import click
 
 from recall.cli.environment import current_caller
 from recall.cli.output import json_option, one_line, print_json
-from recall.install.checks import is_installed, wiring_problems
+from recall.install.checks import installation_problems, is_installed
 
 _NOT_INSTALLED = (
     "local-recall is not installed in your Claude Code or Codex settings. To give them memory, run "
@@ -25,7 +25,7 @@ def command(as_json: bool) -> None:
     """
     from recall.service.doctor import Check, run_checks  # slow to import, and `--help` imports every command
 
-    clients = Check("clients", wiring_problems(), None if is_installed() else _NOT_INSTALLED)
+    clients = Check("clients", installation_problems(), None if is_installed() else _NOT_INSTALLED)
     checks = [*run_checks(current_caller()), clients]
     problems = [
         {"check": check.name, "problem": found.problem, "repair": found.repair}

@@ -1,7 +1,7 @@
 """Quoting a memory by its best passages."""
 
-from dataclasses import replace
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 from logs.memory import Memory
 from recall.search.rerank.splitting import Passage
