@@ -48,7 +48,7 @@ class Timings(Struct, frozen=True, kw_only=True):
             (self.hung_after > replaced_after, "hung_after must exceed stalled_after + kill_after"),
             (self.stall_patience > replaced_after, "stall_patience must exceed stalled_after + kill_after"),
             (self.kill_after > self.poll, "kill_after must exceed poll"),
-            (self.defer > self.poll, "defer must exceed poll"),
+            (self.wait_for_higher_rank > self.poll, "wait_for_higher_rank must exceed poll"),
             (self.longest_backoff >= self.backoff_unit, "longest_backoff must be at least backoff_unit"),
         ):
             if not holds:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from logs.privacy import names, nearby, values
 from logs.privacy.names import Name, SecretKind
 from logs.privacy.scanning import Span, compiled, follows, matches, positions
-from logs.privacy.shapes import LiteralWhen, shape_after
+from logs.privacy.shapes import IsData, shape_after
 from logs.privacy.value_syntax import Value, read_value
 
 _LONGEST_NAME = 80
@@ -141,17 +141,17 @@ def _candidate_after(text: str, start: int, end: int, name: Name) -> tuple[Value
         return None
     shape, position = found
     # In prose, `pass` is nearly always the verb, and a longer name is only mentioned.
-    if shape.data is LiteralWhen.NEVER and (not name.is_exact or text[start:end] in ("pass", "Pass")):
+    if shape.data is IsData.NEVER and (not name.is_exact or text[start:end] in ("pass", "Pass")):
         return None
-    if not (value := read_value(text, position, is_data=shape.data is LiteralWhen.ALWAYS)):
+    if not (value := read_value(text, position, is_data=shape.data is IsData.ALWAYS)):
         return None
     candidate = text[value.start : value.end]
-    if shape.data is LiteralWhen.IF_NO_WORD and values.has_digit(candidate):
+    if shape.data is IsData.IF_NO_WORD and values.has_digit(candidate):
         is_data = True
-    elif shape.data in (LiteralWhen.IF_LAST, LiteralWhen.IF_NO_WORD) and not value.is_quoted:
+    elif shape.data in (IsData.IF_LAST, IsData.IF_NO_WORD) and not value.is_quoted:
         is_data = matches(_PLAIN_PASSWORD, candidate) and compiled(_END_OF_VALUE).match(text, value.end) is not None
     else:
-        is_data = shape.data is LiteralWhen.ALWAYS or (shape.data is not LiteralWhen.NEVER and value.is_quoted)
+        is_data = shape.data is IsData.ALWAYS or (shape.data is not IsData.NEVER and value.is_quoted)
     # Backticks after a colon are Markdown's.
     if text.endswith((": `", "* `"), 0, value.start):
         is_data = False

@@ -32,7 +32,8 @@ TRIGGERS = frozenset((
 """Every name that `parse` knows holds one of these."""
 
 _KINDS = {
-    SecretKind.PASSWORD: r"\w*(?:password|passwd|passphrase|passcode|passwort|secret|pwd)|secrets|passwords|psk|mnemonic"
+    SecretKind.PASSWORD: r"\w*(?:password|passwd|passphrase|passcode|passwort|secret|pwd)|secrets|passwords"
+    r"|psk|mnemonic"
     r"|(?:db|pg|ssh|require|store|key|admin|user|root|smtp|mail|ftp|sql|mysql|redis|bind)?(?:pass|pw)|masterauth|senha",
     SecretKind.TOKEN: r"\w*token|(?:api|access|secret|private|app|auth|license|master)key|creds?|credentials?|auth|jwt",
     SecretKind.KEY: r"\w*key|keys|tokens|salt|cookie|sig|signature|hmac|licen[cs]e|session|\w*sess(?:ion)?id"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from logs.privacy import names
-from logs.privacy.names import Kind
+from logs.privacy.names import SecretKind
 from logs.privacy.scanning import Span, compiled, positions
 from logs.privacy.values import is_given, is_location, is_random, is_sentence
 
@@ -43,7 +43,7 @@ def _block_scalars(text: str, trigger: str) -> Iterator[Span]:
             continue
         for start, done in _indented_lines(text, header.end(), len(header["indent"])):
             line = text[start:done]
-            is_named = name.kind in (Kind.PASSWORD, Kind.TOKEN)
+            is_named = name.kind in (SecretKind.PASSWORD, SecretKind.TOKEN)
             if is_given(line) and not is_location(line) and (is_random(line) or (is_named and not is_sentence(line))):
                 yield start, done
 

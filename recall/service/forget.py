@@ -91,7 +91,7 @@ def plan_forget(caller: Caller, selection: Selection) -> ForgetPlan:
         queued = {create.note.id: create.note for create in view.pending.uncommitted(view.db)}
         ids = {key for named in selection.ids for key in _named_with(view, view.find(named))}
         if selection.has_conditions:
-            ids |= rows.passing(view.db, conditions, queued.values())
+            ids |= rows.ids_matching(view.db, conditions, queued.values())
         ids = rows.with_dependants(view.db, ids)
         memories = [*view.by_ids(ids), *view.visible(queued[key] for key in ids & queued.keys())]
         memories.sort(key=lambda memory: (memory.occurred_at, memory.seq))

@@ -18,7 +18,7 @@ from leader.stamp import HEARTBEAT_FILE, LOCK_FILE, Heartbeat, Stamp, holder
 from leader.timings import Timings
 from tests.support.home import wait_until
 
-BRIEF = Timings(poll=0.005, kill_after=0.02, start_limit=0.02, defer=0.1, backoff_unit=0.0001)
+BRIEF = Timings(poll=0.005, kill_after=0.02, start_limit=0.02, wait_for_higher_rank=0.1, backoff_unit=0.0001)
 
 
 class FakeChild:
@@ -102,7 +102,7 @@ def test_a_later_release_gets_the_first_chance_to_lead_but_not_for_ever(tmp_path
     began, waited = time.monotonic(), []
     children.on_start = lambda child: waited.append(time.monotonic() - began)
     with Candidate(tmp_path, [], "window", "1.0.0", BRIEF):
-        assert wait_until(lambda: waited)[0] >= BRIEF.defer - BRIEF.poll
+        assert wait_until(lambda: waited)[0] >= BRIEF.wait_for_higher_rank - BRIEF.poll
 
 
 @pytest.mark.parametrize(
@@ -114,7 +114,7 @@ def test_a_later_release_gets_the_first_chance_to_lead_but_not_for_ever(tmp_path
         ({"kill_after": 15}, "hung_after.*kill_after"),
         ({"stall_patience": 18}, "stall_patience.*kill_after"),
         ({"kill_after": 0.1}, "kill_after.*poll"),
-        ({"defer": 0.1}, "defer.*poll"),
+        ({"wait_for_higher_rank": 0.1}, "wait_for_higher_rank.*poll"),
         ({"backoff_unit": 20}, "longest_backoff.*backoff_unit"),
     ],
 )
