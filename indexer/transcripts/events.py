@@ -172,8 +172,8 @@ class Source(Protocol):
     """The client's name, such as `claude-code`. It is stored with each memory and is part of its id."""
     version: int
     """Raise it when `events` finds more than before: every transcript is then read again."""
-    home_variable: str
-    """The environment variable that moves the client's folder."""
+    home_variable: str | None
+    """The environment variable that moves the client's folder, or None if it has none."""
     resume_command: str
     """The command that resumes a session when its id is appended. It is empty if the client has none."""
 

@@ -6,6 +6,7 @@ import zlib
 from collections import deque
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
@@ -23,6 +24,7 @@ SET_ASIDE = Skipped("set aside, because reading it kept failing")
 
 _FINGERPRINT_BYTES = 512
 _HEAD_BYTES = 256 * 1024
+_HEAD_EVENTS = 100
 _strict_decoder = msgspec.json.Decoder(dict)
 _decoder = json.JSONDecoder(strict=False)
 
@@ -105,6 +107,18 @@ def head_of(path: str) -> list[JsonObject]:
     with open(path, "rb") as file:
         lines = [file.readline(_HEAD_BYTES) for _ in range(12)]
     return [record for line in lines for record in _decode(line) if isinstance(record, dict)]
+
+
+def launch_folder(path: str, source: Source) -> str | None:
+    """Return the folder that a session was started in, or None if the first events of its transcript name none."""
+    with open(path, "rb") as file:
+        reader = TranscriptReader(file, path, source, Progress())
+        for _, event in islice(reader.events(limits.LINE_BYTES, lambda _: True), _HEAD_EVENTS):
+            if folder := reader.context.labels.get("launched_in"):
+                return folder
+            if not isinstance(event, Skipped) and event.where.cwd:
+                return event.where.cwd
+    return None
 
 
 def _decode(line: bytes) -> list[JsonObject | Skipped]:

@@ -9,7 +9,7 @@ from recall.install.codex_config import with_server
 from recall.install.installer import Installer, InstallOptions, InstallPlan, SettingsChange, check_program
 from recall.install.server_entry import NAME, ServerEntry, describe_server_change, run_client, wanted_server
 from recall.install.settings_file import SettingsFile
-from recall.service.recording import client_folder
+from recall.service.recording import client_folder, client_home_variables
 
 
 class CodexInstaller(Installer):
@@ -30,7 +30,7 @@ class CodexInstaller(Installer):
 
     def plan_install(self, options: InstallOptions) -> InstallPlan:
         # Codex passes only a few of its own environment variables on to a server.
-        server = wanted_server(self._server, options.tools, "CODEX_HOME", "CLAUDE_CONFIG_DIR")
+        server = wanted_server(self._server, options.tools, *client_home_variables())
         return InstallPlan(self._server_changes(server), [])
 
     def plan_uninstall(self) -> InstallPlan:

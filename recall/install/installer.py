@@ -56,10 +56,12 @@ class Installer(ABC):
         """Tell whether the settings run local-recall in any way."""
 
     @abstractmethod
-    def plan_install(self, options: InstallOptions) -> InstallPlan: ...
+    def plan_install(self, options: InstallOptions) -> InstallPlan:
+        """Return the changes that make the client run this installation: none if it does already. Change nothing."""
 
     @abstractmethod
-    def plan_uninstall(self) -> InstallPlan: ...
+    def plan_uninstall(self) -> InstallPlan:
+        """Return the changes that take local-recall out of the settings and leave the rest. Change nothing."""
 
     @abstractmethod
     def problems(self) -> Iterator[Problem]:

@@ -1,22 +1,16 @@
 """Where the clients keep their transcripts, and which projects will be recorded from them."""
 
-import json
-import re
 from collections import Counter
-from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
 
 from indexer.transcripts import roots
+from indexer.transcripts.jsonl import launch_folder
 from indexer.transcripts.sources import SOURCES
 from logs.privacy.policy import Policy
 from logs.settings import load_settings
 from recall.service.caller import Caller
-
-_CWD = re.compile(rb'"cwd": ?("(?:[^"\\]|\\.){1,4096}")')
-_LINES_SEARCHED = 50
-_MAX_LINE_BYTES = 1 << 20
 
 
 class ProjectPreview(Struct):
@@ -33,13 +27,13 @@ def client_folder(client: str) -> Path:
 
 def client_home_variables() -> list[str]:
     """Return the environment variables that move the clients' folders."""
-    return [source.home_variable for source in SOURCES.values()]
+    return [source.home_variable for source in SOURCES.values() if source.home_variable]
 
 
 def preview_projects(caller: Caller) -> list[ProjectPreview]:
     """Return the projects that have transcripts, those with the most first. Nothing is stored."""
     policy = Policy(caller.store, load_settings(caller.store))
-    folders = (_launch_folder(found.path) for root in roots.own_roots() for found in roots.transcripts(root))
+    folders = (_launch_folder(found) for root in roots.own_roots() for found in roots.transcripts(root))
     counts = Counter(policy.place(folder, folder) for folder in folders if folder)
     return [
         ProjectPreview(project, count, policy.why_not_recorded(excluded) if excluded else None)
@@ -47,11 +41,9 @@ def preview_projects(caller: Caller) -> list[ProjectPreview]:
     ]
 
 
-def _launch_folder(transcript: str) -> str | None:
-    """Return the folder that a session was started in, from the first lines of its transcript."""
-    # The leader reports a transcript that cannot be read.
-    with suppress(OSError, ValueError), open(transcript, "rb") as file:
-        for _ in range(_LINES_SEARCHED):
-            if found := _CWD.search(file.readline(_MAX_LINE_BYTES)):
-                return str(json.loads(found[1]))
-    return None
+def _launch_folder(transcript: roots.Transcript) -> str | None:
+    try:
+        return launch_folder(transcript.path, SOURCES[transcript.client])
+    except OSError:
+        # The leader reports a transcript that cannot be read.
+        return None

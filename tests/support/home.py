@@ -14,6 +14,7 @@ from pathlib import Path
 import msgspec
 import psutil
 
+from indexer.transcripts.sources import SOURCES
 from leader.stamp import holder
 from leader.timings import TIMINGS
 from tests.support import forked
@@ -21,7 +22,16 @@ from tests.support.transcript import Transcript
 from tests.support.window import Window
 
 COMMAND = str(Path(sys.executable).with_name("local-recall"))
-INHERITED_PREFIXES = ("CLAUDE", "ANTHROPIC", "CODEX", "LOCAL_RECALL", "MEMORY_FILE_PATH", "XDG_")
+HOME_VARIABLES = {client: source.home_variable for client, source in SOURCES.items() if source.home_variable}
+INHERITED_PREFIXES = (
+    "CLAUDE",
+    "ANTHROPIC",
+    "CODEX",
+    "LOCAL_RECALL",
+    "MEMORY_FILE_PATH",
+    "XDG_",
+    *HOME_VARIABLES.values(),
+)
 # Worked out before any test replaces HOME, so that the model is downloaded once.
 MODEL_CACHE = os.environ.get("HF_HOME") or str(Path(__file__).parents[2] / ".cache" / "huggingface")
 FAULTS = str(Path(__file__).with_name("faults"))
@@ -64,12 +74,12 @@ class Home:
         self.codex = root / ".codex"
         self.project = root / "my shop"
         self.project.mkdir(parents=True, exist_ok=True)
+        folders = {"claude-code": self.claude, "codex": self.codex}
         self.own_env = {
             "HOME": str(root),
             "USERPROFILE": str(root),
             "LOCAL_RECALL_HOME": str(self.store),
-            "CLAUDE_CONFIG_DIR": str(self.claude),
-            "CODEX_HOME": str(self.codex),
+            **{name: str(folders.get(client, root / f".{client}")) for client, name in HOME_VARIABLES.items()},
             "LOCAL_RECALL_EMBEDDER": "off",
             "HF_HOME": MODEL_CACHE,
             "TZ": "UTC",

@@ -71,7 +71,7 @@ def config_folder() -> Path:
 class ClaudeCode:
     client = "claude-code"
     version = 1
-    home_variable = "CLAUDE_CONFIG_DIR"
+    home_variable: str | None = "CLAUDE_CONFIG_DIR"
     resume_command = "claude --resume"
 
     def home(self) -> Path:

@@ -45,7 +45,7 @@ def home_folder() -> Path:
 class Codex:
     client = "codex"
     version = 1
-    home_variable = "CODEX_HOME"
+    home_variable: str | None = "CODEX_HOME"
     resume_command = "codex resume"
 
     def home(self) -> Path:

@@ -1,14 +1,12 @@
 """The memory tools."""
 
-import os
-
 import msgspec
 
 from recall.server.dispatch import Call, DeferredReply, Reply, Tool, Toolset, define
 from recall.service import memories, sessions
 from recall.service.answers.ask import ask
 from recall.service.answers.results import AskArguments
-from recall.service.client_sessions import session_of_process
+from recall.service.client_sessions import likely_session
 from recall.service.forget import Selection, forget, plan_forget
 from recall.service.notes import Author, NoteArguments, submit_note
 from recall.service.opens import OpenCounter
@@ -39,14 +37,10 @@ _opens = OpenCounter()
 
 
 def _create(call: Call) -> Reply | DeferredReply:
+    author = Author(call.client, likely_session(call.client), call.call_id)
     # The note is submitted before any wait, so that one window's writes keep their order.
-    note = submit_note(call.caller, call.parsed(NoteArguments), Author(call.client, _likely_session(), call.call_id))
+    note = submit_note(call.caller, call.parsed(NoteArguments), author)
     return (lambda: success(note.result())) if note.needs_leader else success(note.result())
-
-
-def _likely_session() -> str | None:
-    """Guess the client's session. The transcript later corrects it, since the variable goes stale after `/clear`."""
-    return session_of_process(os.getppid()) or os.environ.get("CLAUDE_CODE_SESSION_ID") or None
 
 
 def _get(call: Call) -> Reply:
