@@ -8,14 +8,24 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
-from logs.errors import BadInput, Conflict, RecallError, describe
+from logs.errors import BadInput, RecallError, describe
 from logs.memory import Memory
 from recall.service.caller import Caller
-from recall.service.history import get_successor, get_version
-from recall.service.notes import Author, NoteArguments, save_note
-from recall.viewer.note_fields import fields_of, merge_edits, text_digest
+from recall.service.corrections import (
+    EditedFields,
+    FailedCorrection,
+    StaleCorrection,
+    correct_note,
+    editable_fields,
+    get_note_to_correct,
+    text_digest,
+)
+from recall.service.history import get_version
+from recall.service.notes import Author, Saved, save_note
 from recall.viewer.params import caller_of, project_param, with_form
 from recall.viewer.templates import address, known_projects, render
+
+_AUTHOR = Author("viewer")
 
 
 def new_note_page(request: Request) -> Response:
@@ -26,7 +36,8 @@ def add_note(request: Request, form: QueryParams) -> Response:
     caller = caller_of(request)
     try:
         project = caller.scope(form.get("project")) or caller.project
-        return _save(Caller(caller.store, project), _arguments(form, topic=form.get("topic") or None))
+        arguments = _typed_fields(form).as_arguments(form.get("topic") or None)
+        return _redirect_to(save_note(Caller(caller.store, project), arguments, _AUTHOR))
     except (RecallError, OSError) as error:
         return _render_failure(request, form, None, error)
 
@@ -38,35 +49,23 @@ def correction_page(request: Request) -> Response:
     except BadInput as error:
         # The browser may hold a draft for this address.
         return _render_form(request, {}, status=404, gone=str(error))
-    latest = _note_to_correct(caller, seen)
-    return _render_form(request, fields_of(latest), latest)
+    latest = get_note_to_correct(caller, seen)
+    return _render_form(request, _form_values(editable_fields(latest), latest), latest)
 
 
-def correct_note(request: Request, form: QueryParams) -> Response:
-    """Save a correction, unless the note has changed since the form was shown."""
+def submit_correction(request: Request, form: QueryParams) -> Response:
     caller = caller_of(request)
     try:
         seen = get_version(caller, request.path_params["id"])
     except BadInput as error:
         return _render_form(request, form, status=404, gone=str(error))
-    latest = _note_to_correct(caller, seen)
-    if latest.id == seen.id and form.get("digest") in (None, text_digest(latest)):
-        arguments = _arguments(form, topic=latest.topic, supersedes=[latest.id], confidence=latest.confidence)
-        if latest.topic and latest.state == "current":
-            arguments.expected_version = latest.version
-        try:
-            return _save(Caller(caller.store, latest.project), arguments)
-        except Conflict:
-            latest = get_successor(caller, seen)
-        except (RecallError, OSError) as error:
-            return _render_failure(request, form, latest, error)
-    return _render_form(request, merge_edits(form, seen, latest), latest, status=409, was_changed=True)
-
-
-def _note_to_correct(caller: Caller, seen: Memory) -> Memory:
-    if seen.kind != "note":
-        raise BadInput(f"only notes can be corrected, and this {seen.kind} can only be forgotten")
-    return get_successor(caller, seen)
+    outcome = correct_note(caller, seen, _typed_fields(form), _AUTHOR, form.get("digest"))
+    if isinstance(outcome, StaleCorrection):
+        values = _form_values(outcome.merged, outcome.latest)
+        return _render_form(request, values, outcome.latest, status=409, was_changed=True)
+    if isinstance(outcome, FailedCorrection):
+        return _render_failure(request, form, outcome.latest, outcome.error)
+    return _redirect_to(outcome)
 
 
 def _render_form(
@@ -83,18 +82,24 @@ def _render_failure(request: Request, typed: Mapping[str, str], note: Memory | N
     return _render_form(request, typed, note, 400 if isinstance(error, BadInput) else 409, error=describe(error))
 
 
-def _arguments(form: QueryParams, **more: Any) -> NoteArguments:
-    return NoteArguments(
-        subject=form.get("subject", ""),
-        content=form.get("content", ""),
-        keywords=form.get("keywords", "").split(","),
-        applies_to=form.get("applies_to", "").strip() or "global",
-        **more,
-    )
+def _typed_fields(form: QueryParams) -> EditedFields:
+    keywords = form["keywords"].split(",") if "keywords" in form else None
+    return EditedFields(form.get("content", ""), form.get("subject"), keywords, form.get("applies_to"))
 
 
-def _save(caller: Caller, arguments: NoteArguments) -> Response:
-    saved = save_note(caller, arguments, Author("viewer"))
+def _form_values(fields: EditedFields, note: Memory) -> dict[str, str]:
+    """Return what the form that corrects `note` holds, by the names of its inputs."""
+    return {
+        "content": fields.content,
+        "subject": fields.subject or "",
+        "keywords": ", ".join(fields.keywords or ()),
+        "applies_to": fields.applies_to or "",
+        "project": note.project,
+        "topic": note.topic or "",
+    }
+
+
+def _redirect_to(saved: Saved) -> Response:
     # The memory's page turns each of these into a notice.
     if saved.queued:
         outcome = "queued"
@@ -109,5 +114,5 @@ ROUTES = [
     Route("/notes", with_form(add_note), methods=["POST"]),
     Route("/notes/new", new_note_page),
     Route("/correct/{id:path}", correction_page),
-    Route("/correct/{id:path}", with_form(correct_note), methods=["POST"]),
+    Route("/correct/{id:path}", with_form(submit_correction), methods=["POST"]),
 ]
