@@ -19,6 +19,7 @@ class Store:
         self.roots = home / "roots"
         self.working = home / "working"
         self.opt_outs = home / "opt-outs"
+        self.recalled = home / "recalled"
         self.is_embedded = False
         """Set by the Python API: this process is someone else's program, so its logging must be left alone."""
 

@@ -8,7 +8,6 @@ from recall.hooks.render import attribution, line_bytes, local_date, text_with_s
 from recall.quoting import clip, short_id
 from recall.service.brief import NOTE_BYTES, BriefContent, CompactedWork, SessionOutline
 
-_MAX_LOST_ENTRIES = 3
 _FILES_PER_SESSION = 5
 _FILES_AFTER_COMPACTION = 15
 _REPLY_BYTES = 220
@@ -50,12 +49,12 @@ class BriefSection:
 def sections_of(content: BriefContent) -> list[BriefSection]:
     """Return the sections of a brief in their order, with no line shown yet."""
     lost_heading = (
-        f"Entries that MEMORY.md lost when a session overwrote it: {len(content.lost_entries)}. "
+        f"Entries that MEMORY.md lost when a session overwrote it: {content.lost_count}. "
         "Tell the user that `local-recall lost` lists them, and `local-recall lost --restore` puts them back."
     )
     notes_heading = "Notes on this project, newest first (episodic_search finds more):"
     sections = [
-        BriefSection(lost_heading, [_note_line(note) for note in content.lost_entries[:_MAX_LOST_ENTRIES]]),
+        BriefSection(lost_heading, [_note_line(note) for note in content.lost_entries]),
         BriefSection(notes_heading, [_note_line(note) for note in content.notes]),
     ]
     if content.compacted_work:
@@ -121,7 +120,7 @@ def _session_line(session: SessionOutline) -> BriefLine:
     if session.changed_files:
         text += f" | Changed: {_file_list(session.changed_files, _FILES_PER_SESSION)}"
     quoted = _ids_quoted_whole(text, session.first_prompt, session.last_reply)
-    return BriefLine(text, (f"session:{session.session_id}", *quoted))
+    return BriefLine(text, (session.shown_key, *quoted))
 
 
 def _file_list(paths: list[str], limit: int) -> str:

@@ -6,9 +6,9 @@ from logs.memory import KINDS
 from logs.settings import Settings
 from recall.hooks.prompt_lines import lines_for
 from recall.hooks.render import bytes_for_lines, wrap_recalled
-from recall.hooks.shown_log import ShownLog
 from recall.service.caller import Caller
 from recall.service.prompt_context import select_for_prompt
+from recall.service.shown_log import ShownLog
 
 # For each of the two budgets. Past 10,000 characters, Claude Code passes on only a preview.
 _MAX_TOKENS = 1200

@@ -2,13 +2,11 @@
 
 import logging
 
-from logs import clock
-from logs.errors import RecallError, describe
-from recall.hooks.brief import BriefSection, fill_sections, sections_of
+from logs.errors import RecallError
+from recall.hooks.brief import fill_sections, sections_of
 from recall.hooks.render import bytes_for_lines, line_bytes, wrap_recalled
-from recall.hooks.shown_log import COMPACTED, FORKED, ShownLog
 from recall.quoting import clip
-from recall.service.brief import find_stall, read_brief
+from recall.service.brief import read_brief, record_brief
 from recall.service.caller import Caller
 from recall.service.confinement import without_other_projects
 
@@ -27,42 +25,18 @@ def session_brief(caller: Caller, session_id: str, source: str) -> str:
 
 
 def _brief(caller: Caller, session_id: str, source: str) -> str:
-    settings = caller.settings()
-    if caller.why_not_recorded():
+    if (content := read_brief(caller, session_id, source)) is None:
         return ""
     notices = []
-    if cause := find_stall(caller):
-        notices.append(_stall_notice(caller, cause))
-    sections: list[BriefSection] = []
-    if settings.episodic_enabled and settings.max_context:
-        content = read_brief(caller, session_id, after_compaction=source == "compact")
-        if content.folder_notice:
-            notices.append(content.folder_notice)
-        sections = sections_of(content)
-    shown_log = ShownLog(caller.store, session_id)
-    if source == "resume":
-        already_shown = shown_log.keys()
-        for section in sections:
-            section.candidates = [line for line in section.candidates if already_shown.isdisjoint(line.keys[:1])]
+    if content.stall:
+        notices.append(_stall_notice(caller, content.stall))
+    if content.folder_notice:
+        notices.append(content.folder_notice)
+    sections = sections_of(content)
     fill_sections(sections, bytes_for_lines(_BRIEF_TOKENS) - sum(map(line_bytes, notices)))
-    # A hook does not create the store.
-    if caller.store.home.is_dir():
-        _record_as_shown(shown_log, sections, source)
+    shown = [key for section in sections for line in section.shown for key in line.keys]
+    record_brief(caller, session_id, source, shown)
     return wrap_recalled([*notices, *(line for section in sections for line in section.lines())])
-
-
-def _record_as_shown(shown_log: ShownLog, sections: list[BriefSection], source: str) -> None:
-    """Record what the brief shows, so that the prompt hook does not repeat it, and how the session started."""
-    keys = [key for section in sections for line in section.shown for key in line.keys]
-    if source == "fork":
-        keys.append(FORKED)
-    elif source == "compact":
-        keys.append(COMPACTED + clock.now())
-    try:
-        shown_log.claim(keys)
-        shown_log.drop_old_sessions()
-    except OSError as error:
-        log.warning("the brief was not recorded as shown: %s", describe(error))
 
 
 def _stall_notice(caller: Caller, cause: str) -> str:

@@ -1,5 +1,6 @@
 """Chooses what a session is told when it starts. It reads the database alone, and loads no index or model."""
 
+import logging
 import os
 from itertools import islice
 
@@ -10,21 +11,26 @@ from indexer.transcripts.excerpts import READING_COMMAND
 from leader.stamp import holder
 from logs import clock, origins
 from logs.db.session_log import Session
+from logs.errors import describe
 from logs.memory import Kind, Memory
 from logs.view import ReadView
 from recall.service.caller import Caller
 from recall.service.lost import lost_notes
 from recall.service.problems import leader_problems
 from recall.service.shared_folder import folder_notice
+from recall.service.shown_log import COMPACTED, FORKED, ShownLog
 
 NOTE_BYTES = 320
 """How much of a note the brief shows. No more than this is read of a long topic."""
 
+_MAX_LOST_ENTRIES = 3
 _MAX_NOTES = 40
 _MAX_SESSIONS = 5
 _SESSIONS_CONSIDERED = 30
 _MAX_TURNS = 150
 _SHELL_PROMPT = "$ "
+
+log = logging.getLogger(__name__)
 
 
 class SessionOutline(Struct):
@@ -39,6 +45,11 @@ class SessionOutline(Struct):
     last_reply: Memory | None
     changed_files: list[str]
 
+    @property
+    def shown_key(self) -> str:
+        """Return the key under which the outline is recorded as shown."""
+        return f"session:{self.session_id}"
+
 
 class CompactedWork(Struct):
     """What a session did before it was compacted. The turns are in order: the first one, and then the latest."""
@@ -50,33 +61,62 @@ class CompactedWork(Struct):
 
 
 class BriefContent(Struct):
-    folder_notice: str | None
+    stall: str | None
+    """Why the leader is not recording, or None if nothing is known to be wrong."""
+    folder_notice: str | None = None
     """A line that says that the project has a shared folder which is not trusted yet."""
-    lost_entries: list[Memory]
-    notes: list[Memory]
+    lost_count: int = 0
+    lost_entries: list[Memory] = []
+    """The latest few of the `lost_count` entries."""
+    notes: list[Memory] = []
     sessions: list[SessionOutline] = []
     compacted_work: CompactedWork | None = None
 
 
-def read_brief(caller: Caller, session_id: str, *, after_compaction: bool) -> BriefContent:
-    """Return the project's latest notes, with its latest sessions or, after a compaction, this session's own work."""
+def read_brief(caller: Caller, session_id: str, source: str) -> BriefContent | None:
+    """Return the project's latest notes, with its latest sessions or, after a compaction, this session's own work.
+
+    `source` is the client's word for the start: startup, resume, fork or compact. A resumed session gets nothing
+    that it was shown before. Return None if the project is not recorded.
+    """
+    settings = caller.settings()
+    if caller.why_not_recorded():
+        return None
+    problems = leader_problems(caller.store, holder(caller.store.home))
+    content = BriefContent(stall=problems[0].problem if problems else None)
+    if not (settings.episodic_enabled and settings.max_context):
+        return content
+    shown = ShownLog(caller.store, session_id).keys() if source == "resume" else set()
     with caller.view() as view:
-        content = BriefContent(
-            folder_notice=folder_notice(caller, view.db),
-            lost_entries=lost_notes(view, caller.project),
-            notes=_latest_notes(view, caller.project),
-        )
-        if after_compaction:
+        content.folder_notice = folder_notice(caller, view.db)
+        lost = lost_notes(view, caller.project)
+        content.lost_count = len(lost)
+        content.lost_entries = [note for note in lost[:_MAX_LOST_ENTRIES] if note.id not in shown]
+        content.notes = [note for note in _latest_notes(view, caller.project) if note.id not in shown]
+        if source == "compact":
             content.compacted_work = _compacted_work(view, session_id)
         else:
-            content.sessions = _latest_sessions(view, caller.project, session_id)
+            outlines = _latest_sessions(view, caller.project, session_id)
+            content.sessions = [outline for outline in outlines if outline.shown_key not in shown]
     return content
 
 
-def find_stall(caller: Caller) -> str | None:
-    """Return why the leader is not recording, or None if nothing is known to be wrong."""
-    problems = leader_problems(caller.store, holder(caller.store.home))
-    return problems[0].problem if problems else None
+def record_brief(caller: Caller, session_id: str, source: str, shown_keys: list[str]) -> None:
+    """Record what the brief shows, so that the prompt hook does not repeat it, and how the session started."""
+    # A hook does not create the store.
+    if not caller.store.home.is_dir():
+        return
+    keys = list(shown_keys)
+    if source == "fork":
+        keys.append(FORKED)
+    elif source == "compact":
+        keys.append(COMPACTED + clock.now())
+    shown_log = ShownLog(caller.store, session_id)
+    try:
+        shown_log.claim(keys)
+        shown_log.drop_old_sessions()
+    except OSError as error:
+        log.warning("the brief was not recorded as shown: %s", describe(error))
 
 
 def _latest_notes(view: ReadView, project: str) -> list[Memory]:

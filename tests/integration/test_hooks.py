@@ -16,8 +16,8 @@ from logs.memory import RECALL_TAG
 from logs.store import Store
 from recall.hooks.prompt import recall_for
 from recall.hooks.session_start import session_brief
-from recall.hooks.shown_log import ShownLog
 from recall.service.caller import Caller
+from recall.service.shown_log import ShownLog
 from tests.support.home import wait_until
 from tests.support.memory_sessions import MemoryFile
 

@@ -98,7 +98,7 @@ def test_a_confined_agent_is_warned_but_sees_no_other_project(home):
 
 def test_the_notice_of_a_hook_names_no_other_project(home, monkeypatch):
     home.configure("confine = true")
-    monkeypatch.setattr(session_start, "leader_problems", lambda *_: [Problem("cannot read /src/zebras/a", "")])
+    monkeypatch.setattr("recall.service.brief.leader_problems", lambda *_: [Problem("cannot read /src/zebras/a", "")])
     brief = session_start.session_brief(current_caller(is_agent=True), "session", "startup")
     assert "Recording has stalled (cannot read" in brief and "zebras" not in brief
 

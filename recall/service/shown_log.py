@@ -24,7 +24,7 @@ _KEPT_SECONDS = 90 * 86400
 class ShownLog:
     def __init__(self, store: Store, session_id: str) -> None:
         self._session_id = session_id
-        self._folder = store.home / "recalled"
+        self._folder = store.recalled
         self._path = self._folder / derived_id(session_id) if session_id else None
 
     def keys(self) -> set[str]:
