@@ -5,27 +5,26 @@ The choice is made here and not by the leader, so that only ids ever enter the i
 
 import hashlib
 import os
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable
 from pathlib import Path
 from sqlite3 import Connection
 
-import msgspec
 from msgspec import Struct
 
-from logs.db import memory_log, session_log
 from logs.db import selection as rows
+from logs.db import session_log
 from logs.db.selection import Conditions, SessionLabels
-from logs.errors import BadInput, RecallError
+from logs.errors import BadInput, Conflict, RecallError
 from logs.inbox import queue
 from logs.inbox.requests import AwaitErasure, Forget
 from logs.memory import Memory
 from logs.privacy import leftovers, repair_copies
 from logs.projects import project_of, real_path
-from logs.view import ReadView
 from recall.service.caller import ALL_PROJECTS, Caller
 from recall.service.dates import parse_bound
+from recall.service.forget_effects import files_to_delete, named_with, notices_for
 from recall.service.leader_client import leader_present
-from recall.service.shared_folder import forgetting_notice
 
 OUT_OF_REACH = "Copies that local-recall cannot reach remain: the client's own transcript, backups and exports."
 _IDS_FOR_AN_AGENT = 500
@@ -43,6 +42,11 @@ class Selection(Struct):
     @property
     def has_conditions(self) -> bool:
         return any(value is not None for value in (self.session, self.project, self.before, self.matching))
+
+    def check_not_empty(self, choices: str) -> None:
+        """Raise `BadInput` if nothing is selected. `choices` says what the front end lets one select by."""
+        if not self.ids and not self.has_conditions:
+            raise BadInput(f"say what to forget: {choices}")
 
 
 class ForgetPlan(Struct):
@@ -74,14 +78,19 @@ class Forgotten(Struct):
     message: str
 
 
-def read_new_conversation(caller: Caller) -> str | None:
-    """Have the transcripts on disk read, so that conditions cover them. Return a warning if that fails."""
-    try:
-        with leader_present(caller.store) as leader:
-            leader.read_sources(patient=False)
-    except RecallError as error:
-        return f"{error}; transcripts that are not yet read were not searched"
-    return None
+class ForgetOutcome(Struct):
+    plan: ForgetPlan
+    forgotten: Forgotten
+    is_erased: bool
+    """Whether the erasure has finished. If not, the memories are hidden until it does."""
+
+
+class PlanChanged(Conflict):
+    """Nothing was forgotten, because the plan is no longer the one that was confirmed."""
+
+    def __init__(self, plan: ForgetPlan) -> None:
+        super().__init__("nothing was forgotten, because the list has changed")
+        self.plan = plan
 
 
 def plan_forget(caller: Caller, selection: Selection) -> ForgetPlan:
@@ -89,17 +98,33 @@ def plan_forget(caller: Caller, selection: Selection) -> ForgetPlan:
     with caller.view() as view:
         conditions = _conditions(view.db, selection)
         queued = {create.note.id: create.note for create in view.pending.uncommitted(view.db)}
-        ids = {key for named in selection.ids for key in _named_with(view, view.find(named))}
+        ids = {key for named in selection.ids for key in named_with(view, view.find(named))}
         if selection.has_conditions:
             ids |= rows.ids_matching(view.db, conditions, queued.values())
         ids = rows.with_dependants(view.db, ids)
         memories = [*view.by_ids(ids), *view.visible(queued[key] for key in ids & queued.keys())]
         memories.sort(key=lambda memory: (memory.occurred_at, memory.seq))
-        notices = list(_notices(caller, view.db, memories, conditions))
+        notices = list(notices_for(caller, view.db, memories, conditions))
         labels = rows.sessions_matching(view.db, conditions)
-    files = _files_to_delete(caller, memories, conditions)
+    files = files_to_delete(caller, memories, conditions)
     notices += [f"{path} holds some of this, and is deleted with everything else in it." for path in files]
     return ForgetPlan(memories, labels, files, notices, conditions.matching)
+
+
+def plan_after_reading(caller: Caller, selection: Selection, warn: Callable[[str], None]) -> ForgetPlan:
+    """Return the plan once the transcripts on disk are read, so that the selection's conditions cover them."""
+    if selection.has_conditions:
+        # A bad argument is refused before any wait.
+        with caller.view() as view:
+            _conditions(view.db, selection)
+            for named in selection.ids:
+                view.find(named)
+        try:
+            with leader_present(caller.store) as leader:
+                leader.read_sources(patient=False)
+        except RecallError as error:
+            warn(f"{error}; transcripts that are not yet read were not searched")
+    return plan_forget(caller, selection)
 
 
 def forget(caller: Caller, plan: ForgetPlan) -> Forgotten:
@@ -118,25 +143,59 @@ def forget(caller: Caller, plan: ForgetPlan) -> Forgotten:
 def forget_and_erase(caller: Caller, plan: ForgetPlan) -> Forgotten:
     """Forget the plan's memories, and return once they are erased. If erasing fails, they stay hidden."""
     ids = forget(caller, plan).forgotten
-    await_erasure(caller)
+    _await_erasure(caller)
     return Forgotten(ids, " ".join((f"Erased {len(ids)}.", *plan.notices, OUT_OF_REACH)))
 
 
-def await_erasure(caller: Caller) -> None:
+def forget_and_try_erasing(
+    caller: Caller, plan: ForgetPlan, warn: Callable[[str], None], wait_seconds: float | None = None
+) -> ForgetOutcome:
+    """Forget the plan's memories and wait for their erasure. A failure to erase is only a warning.
+
+    After `wait_seconds`, the erasure goes on in the background.
+    """
+    forgotten, erased = forget(caller, plan), threading.Event()
+
+    def erase() -> None:
+        # Even if the plan is empty, an earlier erasure of the same text may not be finished.
+        try:
+            _await_erasure(caller)
+            erased.set()
+        except RecallError as error:
+            warn(f"{error}; `local-recall index` will erase them")
+
+    if wait_seconds is None:
+        erase()
+    else:
+        (thread := threading.Thread(target=erase, name="erasure", daemon=True)).start()
+        thread.join(wait_seconds)
+    return ForgetOutcome(plan, forgotten, erased.is_set())
+
+
+def forget_confirmed(
+    caller: Caller,
+    selection: Selection,
+    fingerprint: str | None,
+    warn: Callable[[str], None],
+    *,
+    read_first: bool = False,
+    wait_seconds: float | None = None,
+) -> ForgetOutcome:
+    """Plan again, and do as `forget_and_try_erasing` does if the plan still has the confirmed `fingerprint`.
+
+    Raises `PlanChanged` otherwise: a live session can have grown, or a note been corrected, since it was shown.
+    `read_first` has the transcripts read, for a plan that did not come from `plan_after_reading`.
+    """
+    plan = plan_after_reading(caller, selection, warn) if read_first else plan_forget(caller, selection)
+    if plan.fingerprint != fingerprint:
+        raise PlanChanged(plan)
+    return forget_and_try_erasing(caller, plan, warn, wait_seconds)
+
+
+def _await_erasure(caller: Caller) -> None:
     """Return once no file of the store holds forgotten text. Raises with the cause if the leader cannot see to that."""
     with leader_present(caller.store) as leader:
         leader.ask(AwaitErasure(), patient=False)
-
-
-def _named_with(view: ReadView, memory: Memory) -> set[str]:
-    """Return the ids that go with a memory that was named, counting the corrections that are still queued."""
-    ids: set[str] = set()
-    waiting = [memory]
-    while waiting:
-        ids |= rows.ids_forgotten_with(view.db, note := waiting.pop())
-        for earlier in view.queued.superseded_by(note.id) if memory.state == "current" else ():
-            waiting.append(msgspec.structs.replace(earlier, state="current"))
-    return ids
 
 
 def _conditions(db: Connection, selection: Selection) -> Conditions:
@@ -154,31 +213,3 @@ def _conditions(db: Connection, selection: Selection) -> Conditions:
         selection.before and parse_bound("before", selection.before),
         selection.matching,
     )
-
-
-def _notices(caller: Caller, db: Connection, memories: list[Memory], conditions: Conditions) -> Iterator[str]:
-    ids = {memory.id for memory in memories}
-    if shared := rows.sessions_sharing(db, (memory.seq for memory in memories)):
-        own = {conditions.session_id} if conditions.session_id else {memory.session_id for memory in memories}
-        if forks := sorted(set().union(*shared.values()) - own):
-            yield f"Shared with a fork, and so erased from it too: {len(shared):,}. Sessions: {', '.join(forks[:10])}."
-    successors = {memory.superseded_by for memory in memories if memory.superseded_by} - ids
-    if staying := sorted(key for key in successors if not memory_log.is_forgotten(db, key)):
-        yield f"Only an earlier version is forgotten. The later one stays: {', '.join(staying[:10])}."
-    for project in rows.projects_named(db, conditions.matching) if conditions.matching else ():
-        yield f"The text is also in the path of the project {project}, which stays until `forget --project` erases it."
-    if sharing := forgetting_notice(caller.store, db, memories):
-        yield sharing
-
-
-def _files_to_delete(caller: Caller, memories: list[Memory], conditions: Conditions) -> list[Path]:
-    values = {text for memory in memories for text in (memory.id, memory.content)}
-    if conditions.matching:
-        return leftovers.holding(caller.store, values, conditions.matching)
-    if not any(conditions):
-        return leftovers.holding(caller.store, values)
-    # A repair copy can hold memories that pass the conditions and are in no other place, so it cannot be edited.
-    # Conditions are always confirmed, so nobody loses a copy unasked.
-    name = conditions.session_id or conditions.project
-    copies = [copy for copy in repair_copies.folders(caller.store) if not name or repair_copies.holds(copy, name)]
-    return leftovers.holding(caller.store, values.union(filter(None, [name]))) + copies

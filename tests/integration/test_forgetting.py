@@ -10,6 +10,7 @@ import psutil
 import pytest
 from msgspec.structs import replace
 
+from recall.cli.commands.forget import command as forget_command
 from tests.support.home import wait_until
 from tests.support.window import ToolFailed
 
@@ -171,3 +172,22 @@ def test_a_confined_agent_cannot_reach_another_project(home):
         with pytest.raises(ToolFailed, match="confine"):
             window.call(tool, **arguments)
     assert window.search(WORD, session_id=other.session_id) == []
+
+
+def test_the_command_asks_again_if_the_list_has_changed_meanwhile(home, monkeypatch, capsys):
+    home.run("add", "the first otter")
+    questions = []
+
+    def confirm(question, **_):
+        questions.append(question)
+        if len(questions) == 1:
+            home.run("add", "the second otter")
+        else:
+            assert len(home.search("otter")) == 2
+
+    monkeypatch.setattr("sys.stdin.isatty", lambda: True)
+    monkeypatch.setattr("click.confirm", confirm)
+    forget_command.main(["--matching", "otter"], standalone_mode=False)
+    printed = capsys.readouterr()
+    assert len(questions) == 2 and "the list has changed" in printed.err and "Erased." in printed.out
+    assert home.files_holding("otter") == []

@@ -3,19 +3,20 @@ from collections import Counter
 
 import click
 
-from logs.errors import BadInput, RecallError
+from logs.errors import BadInput
 from recall.cli.environment import current_caller
 from recall.cli.output import dim, json_option, one_line, print_json, warn
 from recall.service.caller import Caller
 from recall.service.dates import local
 from recall.service.forget import (
     OUT_OF_REACH,
+    ForgetOutcome,
     ForgetPlan,
+    PlanChanged,
     Selection,
-    await_erasure,
-    forget,
-    plan_forget,
-    read_new_conversation,
+    forget_and_try_erasing,
+    forget_confirmed,
+    plan_after_reading,
 )
 from recall.service.results import success
 from recall.text import counted
@@ -39,51 +40,36 @@ def command(ids: tuple[str, ...], dry_run: bool, yes: bool, as_json: bool, **con
       local-recall forget --matching "acme corp" --dry-run
     """
     caller, selection = current_caller(), Selection(list(ids), **conditions)
-    if not ids and not selection.has_conditions:
-        raise BadInput("say what to forget: an id, --session, --project, --before or --matching")
-    # Planned before any wait too, so that a bad argument is refused at once.
-    plan = plan_forget(caller, selection)
-    if selection.has_conditions:
-        if warning := read_new_conversation(caller):
-            warn(warning)
-        plan = plan_forget(caller, selection)
+    selection.check_not_empty("an id, --session, --project, --before or --matching")
+    plan = plan_after_reading(caller, selection, warn)
     _show(plan, as_json)
     if dry_run:
         if as_json:
             print_json({"dry_run": True, "would_forget": [memory.id for memory in plan.memories]})
         return
     if selection.has_conditions and not yes:
-        plan = _confirmed(caller, selection, plan, as_json)
-    forgotten = forget(caller, plan)
-    # Even if nothing matches now, an earlier `forget` of the same text may not be finished.
-    is_erased = _erase(caller)
+        outcome = _ask_and_forget(caller, selection, plan, as_json)
+    else:
+        outcome = forget_and_try_erasing(caller, plan, warn)
     if as_json:
-        print_json(success(forgotten) | {"erased": is_erased})
-    elif not plan.is_empty:
-        click.echo(f"{'Erased' if is_erased else 'Hidden'}. {OUT_OF_REACH}")
+        print_json(success(outcome.forgotten) | {"erased": outcome.is_erased})
+    elif not outcome.plan.is_empty:
+        click.echo(f"{'Erased' if outcome.is_erased else 'Hidden'}. {OUT_OF_REACH}")
 
 
-def _confirmed(caller: Caller, selection: Selection, plan: ForgetPlan, as_json: bool) -> ForgetPlan:
-    """Ask until the plan that was confirmed is still the plan."""
+def _ask_and_forget(caller: Caller, selection: Selection, plan: ForgetPlan, as_json: bool) -> ForgetOutcome:
+    """Ask before forgetting, and ask again whenever the plan has changed meanwhile."""
     while not plan.is_empty:
         if not sys.stdin.isatty():
             raise BadInput(f"nothing was forgotten: pass --yes to erase {len(plan.memories):,} for good")
         click.confirm("Erase these for good?", abort=True, err=True)
-        confirmed, plan = plan, plan_forget(caller, selection)
-        if plan.fingerprint == confirmed.fingerprint:
-            break
+        try:
+            return forget_confirmed(caller, selection, plan.fingerprint, warn)
+        except PlanChanged as change:
+            plan = change.plan
         warn("Nothing was forgotten yet, because the list has changed:")
         _show(plan, as_json)
-    return plan
-
-
-def _erase(caller: Caller) -> bool:
-    try:
-        await_erasure(caller)
-    except RecallError as error:
-        warn(f"{error}; `local-recall index` will erase them")
-        return False
-    return True
+    return forget_and_try_erasing(caller, plan, warn)
 
 
 def _show(plan: ForgetPlan, as_json: bool) -> None:

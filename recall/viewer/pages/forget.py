@@ -1,23 +1,20 @@
 """Forgetting: a page that lists everything that would be erased, and then the erasure."""
 
 import logging
-import threading
 
 from starlette.datastructures import QueryParams
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
-from logs.errors import BadInput, RecallError
-from recall.service.caller import Caller
 from recall.service.forget import (
     OUT_OF_REACH,
     ForgetPlan,
+    PlanChanged,
     Selection,
-    await_erasure,
-    forget,
+    forget_confirmed,
     plan_forget,
-    read_new_conversation,
 )
 from recall.viewer.params import caller_of, number_param, or_not_found, with_form
 from recall.viewer.templates import address, render
@@ -29,19 +26,22 @@ log = logging.getLogger(__name__)
 
 
 def confirmation_page(request: Request) -> Response:
-    return _confirmation(request, request.query_params, _plan(request, request.query_params))
+    selection = _selection(request.query_params)
+    with or_not_found():
+        plan = plan_forget(caller_of(request), selection)
+    return _confirmation(request, request.query_params, plan)
 
 
-def forget_confirmed(request: Request, form: QueryParams) -> Response:
-    caller = caller_of(request)
-    if form.get("session") and (warning := read_new_conversation(caller)):
-        log.warning("%s", warning)
-    plan = _plan(request, form)
-    # A live session can have grown, or a note been corrected, since the list was shown.
-    if form.get("confirm") != plan.fingerprint:
-        return _confirmation(request, form, plan, 409)
-    forget(caller, plan)
-    return RedirectResponse(address("forgotten", count=len(plan.memories), erased=int(_erase(caller))), 303)
+def submit_confirmation(request: Request, form: QueryParams) -> Response:
+    caller, selection, fingerprint = caller_of(request), _selection(form), form.get("confirm")
+    try:
+        with or_not_found():
+            outcome = forget_confirmed(
+                caller, selection, fingerprint, log.warning, read_first=True, wait_seconds=_ERASURE_WAIT_SECONDS
+            )
+    except PlanChanged as change:
+        return _confirmation(request, form, change.plan, 409)
+    return RedirectResponse(address("forgotten", count=len(outcome.plan.memories), erased=int(outcome.is_erased)), 303)
 
 
 def outcome_page(request: Request) -> Response:
@@ -49,17 +49,15 @@ def outcome_page(request: Request) -> Response:
     return render(request, "forgotten", count=count, out_of_reach=OUT_OF_REACH)
 
 
-def _plan(request: Request, named: QueryParams) -> ForgetPlan:
+def _selection(named: QueryParams) -> Selection:
     selection = Selection(named.getlist("id"), named.get("session") or None)
-    if not selection.ids and not selection.has_conditions:
-        raise BadInput("say what to forget: an id or a session")
-    with or_not_found():
-        if not (plan := plan_forget(caller_of(request), selection)).memories:
-            raise BadInput("nothing of that session is remembered")
-    return plan
+    selection.check_not_empty("an id or a session")
+    return selection
 
 
 def _confirmation(request: Request, named: QueryParams, plan: ForgetPlan, status: int = 200) -> Response:
+    if not plan.memories:
+        raise HTTPException(404, "nothing of that session is remembered")
     page = min(number_param(request, "page", 1), (len(plan.memories) - 1) // _PAGE_SIZE + 1)
     first = (page - 1) * _PAGE_SIZE
     return render(
@@ -76,24 +74,8 @@ def _confirmation(request: Request, named: QueryParams, plan: ForgetPlan, status
     )
 
 
-def _erase(caller: Caller) -> bool:
-    """Wait a while for the erasure, and return whether it has finished. If not, it goes on in the background."""
-    erased = threading.Event()
-
-    def wait() -> None:
-        try:
-            await_erasure(caller)
-            erased.set()
-        except RecallError as error:
-            log.warning("forgotten memories are hidden, but not yet erased: %s", error)
-
-    (thread := threading.Thread(target=wait, name="erasure", daemon=True)).start()
-    thread.join(_ERASURE_WAIT_SECONDS)
-    return erased.is_set()
-
-
 ROUTES = [
     Route("/forget", confirmation_page),
-    Route("/forget", with_form(forget_confirmed), methods=["POST"]),
+    Route("/forget", with_form(submit_confirmation), methods=["POST"]),
     Route("/forgotten", outcome_page),
 ]
