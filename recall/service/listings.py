@@ -13,9 +13,10 @@ def list_projects(caller: Caller) -> list[str]:
 
 
 def list_notes(caller: Caller, project: str | None, limit: int, offset: int = 0) -> list[Memory]:
-    """Return the current notes of a project, or of all projects for None, newest first.
+    """Return current notes, newest first. `project` is a path, `all`, or None for the caller's own.
 
     A long topic has only its newest additions. `get_memory` gives the rest.
     """
+    scope = caller.scope(project)
     with caller.view() as view:
-        return [view.with_topic_text(note, _PREVIEW_BYTES) for note in view.page_of_notes(project, limit, offset)]
+        return [view.with_topic_text(note, _PREVIEW_BYTES) for note in view.page_of_notes(scope, limit, offset)]

@@ -36,17 +36,24 @@ class LostEntry(Struct):
 
 
 def list_lost(caller: Caller, project: str | None, ids: Sequence[str] = ()) -> list[LostEntry]:
-    """Return the lost entries of a project, or of all projects for None, the latest loss first.
+    """Return lost entries, the latest loss first. `project` is a path, `all`, or None for the caller's own.
 
-    With `ids`, which may be abbreviated, return only those entries. Raises `BadInput` if one of them is not lost.
+    With `ids`, which may be abbreviated, return only those entries, and look in all projects unless one is given.
+    Raises `BadInput` if one of them is not lost.
     """
+    scope = lost_scope(caller, project, ids)
     with caller.view() as view:
-        return lost_entries(view, project, ids)
+        return lost_entries(view, scope, ids)
 
 
-def lost_entries(view: ReadView, project: str | None, ids: Sequence[str] = ()) -> list[LostEntry]:
-    """Return what `list_lost` does, from a view that is already open."""
-    entries = [_entry(note, loss) for note, loss in _visible_losses(view, project)]
+def lost_scope(caller: Caller, project: str | None, ids: Sequence[str]) -> str | None:
+    """Return the project that the arguments of `list_lost` cover, or None if they cover all."""
+    return None if ids and not project else caller.scope(project)
+
+
+def lost_entries(view: ReadView, scope: str | None, ids: Sequence[str] = ()) -> list[LostEntry]:
+    """Return what `list_lost` does, from a view that is already open. `scope` comes from `lost_scope`."""
+    entries = [_entry(note, loss) for note, loss in _visible_losses(view, scope)]
     named = {view.find(key).id for key in ids}
     if not_lost := named - {entry.id for entry in entries}:
         raise BadInput(f"{min(not_lost)} is not a lost entry: `local-recall lost` lists them")

@@ -65,11 +65,12 @@ class MemoryDetail(Struct, kw_only=True, omit_defaults=True):
     """Notes that mention the same files and identifiers. Only the first page lists them."""
 
 
-def get_memory(caller: Caller, arguments: GetArguments) -> MemoryDetail:
+def get_memory(caller: Caller, arguments: GetArguments, *, text_cursor_only: bool = False) -> MemoryDetail:
     """Return a memory with its history and related notes.
 
     A topic comes in pages, and so does any memory if `max_tokens` is given. The pages' `content` concatenates to
-    the text, and their `history` to the earlier versions.
+    the text, and their `history` to the earlier versions. With `text_cursor_only`, there is a `next_cursor` only
+    if it leads to more text, for a reader that takes the history from `list_history`.
     """
     with caller.view() as view:
         memory = view.find(arguments.id)
@@ -106,7 +107,7 @@ def get_memory(caller: Caller, arguments: GetArguments) -> MemoryDetail:
         details=memory.details,
         state=_shown_state(memory),
         history=page.history if memory.version else None,
-        next_cursor=page.next_cursor,
+        next_cursor=None if text_cursor_only and not page.has_more_text else page.next_cursor,
         related=[RelatedNote(note.id, note.subject) for note in related],
     )
 

@@ -51,6 +51,7 @@ class MemoryPage(NamedTuple):
     content: str
     history: list[EarlierVersion]
     next_cursor: str | None
+    has_more_text: bool = False
 
 
 def memory_page(text: str, versions: Iterator[Memory], start: MemoryCursor, max_tokens: int | None) -> MemoryPage:
@@ -79,7 +80,7 @@ def memory_page(text: str, versions: Iterator[Memory], start: MemoryCursor, max_
         return MemoryPage(content, history, None)
     below_version = history[-1].version if history else start.below_version
     next_cursor = MemoryCursor(start.is_topic_text, start.offset + len(content), below_version)
-    return MemoryPage(content, history, str(next_cursor))
+    return MemoryPage(content, history, str(next_cursor), has_more_text=content != text)
 
 
 def _start_of(text: str, max_bytes: int) -> str:

@@ -15,7 +15,7 @@ from logs.memory import Memory
 from logs.view import ReadView
 from recall.service import leader_client
 from recall.service.caller import Caller
-from recall.service.lost import LostEntry, lost_entries
+from recall.service.lost import LostEntry, lost_entries, lost_scope
 
 
 class Restoration(Struct):
@@ -38,11 +38,12 @@ class _FileChange(NamedTuple):
 
 def restore_lost(caller: Caller, project: str | None, ids: Sequence[str] = (), *, dry_run: bool = False) -> Restoration:
     """Append to their files the entries that `list_lost` gives for the same arguments."""
+    scope = lost_scope(caller, project, ids)
     with leader_client.leader_present(caller.store) as leader:
         # A transcript that is not yet read may show that an entry was taken out on purpose.
         leader.read_sources()
         with caller.view() as view:
-            entries = {entry.id: entry for entry in lost_entries(view, project, ids)}
+            entries = {entry.id: entry for entry in lost_entries(view, scope, ids)}
             notes_by_file = _notes_by_file(view, list(entries.values()))
         result = Restoration(dry_run, found=len(entries))
         for path, notes in notes_by_file.items():

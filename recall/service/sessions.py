@@ -13,6 +13,7 @@ from logs.errors import BadInput, NotFound
 from logs.limits import BYTES_PER_TOKEN
 from logs.view import ReadView
 from recall.service.caller import Caller
+from recall.service.memories import MemoryDetail
 from recall.service.messages import Message, Turn, join_turns
 from recall.service.turns import SessionCursor, SessionTurns, truncate
 
@@ -130,6 +131,14 @@ def read_conversation(caller: Caller, arguments: PageArguments, max_chunks: int 
             next_cursor=turns.cursor("after", indexes.stop),
             last_cursor=turns.cursor("before", len(turns.seqs) - 1),
         )
+
+
+def get_whole_message(caller: Caller, memory: MemoryDetail) -> Message | None:
+    """Return the message that a memory is a chunk of, if it is one and its session is stored."""
+    if "chunk" not in memory.details or not has_session(caller, memory.session_id or ""):
+        return None
+    page = read_conversation(caller, PageArguments(around=memory.id, max_tokens=1))
+    return next((message for message in page.messages if memory.id in message.ids), None)
 
 
 def _locate_page(view: ReadView, arguments: PageArguments) -> _LocatedPage:

@@ -22,12 +22,17 @@ def caller_of(request: Request) -> Caller:
     return caller
 
 
-def project_param(request: Request) -> str | None:
-    """Return the project that the address names, or None for all.
+def project_argument(request: Request) -> str:
+    """Return the address's project as the service layer takes it: a path, or `all`.
 
     All projects are the default, so that a bookmark means the same wherever the viewer is started.
     """
-    return caller_of(request).scope(request.query_params.get("project") or ALL_PROJECTS)
+    return request.query_params.get("project") or ALL_PROJECTS
+
+
+def project_param(request: Request) -> str | None:
+    """Return the project that the address names, or None for all."""
+    return caller_of(request).scope(project_argument(request))
 
 
 def project_choices(request: Request, chosen: str | None) -> list[str]:

@@ -34,9 +34,8 @@ def command(ids: tuple[str, ...], project: str | None, restore: bool, dry_run: b
     if dry_run and not restore:
         raise BadInput("--dry-run goes with --restore")
     caller = current_caller()
-    scope = None if ids and not project else caller.scope(project)
     if restore:
-        restoration = restore_lost(caller, scope, ids, dry_run=dry_run)
+        restoration = restore_lost(caller, project, ids, dry_run=dry_run)
         if as_json:
             _print_restoration_json(restoration)
         else:
@@ -44,9 +43,9 @@ def command(ids: tuple[str, ...], project: str | None, restore: bool, dry_run: b
         if restoration.failures:
             raise RecallError("; ".join(restoration.failures))
     elif as_json:
-        print_json({"lost": msgspec.to_builtins(list_lost(caller, scope, ids))})
+        print_json({"lost": msgspec.to_builtins(list_lost(caller, project, ids))})
     else:
-        _print_entries(list_lost(caller, scope, ids))
+        _print_entries(list_lost(caller, project, ids))
 
 
 def _print_entries(entries: list[LostEntry]) -> None:

@@ -40,7 +40,7 @@ def command(id: str, context: bool, as_json: bool) -> None:
         if as_json:
             print_json(msgspec.to_builtins(memory))
         else:
-            _print_memory(memory, _message_of(caller, memory))
+            _print_memory(memory, sessions.get_whole_message(caller, memory))
 
 
 def _show_session(caller: Caller, arguments: PageArguments, as_json: bool) -> None:
@@ -48,14 +48,6 @@ def _show_session(caller: Caller, arguments: PageArguments, as_json: bool) -> No
         print_json(msgspec.to_builtins(sessions.read_session(caller, arguments)))
     else:
         _print_session(sessions.read_conversation(caller, arguments))
-
-
-def _message_of(caller: Caller, memory: MemoryDetail) -> Message | None:
-    """Return the message that a memory is a chunk of, if it is one and its session is stored."""
-    if "chunk" not in memory.details or not sessions.has_session(caller, memory.session_id or ""):
-        return None
-    page = sessions.read_conversation(caller, PageArguments(around=memory.id, max_tokens=1))
-    return next((message for message in page.messages if memory.id in message.ids), None)
 
 
 def _print_memory(memory: MemoryDetail, message: Message | None) -> None:

@@ -35,26 +35,18 @@ def memory_page(request: Request) -> Response:
     caller = caller_of(request)
     arguments = GetArguments(request.path_params["id"], request.query_params.get("cursor"), _PAGE_TOKENS)
     with or_not_found():
-        memory = get_memory(caller, arguments)
-        text_cursor = _next_text_cursor(caller, memory)
+        memory = get_memory(caller, arguments, text_cursor_only=True)
     return render(
         request,
         "memory",
         memory=memory,
         terms=terms_param(request),
         whole_text=slice(0, len(memory.content)),
-        text_cursor=text_cursor,
+        text_cursor=memory.next_cursor,
         history=_list_page(request, "history", list_history, memory),
         sources=_list_page(request, "sources", list_sources, memory),
         has_session=memory.session_id and has_session(caller, memory.session_id),
     )
-
-
-def _next_text_cursor(caller: Caller, memory: MemoryDetail) -> str | None:
-    """Return the cursor for the rest of the text. A cursor that leads only to more history is of no use here."""
-    if memory.next_cursor and get_memory(caller, GetArguments(memory.id, memory.next_cursor, max_tokens=1)).content:
-        return memory.next_cursor
-    return None
 
 
 def _list_page(

@@ -11,20 +11,20 @@ from logs.memory import Memory
 from logs.projects import project_of
 from recall.service.listings import list_notes
 from recall.service.lost import LostEntry, list_lost
-from recall.viewer.params import caller_of, number_param, project_choices, project_param
+from recall.viewer.params import caller_of, number_param, project_argument, project_choices, project_param
 from recall.viewer.templates import render
 
 _PAGE_SIZE = 40
 
 
 def notes_page(request: Request) -> Response:
-    caller, project, page = caller_of(request), project_param(request), number_param(request, "page", 1)
+    caller, project, page = caller_of(request), project_argument(request), number_param(request, "page", 1)
     return _render_list(request, "notes", list_notes(caller, project, _PAGE_SIZE + 1, (page - 1) * _PAGE_SIZE), page)
 
 
 def lost_page(request: Request) -> Response:
     caller, page = caller_of(request), number_param(request, "page", 1)
-    lost = list_lost(caller, project_param(request))
+    lost = list_lost(caller, project_argument(request))
     return _render_list(request, "lost", lost[(page - 1) * _PAGE_SIZE :], page, restore_command=_restore_command)
 
 

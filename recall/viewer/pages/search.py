@@ -16,7 +16,7 @@ from recall.service.search_arguments import SearchArguments
 from recall.service.search_pages import Match, list_matches
 from recall.service.snippets import passage
 from recall.viewer.markdown import flattened
-from recall.viewer.params import caller_of, number_param, project_choices, project_param
+from recall.viewer.params import caller_of, number_param, project_argument, project_choices, project_param
 from recall.viewer.templates import render
 
 _FILTERS = ("kind", "since", "until", "file", "session_id")
@@ -31,7 +31,8 @@ def search_page(request: Request) -> Response:
     form = {"projects": project_choices(request, project), "project": project, "kinds": KINDS, "filters": filters}
     if not query.strip() and not filters:
         recent = sessions.list_sessions(caller, project or ALL_PROJECTS, 8)
-        return render(request, "search", **form, sessions=recent, notes=list_notes(caller, project, 5))
+        notes = list_notes(caller, project_argument(request), 5)
+        return render(request, "search", **form, sessions=recent, notes=notes)
     try:
         page = number_param(request, "page", 1)
         given = filters | {"query": query, "project": project or ALL_PROJECTS}
