@@ -64,7 +64,7 @@ class Recall:
             if given.project is None:
                 chosen: str | None = project_of(current_directory())
             else:
-                chosen = Caller(store, "", directory=os.curdir).scope(given.project)
+                chosen = Caller(store, "", directory=os.curdir).resolve_project(given.project)
         if chosen is None:
             raise BadInput("project must be a folder. To search every project, pass project='all' to search()")
         self._caller = Caller(store, chosen, directory=os.curdir)

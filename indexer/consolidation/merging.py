@@ -45,7 +45,7 @@ def consolidate(leader: LeaderContext, project: str | None) -> list[str]:
 @contextmanager
 def _view_of_stored_notes(store: Store, inbox: InboxView) -> Iterator[ReadView]:
     """Open a view that hides what is forgotten, but ignores queued saves: only a stored note can be superseded."""
-    pending = Pending([], inbox.look().forgotten)
+    pending = Pending([], inbox.read_pending().forgotten)
     with snapshot(store) as db:
         yield ReadView(db, pending)
 

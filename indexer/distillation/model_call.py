@@ -37,7 +37,7 @@ def distill_next(leader: LeaderContext, project: str | None, session: str | None
     - `finished`: no batch is waiting.
     """
     settings = leader.settings().distill
-    pending = InboxView(leader.store).look()
+    pending = InboxView(leader.store).read_pending()
     with leader.watchdog.computing(), snapshot(leader.store) as db:
         pause, spent = budget.last_pause(db, settings), budget.spent_today(db)
         # Someone who asks has probably repaired the cause, but cannot have repaired a rate limit.

@@ -105,14 +105,14 @@ class Pending(NamedTuple):
 class InboxView:
     """Reads the requests that wait in the inbox.
 
-    Call `look` before opening a snapshot: a request then shows in one of the two, whenever it commits.
+    Call `read_pending` before opening a snapshot: a request then shows in one of the two, whenever it commits.
     """
 
     def __init__(self, store: Store) -> None:
         self._store = store
         self._read: dict[str, Create | Forget | None] = {}
 
-    def look(self) -> Pending:
+    def read_pending(self) -> Pending:
         known = self._read
         self._read = found = {
             name: known[name] if name in known else self._load(name) for name in queue.waiting(self._store)

@@ -40,7 +40,7 @@ def _prepare(argv: list[str]) -> Callable[[], str]:
     from logs.projects import project_of
     from logs.store import Store
     from recall.service.caller import Caller
-    from recall.service.events import start_event_log
+    from recall.service.diagnostic_log import start_event_log
 
     store = Store.locate()
     # Without usable settings or a store, failures go to standard error.

@@ -3,7 +3,7 @@
 import shlex
 from typing import Any
 
-from recall.install.server_entry import NAME, own_arguments, own_command
+from recall.install.server_entry import NAME, launch_command, own_arguments
 from recall.install.settings_file import SettingsFile
 
 Handler = dict[str, Any]
@@ -20,7 +20,7 @@ def wanted_handlers(store: str | None, *, by_tool: bool) -> dict[str, Handler]:
     """Return the hook to install for each event. With `by_tool`, the prompt hook calls the running server."""
     flags = ["--store", store] if store else []
     handlers: dict[str, Handler] = {
-        event: {"type": "command", "command": shlex.join([*own_command(), "hook", name, *flags])}
+        event: {"type": "command", "command": shlex.join([*launch_command(), "hook", name, *flags])}
         for event, name in EVENTS.items()
     }
     if by_tool:

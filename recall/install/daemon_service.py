@@ -16,7 +16,7 @@ from logs.durable import write_durably
 from logs.errors import BadInput
 from logs.problem import Problem
 from recall.install.installer import INSTALL_COMMAND, InstallPlan, SettingsChange, check_program
-from recall.install.server_entry import NAME, folder_variables, own_command
+from recall.install.server_entry import NAME, folder_variables, launch_command
 from recall.service.recording import client_home_variables
 
 _RESTART_SECONDS = 10
@@ -38,7 +38,7 @@ class DaemonService(ABC):
         """Return the program that the existing file runs."""
 
     def plan_install(self) -> InstallPlan:
-        argv, env = [*own_command(), "daemon"], folder_variables(*client_home_variables(), "HF_HOME")
+        argv, env = [*launch_command(), "daemon"], folder_variables(*client_home_variables(), "HF_HOME")
         # A service gets a bare PATH, and distilling runs `claude`, which may need `node`.
         folders = [os.path.dirname(found) for name in ("claude", "node") if (found := shutil.which(name))]
         if folders:

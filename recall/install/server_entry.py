@@ -46,7 +46,7 @@ class ServerEntry(NamedTuple):
         return [NAME, *(f"--env={name}={value}" for name, value in self.env.items()), "--", *self.argv]
 
 
-def own_command() -> list[str]:
+def launch_command() -> list[str]:
     """Return the command that runs this installation, by absolute path: a client may have another PATH."""
     folders = os.pathsep.join(os.path.dirname(os.path.abspath(path)) for path in (sys.executable, sys.argv[0]))
     script = shutil.which(NAME, path=folders)
@@ -75,7 +75,7 @@ def wanted_server(present: ServerEntry | None, tools: str | None, *variables: st
     """Return the entry to install. It keeps the flags and variables that the user added to an earlier one."""
     earlier = present if present and present.is_ours else ServerEntry([NAME, "serve"], {})
     arguments = ["serve", "--tools", tools] if tools else own_arguments(earlier.argv)
-    return ServerEntry([*own_command(), *arguments], earlier.env | folder_variables(*variables))
+    return ServerEntry([*launch_command(), *arguments], earlier.env | folder_variables(*variables))
 
 
 def describe_server_change(present: ServerEntry | None, wanted: ServerEntry | None) -> list[str]:

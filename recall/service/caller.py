@@ -39,7 +39,7 @@ class Caller:
     @contextmanager
     def view(self) -> Iterator[ReadView]:
         """Open the store for reading, as this caller may see it."""
-        pending = self.inbox.look()
+        pending = self.inbox.read_pending()
         with snapshot(self.store) as db:
             yield ReadView(db, pending, self.project if self.is_confined() else None)
 
@@ -73,7 +73,7 @@ class Caller:
             searcher.close()
         close_idle_readers(self.store)
 
-    def scope(self, project: str | None) -> str | None:
+    def resolve_project(self, project: str | None) -> str | None:
         """Return the project that a `project` argument names, or None if it asks for all of them."""
         if not project:
             return self.project

@@ -67,7 +67,7 @@ def import_files(
     and is reported as a failure if there are others.
     """
     if project is not None:
-        if (chosen := caller.scope(project)) is None:
+        if (chosen := caller.resolve_project(project)) is None:
             raise BadInput("--project must be one project's path: leave it out to keep an export's own projects")
         caller = Caller(caller.store, chosen)
     importer = _Importer(caller, into_one_project=project is not None, moves=moves)

@@ -17,6 +17,6 @@ def list_notes(caller: Caller, project: str | None, limit: int, offset: int = 0)
 
     A long topic has only its newest additions. `get_memory` gives the rest.
     """
-    scope = caller.scope(project)
+    scope = caller.resolve_project(project)
     with caller.view() as view:
         return [view.with_topic_text(note, _PREVIEW_BYTES) for note in view.page_of_notes(scope, limit, offset)]

@@ -35,7 +35,7 @@ def request_for(
     """Check a search's arguments, and return the searcher's request. If `unfinished`, the user is still typing."""
     is_semantic = caller.settings().embedder != "off"
     query = Query(arguments.query, unfinished=unfinished)
-    project = caller.scope(arguments.project)
+    project = caller.resolve_project(arguments.project)
     filters = _filters(arguments, default_kinds, project or caller.project)
     topic_bytes = arguments.max_tokens * limits.BYTES_PER_TOKEN
     return SearchRequest(query, project, filters, arguments.limit, topic_bytes, is_semantic)

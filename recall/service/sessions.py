@@ -74,7 +74,7 @@ class _LocatedPage(NamedTuple):
 
 def list_sessions(caller: Caller, project: str | None, limit: int, offset: int = 0) -> list[SessionSummary]:
     """Return sessions, newest first. `project` is a path, `all`, or None for the caller's own."""
-    scope = caller.scope(project)
+    scope = caller.resolve_project(project)
     with caller.view() as view:
         summaries = [
             _summarize(view, session, len(view.turn_order(session.id)), _LISTED_FILES)

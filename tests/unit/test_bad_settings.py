@@ -34,4 +34,4 @@ def test_config(home, toml, named):
 @pytest.mark.parametrize("project", ["/a\0", "~\0", "/\ud800", "/x" * 5000], ids=["nul", "user", "half", "long"])
 def test_project_argument(project):
     with pytest.raises(BadInput, match="project"):
-        current_caller(is_agent=True).scope(project)
+        current_caller(is_agent=True).resolve_project(project)

@@ -10,7 +10,7 @@ from indexer.transcripts.sources import SOURCES
 from logs.store import Store
 from recall.install.codex import CodexInstaller
 from recall.install.installer import InstallOptions
-from recall.install.server_entry import own_command
+from recall.install.server_entry import launch_command
 from recall.server.dispatch import Call
 from recall.server.toolsets.memory import _create
 from recall.service.caller import Caller
@@ -71,7 +71,7 @@ def test_each_clients_transcripts_are_previewed_through_its_source(home, caller,
 
 def test_codex_is_up_to_date_whatever_the_order_of_its_variables(home):
     names = ("CODEX_HOME", "CLAUDE_CONFIG_DIR", "LOCAL_RECALL_HOME")
-    command, *arguments = [*own_command(), "serve"]
+    command, *arguments = [*launch_command(), "serve"]
     lines = ["[mcp_servers.local-recall]", f"command = {json.dumps(command)}", f"args = {json.dumps(arguments)}"]
     lines += [f"env.{name} = {json.dumps(home.own_env[name])}" for name in names]
     home.codex.mkdir()

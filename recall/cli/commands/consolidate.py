@@ -34,7 +34,7 @@ def command(project: str, dry_run: bool, undo: tuple[str, ...], as_json: bool) -
             restored = counted(len(undone.restored), "note")
             click.echo(f"Restored {restored}, which will not be merged with each other again.")
         return
-    scope = caller.scope(project)
+    scope = caller.resolve_project(project)
     result = plan_consolidation(caller, scope) if dry_run else consolidate_notes(caller, scope)
     if as_json:
         print_json(msgspec.to_builtins(result))

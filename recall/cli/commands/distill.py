@@ -26,7 +26,7 @@ def command(project: str, session: str | None, dry_run: bool, retry: bool, as_js
       local-recall distill --project .
     """
     caller = current_caller()
-    scope = caller.scope(project)
+    scope = caller.resolve_project(project)
     if dry_run and retry:
         raise BadInput("--retry cannot be used with --dry-run")
     if dry_run:

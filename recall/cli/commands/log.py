@@ -5,7 +5,7 @@ import click
 from recall.cli.environment import store_caller
 from recall.cli.output import dim, json_option, one_line, print_json
 from recall.service.dates import local
-from recall.service.events import ProcessedTranscripts, list_processed, read_log_events, read_log_lines
+from recall.service.diagnostic_log import ProcessedTranscripts, list_processed, read_log_events, read_log_lines
 from recall.text import counted, plain
 
 _DEFAULT_EVENTS = 50

@@ -8,9 +8,8 @@ from logs.errors import BadInput
 from recall.quoting import short_id
 from recall.service.answers.ask import ask
 from recall.service.answers.results import AskArguments
-from recall.service.caller import ALL_PROJECTS
 from recall.service.snippets import terms_of
-from recall.viewer.params import caller_of, project_choices, project_param
+from recall.viewer.params import caller_of, project_argument, project_choices, project_param
 from recall.viewer.templates import render
 
 
@@ -20,7 +19,7 @@ def ask_page(request: Request) -> Response:
     if not question.strip():
         return render(request, "ask", **form)
     try:
-        answer = ask(caller_of(request), AskArguments(question, project=project or ALL_PROJECTS))
+        answer = ask(caller_of(request), AskArguments(question, project=project_argument(request)))
     except BadInput as error:
         return render(request, "ask", 400, **form, error=str(error))
     return render(request, "ask", **form, answer=answer, terms=terms_of(question), short_id=short_id)

@@ -10,7 +10,7 @@ from starlette.routing import Route
 from logs.errors import BadInput
 from logs.memory import KINDS
 from recall.service import sessions
-from recall.service.caller import ALL_PROJECTS, Caller
+from recall.service.caller import Caller
 from recall.service.listings import list_notes
 from recall.service.search_arguments import SearchArguments
 from recall.service.search_pages import Match, list_matches
@@ -30,12 +30,12 @@ def search_page(request: Request) -> Response:
     filters = {name: value for name in _FILTERS if (value := params.get(name, "").strip())}
     form = {"projects": project_choices(request, project), "project": project, "kinds": KINDS, "filters": filters}
     if not query.strip() and not filters:
-        recent = sessions.list_sessions(caller, project or ALL_PROJECTS, 8)
+        recent = sessions.list_sessions(caller, project_argument(request), 8)
         notes = list_notes(caller, project_argument(request), 5)
         return render(request, "search", **form, sessions=recent, notes=notes)
     try:
         page = number_param(request, "page", 1)
-        given = filters | {"query": query, "project": project or ALL_PROJECTS}
+        given = filters | {"query": query, "project": project_argument(request)}
         return render(
             request, "search", **form, **_result_values(caller, msgspec.convert(given, SearchArguments), page)
         )

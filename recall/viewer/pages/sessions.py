@@ -9,9 +9,16 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from recall.service import sessions
-from recall.service.caller import ALL_PROJECTS
 from recall.service.sessions import PageArguments
-from recall.viewer.params import caller_of, number_param, or_not_found, project_choices, project_param, terms_param
+from recall.viewer.params import (
+    caller_of,
+    number_param,
+    or_not_found,
+    project_argument,
+    project_choices,
+    project_param,
+    terms_param,
+)
 from recall.viewer.templates import render
 
 _PAGE_SIZE = 40
@@ -22,7 +29,7 @@ _MAX_CHUNKS_KEPT_TOGETHER = 80
 
 def sessions_page(request: Request) -> Response:
     caller, project, page = caller_of(request), project_param(request), number_param(request, "page", 1)
-    listed = sessions.list_sessions(caller, project or ALL_PROJECTS, _PAGE_SIZE + 1, (page - 1) * _PAGE_SIZE)
+    listed = sessions.list_sessions(caller, project_argument(request), _PAGE_SIZE + 1, (page - 1) * _PAGE_SIZE)
     return render(
         request,
         "sessions",
