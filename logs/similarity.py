@@ -12,3 +12,9 @@ def jaccard(one: Set[object], other: Set[object]) -> float:
 def normalized(text: str) -> str:
     """Return a text in lower case and with single spaces, the form in which `forget --matching` compares."""
     return " ".join(text.casefold().split())
+
+
+def are_alike(one: Set[object], other: Set[object], threshold: float) -> bool:
+    """Tell whether the Jaccard similarity of two sets is at least `threshold`."""
+    # The sizes alone rule out most pairs.
+    return threshold * len(one) <= len(other) <= len(one) / threshold and jaccard(one, other) >= threshold

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from logs.memory import Memory
-from logs.similarity import jaccard
+from logs.similarity import are_alike
 from recall.search.hit import Hit, Load
 from recall.search.weights import Weights
 
@@ -64,7 +64,7 @@ class _NearDuplicates:
             return True
         within = memory.project if self._across_sessions else hit.session
         words, group = _words(memory), self._groups.setdefault((hit.coverage, within), [])
-        if any(_are_alike(words, other, _DUPLICATE_JACCARD) for other in group[-_MAX_COMPARED:]):
+        if any(are_alike(words, other, _DUPLICATE_JACCARD) for other in group[-_MAX_COMPARED:]):
             return False
         group.append(words)
         return True
@@ -83,15 +83,10 @@ def _with_variants(hit: Hit, memory: Memory, hits: list[Hit], done: set[int], lo
     for other in islice(peers, _MAX_COMPARED):
         if other is not hit and other.score >= _VARIANT_SCORE_SHARE * hit.score and (note := load(other)):
             only_text_differs = note.content != memory.content and note.confidence == memory.confidence
-            if only_text_differs and _are_alike(words, _words(note), _VARIANT_JACCARD):
+            if only_text_differs and are_alike(words, _words(note), _VARIANT_JACCARD):
                 group.append((other, note))
     return sorted(group, key=lambda pair: (pair[0].time, pair[0].seq), reverse=True)
 
 
 def _words(memory: Memory) -> frozenset[bytes]:
     return frozenset(memory.content[:_COMPARED_CHARS].lower().encode().translate(_NO_PUNCTUATION).split())
-
-
-def _are_alike(one: frozenset[bytes], other: frozenset[bytes], threshold: float) -> bool:
-    # The sizes alone rule out most pairs.
-    return threshold * len(one) <= len(other) <= len(one) / threshold and jaccard(one, other) >= threshold

@@ -1,5 +1,6 @@
 """A second search, forward in time, with a passage as its query. A retraction is often in other words."""
 
+from functools import cache
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -17,22 +18,28 @@ Subject = dict[str, float]
 
 _SUBJECT_TERMS = 15
 _WITHDRAWAL_BONUS, _SAME_SESSION_BONUS = 0.4, 0.1
+_MAX_CACHED_FREQUENCIES = 20_000
 
+_frequencies: WeakKeyDictionary[Corpus, dict[str, int]] = WeakKeyDictionary()
 _change_masks: WeakKeyDictionary[Corpus, Mask] = WeakKeyDictionary()
 
 
 class LaterSearch:
     def __init__(self, retrieval: Retrieval) -> None:
         self.retrieval = retrieval
-        self._slots_with: dict[str, Slots] = {}
+        self._slots_with = cache(retrieval.ranking.lookup.slots_with)
+        self._frequencies = _frequencies.setdefault(retrieval.corpus, {})
+        if len(self._frequencies) > _MAX_CACHED_FREQUENCIES:
+            self._frequencies.clear()
         dialogue = dialogue_of(retrieval.corpus)
         # Of all actions, an edit's new text or a command's output is too easily taken for a statement.
         self._is_statement = retrieval.filtered & ~dialogue.is_action
 
     def frequency(self, term: str) -> int:
-        if term not in self._slots_with:
-            self._slots_with[term] = self.retrieval.ranking.lookup.slots_with(term)
-        return len(self._slots_with[term])
+        """Return how many memories have a term. Most words of a passage are common, so the counts are kept."""
+        if term not in self._frequencies:
+            self._frequencies[term] = len(self._slots_with(term))
+        return self._frequencies[term]
 
     def subject_of(self, text: str) -> Subject:
         candidates = {term for term in content_terms(text) if len(term) > 1} - ROUTINE_TERMS - withdrawals.INDEX_TERMS
@@ -46,7 +53,7 @@ class LaterSearch:
         corpus = self.retrieval.corpus
         match = self.retrieval.ranking.scores.coverage.copy()
         for term, share in subject.items():
-            match[self._slots_with[term]] += share
+            match[self._slots_with(term)] += share
         slots = np.flatnonzero(self._is_statement & (match > 0) & (corpus.time > corpus.time[passage.slot]))
         priority = match[slots] + _WITHDRAWAL_BONUS * _may_speak_of_change(self.retrieval)[slots]
         priority += _SAME_SESSION_BONUS * (corpus.session[slots] == corpus.session[passage.slot])

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from logs import origins
 from logs.memory import Memory
-from logs.similarity import jaccard
+from logs.similarity import are_alike
 from recall.quoting import clip, own_subject
 from recall.search.rerank.snippets import merged
 from recall.search.rerank.splitting import Passage
@@ -111,7 +111,7 @@ def _repeats(passage: Passage, taken: Passage) -> bool:
     is_later_message = memory.occurred_at > taken.memory.occurred_at and memory.kind != "action" and not memory.thread
     if memory.kind == "note" or is_later_message:
         return passage.words == taken.words
-    return jaccard(passage.words, taken.words) >= _SAME_WORDS
+    return are_alike(passage.words, taken.words, _SAME_WORDS)
 
 
 def _session_of(memory: Memory) -> str | None:
