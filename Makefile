@@ -8,9 +8,12 @@ run: $(VENV)/.run
 	@$(BIN)/local-recall index
 	@$(BIN)/local-recall status
 
+# The tests start many interpreters, and each would compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
+
 # Most tests wait on other processes, so more workers than cores pay off.
 test: $(VENV)/.test
-	$(BIN)/python -m pytest -n 4 --dist worksteal $(ARGS)
+	$(BIN)/python -m pytest -n 5 --dist worksteal $(ARGS)
 
 unit: $(VENV)/.test
 	$(BIN)/python -m pytest tests/unit $(ARGS)

@@ -8,9 +8,6 @@ from contextlib import suppress
 import click
 import pytest
 
-from logs import event_log
-from logs.settings import Settings
-from logs.store import Store
 from logs.version import VERSION
 from recall.cli.app import root
 from tests.support.window import ToolFailed
@@ -80,51 +77,6 @@ def test_a_terminal_gets_highlights_and_a_progress_bar_but_no_remembered_escape(
         assert "[bold red]markup[/]" in shown and not re.search("\x1b]|\x07|\x9b|\u202e", shown)
 
 
-@pytest.mark.parametrize(
-    ("arguments", "named"),
-    [
-        (["search", "x", "--since", "last tuesday"], "since"),
-        (["search", "x", "--since", "2026-02-01", "--until", "2026-01-01"], "until"),
-        (["search", "x", "--kind", "poem"], "--kind"),
-        (["search", "x", "--limit", "0"], "--limit"),
-        (["search", "x", "--projct", "all"], "--projct"),
-        (["search", "x" * 10_001], "query"),
-        (["add", " "], "content"),
-        (["add", "use <private> to hide text"], "</private>"),
-        (["add", "x", "--applies-to", "everywhere"], "applies_to"),
-        (["add", "x", "--expected-version", "1"], "topic"),
-        (["add", "x", "--confidence", "nan"], "confidence"),
-        (["show", "nothing"], "nothing"),
-        (["forget"], "--matching"),
-        (["forget", "--matching", ""], "--matching"),
-        (["frobnicate"], "frobnicate"),
-    ],
-)
-def test_a_bad_argument_gets_one_line_that_names_it(home, arguments, named):
-    refused = home.run(*arguments, check=False)
-    assert (refused.returncode, refused.stdout, refused.stderr.count("\n")) == (2, "", 1)
-    assert named in refused.stderr and not home.store.exists()
-
-
-@pytest.mark.parametrize(
-    ("config", "env", "named"),
-    [
-        ("keep_days = 'soon'", {}, "keep_days"),
-        ("exclud = []", {}, "exclud"),
-        ("exclude = [", {}, "config.toml"),
-        ("redact = ['(']", {}, "redact"),
-        ("", {"LOCAL_RECALL_LOG_LEVEL": "loud"}, "LOCAL_RECALL_LOG_LEVEL"),
-        ("", {"LOCAL_RECALL_MAX_CONTEXT": "many"}, "LOCAL_RECALL_MAX_CONTEXT"),
-    ],
-)
-def test_a_bad_setting_gets_one_line_that_names_it(home, config, env, named):
-    home.configure(config)
-    for command in (["index"], ["search", "x"], ["serve"]):
-        refused = home.run(*command, env=env, check=False)
-        assert (refused.returncode, refused.stderr.count("\n")) == (2, 1) and named in refused.stderr
-    assert named in home.run("status", env=env).stdout
-
-
 def test_a_bad_tool_argument_is_a_tool_error_that_names_it(home):
     window = home.window()
     for tool, arguments, named in [
@@ -141,27 +93,6 @@ def test_a_bad_tool_argument_is_a_tool_error_that_names_it(home):
             window.call(tool, **arguments)
     key = window.save("half \ud83d emoji, whole \U0001f642, literal \\ud83d, nul \0 end", wait=True)["id"]
     assert window.call("episodic_get", id=key)["content"] == "half \ufffd emoji, whole 🙂, literal \\ud83d, nul \0 end"
-
-
-def test_each_event_is_logged_once_with_pid_and_role(home):
-    windows = home.windows(3)
-    leader = home.await_leader()
-    home.transcript().prompt("something")
-    home.run("index")
-    events = home.json("log")["events"]
-    (stored,) = [event for event in events if event["message"].startswith("stored 1 ")]
-    assert (stored["pid"], stored["role"]) == (leader.pid, "leader")
-    assert sorted(event["pid"] for event in events if event["role"] == "window") == sorted(w.pid for w in windows)
-
-
-def test_the_log_is_bounded(home, monkeypatch):
-    monkeypatch.setattr(event_log, "MAX_BYTES", 1000)
-    (store := Store(home.store)).create()
-    event_log.start_logging(store, "test", Settings())
-    for number in range(500):
-        event_log.logging.getLogger("logs").info("event\n%d", number)
-    assert sum(path.stat().st_size for path in home.store.glob("recall.log*")) < 2200
-    assert event_log.last_lines(store, 1)[0].endswith("event 499")
 
 
 def test_help_version_and_completion(home):

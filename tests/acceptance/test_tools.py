@@ -7,7 +7,7 @@ import mcp
 import pytest
 
 from tests.support.home import COMMAND
-from tests.support.reference_memory import entity
+from tests.support.reference_memory import entity, relation
 
 
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
@@ -56,3 +56,23 @@ def test_the_sdk_client_accepts_the_results_and_the_resource(home, mode):
             assert json.loads(contents.text) == (await client.call_tool("read_graph", {})).structured_content
 
     asyncio.run(use())
+
+
+def test_every_graph_tool_and_the_prompt_hook_s_tool(home):
+    window = home.window("--tools", "all")
+    ada, bob, knows = entity("Ada", "counts"), entity("Bob"), relation("Ada", "knows", "Bob")
+    assert window.call("create_entities", entities=[ada, bob]) == [ada, bob]
+    assert window.call("create_relations", relations=[knows]) == [knows]
+    window.call("add_observations", observations=[{"entityName": "Bob", "contents": ["bakes", "sings"]}])
+    window.text("delete_observations", deletions=[{"entityName": "Bob", "observations": ["sings"]}])
+    assert window.call("search_nodes", query="bakes")["entities"] == [entity("Bob", "bakes")]
+    assert window.call("open_nodes", names=["Ada", "Bob"])["relations"] == [knows]
+    window.text("delete_relations", relations=[knows])
+    assert window.call("read_graph")["relations"] == []
+    window.text("delete_entities", entityNames=["Bob"])
+    assert window.call("read_graph") == {"entities": [ada], "relations": []}
+
+    window.save(fact := "The staging database listens on port 54329.")
+    assert window.search("staging")
+    question = "Which port does the staging database listen on?"
+    assert fact in window.text("recall_context", prompt=question, session_id="now")

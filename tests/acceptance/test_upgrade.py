@@ -29,6 +29,10 @@ def released(tmp_path_factory):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs a clone with the commit {FORMAT_1_COMMIT}")
     with tarfile.open(fileobj=io.BytesIO(done.stdout)) as archive:
         archive.extractall(folder := tmp_path_factory.mktemp("released"), filter="data")
+    # Once an opted-out folder is gone, that release records it at its next sweep. The tests are about what the
+    # upgrade does with such a folder, so the old leader sweeps only when asked to, or once a minute.
+    sweeping = folder / "indexer" / "work" / "transcripts.py"
+    sweeping.write_text(sweeping.read_text().replace("_SWEEP_SHARE_OF_A_CORE = 0.002", "_SWEEP_SHARE_OF_A_CORE = 1e-9"))
     return {"PYTHONPATH": str(folder)}
 
 

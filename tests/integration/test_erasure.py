@@ -83,6 +83,7 @@ def test_a_marker_in_every_field_is_in_no_byte_of_the_store_afterwards(home, rou
     assert home.files_holding(WORD) == []
 
 
+@pytest.mark.external
 def test_a_forgotten_memory_leaves_no_vector(home, model):
     key = home.json("add", f"about {WORD}", "--wait")["id"]
     home.run("index", "--embed")

@@ -64,3 +64,14 @@ def test_any_leader_reads_the_folders_of_every_window(home):
     home.transcript().prompt("the invoice numbering changed")
     home.window(env={"CLAUDE_CONFIG_DIR": str(home.claude)})
     assert wait_until(lambda: leading.search("invoice"))[0]["content"] == "the invoice numbering changed"
+
+
+def test_each_event_is_logged_once_with_pid_and_role(home):
+    windows = home.windows(3)
+    leader = home.await_leader()
+    home.transcript().prompt("something")
+    home.run("index")
+    events = home.json("log")["events"]
+    (stored,) = [event for event in events if event["message"].startswith("stored 1 ")]
+    assert (stored["pid"], stored["role"]) == (leader.pid, "leader")
+    assert sorted(event["pid"] for event in events if event["role"] == "window") == sorted(w.pid for w in windows)

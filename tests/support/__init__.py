@@ -1,1 +1,1 @@
-"""Real processes in a throwaway home, for the tests and the benchmarks."""
+"""What the tests and the benchmarks share: throwaway homes, processes, mock servers and invented data."""

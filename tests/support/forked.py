@@ -1,6 +1,6 @@
 """Starts the product's processes by forking an interpreter that has already imported it.
 
-Importing is nine tenths of what a short-lived process costs. A forked process is a real one, with its own PID,
+Importing is most of what a short-lived process costs. A forked process is a real one, with its own PID,
 environment, locks and signals. It differs from a new interpreter in three ways, which the acceptance tests cover:
 every module is already imported, its parent is the fork server, and it ends without the interpreter's clean-up.
 """

@@ -10,20 +10,26 @@ from tests.support.viewer import CHROMIUM, chromium
 expect.set_options(timeout=30_000)
 
 
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
+# Not for the whole session: while Playwright runs, its event loop keeps other tests from starting their own.
+@pytest.fixture(scope="package")
+def browser_context(tmp_path_factory):
+    """One browser window for all tests, since Chromium takes a second of processor time to open one."""
     if CHROMIUM is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on PATH")
-    with chromium(tmp_path_factory.mktemp("browser")) as launched:
-        yield launched
+    with chromium(tmp_path_factory.mktemp("browser")) as browser:
+        context = browser.new_context(permissions=["clipboard-read", "clipboard-write"])
+        context.new_page()  # keeps the window open between tests
+        yield context
 
 
 @pytest.fixture
-def page(browser):
-    """Fails the test on a script error, or on anything that the content security policy had to stop."""
-    with browser.new_context(permissions=["clipboard-read", "clipboard-write"]) as context:
-        page, errors = context.new_page(), []
-        page.on("pageerror", errors.append)
-        page.on("console", lambda said: "Content Security Policy" in said.text and errors.append(said.text))
-        yield page
+def page(browser_context):
+    """A new tab. Fails the test on a script error, or on anything that the content security policy had to stop."""
+    page, errors = browser_context.new_page(), []
+    page.on("pageerror", errors.append)
+    page.on("console", lambda said: "Content Security Policy" in said.text and errors.append(said.text))
+    yield page
+    for tab in browser_context.pages[1:]:
+        tab.close()
+    browser_context.clear_cookies()
     assert errors == []
