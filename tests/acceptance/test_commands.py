@@ -41,6 +41,7 @@ def test_every_command_in_one_story(home):
     assert report("status")["leader"]["pid"] == daemon.pid
     assert report("search", "suits")["results"][0]["session_id"] == talk.session_id
     assert "Queue" in run("sessions") and "SQLite suits" in run("show", talk.session_id)
+    assert "SQLite suits" in run("ask", "Which store suits the queue?")
     assert "- apples" in run("lost")
 
     key = report("add", FACT, "--subject", "deploys", "--wait")["id"]

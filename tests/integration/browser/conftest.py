@@ -11,9 +11,9 @@ expect.set_options(timeout=30_000)
 
 
 # Not for the whole session: while Playwright runs, its event loop keeps other tests from starting their own.
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def browser_context(tmp_path_factory):
-    """One browser window for all tests, since Chromium takes a second of processor time to open one."""
+    """One browser window for a file's tests, since Chromium takes a second of processor time to open one."""
     if CHROMIUM is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on PATH")
     with chromium(tmp_path_factory.mktemp("browser")) as browser:
