@@ -21,8 +21,8 @@ from recall.service.search_arguments import SearchArguments
 
 SHARE_OF_LOSS = {"questions": 1.0, "commits": 0.3, "locomo": 0.3, "changed answers": 1.0}
 L2_PENALTY = 0.003
-PRIOR = {"repeats_question": -3.0}
-"""The penalty pulls a weight towards this, or else zero. The labelled questions seldom repeat an earlier prompt."""
+PRIOR = {"repeats_question": -3.0, "outcome": 4.0}
+"""The penalty pulls a weight towards this, or else zero. The labelled questions seldom have these features."""
 _NEWTON_STEPS = 12
 _SHORTEST_FRAGMENT = 40
 

@@ -1,5 +1,7 @@
 """Renders the prompt hook's lines: one for each memory, with its response and revisions, in a number of bytes."""
 
+import re
+
 from recall.hooks.render import attribution, line_bytes, text_with_subject
 from recall.quoting import clip
 from recall.service.relevance import SCORED_CHARS, RelevantMemory
@@ -7,6 +9,7 @@ from recall.service.snippets import snippet
 
 _SMALLEST_LINE, _RESPONSE_BYTES, _REVISION_BYTES = 240, 200, 420
 _SMALLEST_EXCERPT = _SMALLEST_LINE // 4
+_PART_SEPARATOR = re.compile(r"[|｜¦](?= ?(?:later|then the assistant))", re.IGNORECASE)
 
 
 def lines_for(memories: list[RelevantMemory], wanted: dict[str, float], room: int) -> dict[tuple[str, ...], str]:
@@ -37,13 +40,20 @@ def _line(relevant: RelevantMemory, wanted: dict[str, float], size: int) -> tupl
     memory = relevant.memory
     label, ending, keys = attribution(memory), "", [memory.id]
     if relevant.response:
-        ending = f" | Then the assistant: {clip(relevant.response.content, _RESPONSE_BYTES)}"
+        ending = f" | Then the assistant: {_quoted(relevant.response.content, _RESPONSE_BYTES)}"
         keys.append(relevant.response.id)
     for revision in relevant.revisions:
-        excerpt = clip(revision.text, min(size // (2 + len(relevant.revisions)), _REVISION_BYTES))
+        excerpt = _quoted(
+            revision.text[revision.key_start :], min(size // (2 + len(relevant.revisions)), _REVISION_BYTES)
+        )
         ending += f" | Later {attribution(revision.memory).removeprefix('- ')} {excerpt}"
         keys.append(revision.memory.id)
     if (left := size - line_bytes(f"{label} {ending}") - 2) < _SMALLEST_EXCERPT:
         return None
     excerpt = snippet(text_with_subject(memory)[:SCORED_CHARS], memory, relevant.passages, wanted, left)
-    return tuple(keys), f"{label} {clip(excerpt, left)}{ending}"
+    return tuple(keys), f"{label} {_quoted(excerpt, left)}{ending}"
+
+
+def _quoted(text: str, size: int) -> str:
+    """Return text in at most `size` bytes, such that it cannot pass for a further part of its line."""
+    return _PART_SEPARATOR.sub("/", clip(text, size))

@@ -54,6 +54,8 @@ class Corpus:
         self.kind = columns["kind"][self.seq_of]
         self.note_slots = np.flatnonzero(self.kind == KIND_CODES["note"])
         self.time = columns["time"][self.shown_as]
+        self.written_time = columns["time"][self.seq_of]
+        """The same as `time`, except that an addition to a topic has its own."""
         self.time_tiebreak = self.time * 1e-12
         """Large enough to tell milliseconds apart, yet years count for less than any real difference in score."""
         self.failed = columns["failed"][self.seq_of]

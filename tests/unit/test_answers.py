@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from logs.errors import BadInput, NotAllowed
 from logs.inbox import queue
 from logs.inbox.requests import Forget
+from recall.hooks.prompt import recall_for
 from recall.search.rerank.splitting import PASSAGE_CHARS, spans
 from recall.service.answers.ask import ask
 from recall.service.answers.render import INDENT, render
@@ -121,12 +122,39 @@ def test_an_error_gives_what_fixed_it(home, answer):
     assert "docker stop old-shop" in render(answer(error.format(8123)))
 
 
+def test_an_error_gives_the_attempt_that_worked_before_those_that_did_not(home, answer, caller):
+    error = "Error: error:0308010C:digital envelope routines::unsupported"
+    talk = home.transcript().prompt(f"the build fails\n{error}").reply("Try deleting node_modules and reinstalling.")
+    talk.prompt("same thing").reply("Try clearing the npm cache.").prompt("still broken")
+    talk.reply("Set NODE_OPTIONS=--openssl-legacy-provider in .env.").prompt("that worked").reply("Great.")
+    best, *rest = quotes(answer(error))
+    assert "legacy-provider" in best.excerpts[0]
+    assert len(rest) > 1 and rest == sorted(rest, key=lambda quote: quote.occurred_at)
+    assert "legacy-provider" in recall_for(caller, error, "now").deliver()
+
+
+def test_another_error_through_the_same_stack_frames_is_a_weak_match(home, answer):
+    frames = "".join(
+        f'  File "/srv/shop/{module}.py", line 22, in {name}\n    {name}_impl(pool, cursor)\n'
+        for module, name in [("manage", "main"), ("django/backends/base", "ensure"), ("psycopg/link", "connect")]
+    )
+    known = f"Traceback (most recent call last):\n{frames}OperationalError: sorry, too many clients already"
+    home.transcript().bash("make migrate", known, failed=True).reply("Fixed by closing idle handles.")
+    assert answer(known).match == "strong"
+    assert answer(known.replace("sorry, too many clients already", "password authentication denied")).match == "weak"
+
+
+def test_a_budget_has_no_upper_limit(answer, spool):
+    assert REASON in answer(QUESTION, max_tokens=10**400).text
+
+
 def test_the_match_is_honest(answer, spool):
     assert answer("why did we drop the Kerberos spool for Solaris?").match == "weak"
     unknown = answer("which Helm chart deploys Grafana?")
     assert (unknown.match, unknown.sources) == ("none", [])
     assert 'Try project "all"' in render(unknown)
-    assert answer(QUESTION, since="2030-01-01").match == "none"
+    filtered = answer(QUESTION, since="2030-01-01")
+    assert filtered.match == "none" and "pass the filters" in filtered.text
 
 
 @pytest.mark.parametrize(

@@ -12,12 +12,18 @@ from recall.search.rerank.weights import FOLLOW_UP_WEIGHTS
 _SEARCHED_FROM, _QUOTED_ANYWAY = 4, 10
 _MATCHES_EACH = 5
 _MOST_CANDIDATES = 80
+_LEAST_SUBJECT_SHARE = 0.1
 
 
-def follow_ups(later: LaterSearch, ranked: list[Passage]) -> list[Passage]:
-    """Return the passages that are later than one of the best of `ranked`, the likeliest ending first."""
+def follow_ups(later: LaterSearch, ranked: list[Passage], least_score: float) -> list[Passage]:
+    """Return the passages that are later than one of the best of `ranked`, the likeliest ending first.
+
+    One that scores below `least_score` as an answer must share a subject with the best, as a retraction does.
+    """
     passages, features = follow_up_features(later, ranked)
-    return [passages[number] for number in np.argsort(-weighted(features, FOLLOW_UP_WEIGHTS), kind="stable")]
+    is_wanted = (features["as_answer"] > least_score) | (features["same_subject"] >= _LEAST_SUBJECT_SHARE)
+    order = np.argsort(-weighted(features, FOLLOW_UP_WEIGHTS), kind="stable")
+    return [passages[number] for number in order if is_wanted[number]]
 
 
 def follow_up_features(later: LaterSearch, ranked: list[Passage]) -> tuple[list[Passage], Features]:

@@ -43,7 +43,8 @@ class LaterSearch:
 
     def subject_of(self, text: str) -> Subject:
         candidates = {term for term in content_terms(text) if len(term) > 1} - ROUTINE_TERMS - withdrawals.INDEX_TERMS
-        rarest = sorted(sorted(candidates), key=self.frequency)[:_SUBJECT_TERMS]
+        # A term that the index lacks is no part of what was said. The dates within a topic's text are such terms.
+        rarest = sorted(filter(self.frequency, sorted(candidates)), key=self.frequency)[:_SUBJECT_TERMS]
         idf = {term: self.retrieval.idf(self.frequency(term)) for term in rarest}
         total = sum(idf.values())
         return {term: value / total for term, value in idf.items()}
@@ -54,7 +55,9 @@ class LaterSearch:
         match = self.retrieval.ranking.scores.coverage.copy()
         for term, share in subject.items():
             match[self._slots_with(term)] += share
-        slots = np.flatnonzero(self._is_statement & (match > 0) & (corpus.time > corpus.time[passage.slot]))
+        slots = np.flatnonzero(
+            self._is_statement & (match > 0) & (corpus.written_time > corpus.written_time[passage.slot])
+        )
         priority = match[slots] + _WITHDRAWAL_BONUS * _may_speak_of_change(self.retrieval)[slots]
         priority += _SAME_SESSION_BONUS * (corpus.session[slots] == corpus.session[passage.slot])
         return self.retrieval.best_of(slots, priority, count)

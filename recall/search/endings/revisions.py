@@ -2,20 +2,21 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 from indexer.index.analysis import terms
 from recall.search.endings import withdrawals
 from recall.search.endings.later import LaterSearch, Subject
+from recall.search.query import content_terms
 from recall.search.rerank.features import passages_of
 from recall.search.rerank.splitting import Passage, opening_of, sentences
 from recall.search.routine_words import ROUTINE_TERMS
 
-_LONGEST_CHAIN = 2
+_LONGEST_CHAIN = 4
 _MATCHES_READ = 4
 _EXCHANGES_AHEAD, _MESSAGES_AHEAD = 2, 6
 _SAME_SUBJECT = 0.45
 _FEWEST_QUERY_TERMS = 2
-_WORDS_AROUND_CUE = 3
 # A term is rare if at most this power of the number of memories have it: 8 in a new store, 40 of 10,000.
 _RARE_POWER, _PRIOR_MEMORIES = 0.4, 200
 
@@ -32,12 +33,17 @@ def revisions_of(later: LaterSearch, passage: Passage) -> list[Passage]:
 
 
 def _retraction_of(later: LaterSearch, passage: Passage) -> Passage | None:
-    """Return a message soon after the passage that opens with words such as "scrap that"."""
+    """Return a message soon after the passage whose first lines say something like "scrap that"."""
     slots = later.next_messages(passage, _EXCHANGES_AHEAD, _MESSAGES_AHEAD)
     for slot, memory in later.retrieval.read(slots):
-        opening = opening_of(memory, slot)
-        if withdrawals.points_back(opening):
-            return opening
+        opening, by_user = opening_of(memory, slot), memory.kind == "prompt"
+        for sentence in sentences(opening.text):
+            if withdrawals.points_back(sentence, by_user=by_user):
+                return _stated_in(opening, sentence)
+        # Once the user has turned to another subject, "that" means the new one.
+        subject = set(content_terms(opening.text)) - ROUTINE_TERMS if by_user else set()
+        if subject and subject.isdisjoint([*terms(passage.text), *later.retrieval.terms]):
+            break
     return None
 
 
@@ -49,20 +55,31 @@ def _naming(later: LaterSearch, passage: Passage) -> Passage | None:
     asked = later.retrieval.terms.keys() - ROUTINE_TERMS
     best, best_share = None, 0.0
     for candidate in _passages_in(later, passage, subject):
-        for sentence in filter(withdrawals.states_a_change, sentences(candidate.text)):
+        by_user = candidate.memory.kind in ("prompt", "note")
+        for sentence in sentences(candidate.text):
             present = set(terms(sentence))
             share = sum(subject.get(term, 0.0) for term in sorted(present))
+            if share <= best_share or not withdrawals.states_a_change(sentence, by_user=by_user):
+                continue
             has_whole_query = len(asked) >= _FEWEST_QUERY_TERMS and asked <= present
-            is_on_subject = share >= _SAME_SUBJECT or has_whole_query or _is_beside_cue(sentence, present & rare)
-            if is_on_subject and share > best_share:
-                best, best_share = candidate, share
+            is_named = not rare.isdisjoint(terms(withdrawals.withdrawn_text(sentence, by_user=by_user)))
+            if share >= _SAME_SUBJECT or has_whole_query or is_named:
+                best, best_share = _stated_in(candidate, sentence), share
     return best
 
 
+def _stated_in(passage: Passage, sentence: str) -> Passage:
+    return replace(passage, key_start=passage.text.find(sentence))
+
+
 def _claim(later: LaterSearch, passage: Passage) -> str:
-    """Return the passage's sentences that bear on the query, or all of it if none has a term of the query."""
-    wanted = later.retrieval.terms.keys()
-    return " ".join(text for text in sentences(passage.text) if not wanted.isdisjoint(terms(text))) or passage.text
+    """Return the passage's sentences that have a term of the query, or all of it if none has.
+
+    Each comes with the next one, since the answer is often a short sentence with none of the question's words.
+    """
+    wanted, every = later.retrieval.terms.keys(), sentences(passage.text[passage.key_start :])
+    numbers = {n + step for n, text in enumerate(every) if not wanted.isdisjoint(terms(text)) for step in (0, 1)}
+    return " ".join(text for n, text in enumerate(every) if n in numbers or not numbers)
 
 
 def _passages_in(later: LaterSearch, passage: Passage, subject: Subject) -> Iterator[Passage]:
@@ -71,12 +88,3 @@ def _passages_in(later: LaterSearch, passage: Passage, subject: Subject) -> Iter
         if memory.project == passage.memory.project and memory.id != passage.memory.id and not memory.thread:
             cut = passages_of(memory, slot, list(subject))
             yield from (one for one in cut if withdrawals.speaks_of_change(one) and one.words != passage.words)
-
-
-def _is_beside_cue(sentence: str, wanted: set[str]) -> bool:
-    words = sentence.split() if wanted else []
-    return any(
-        withdrawals.withdraws(" ".join(words[max(at - _WORDS_AROUND_CUE, 0) : at + _WORDS_AROUND_CUE + 1]))
-        for at, word in enumerate(words)
-        if not wanted.isdisjoint(terms(word))
-    )

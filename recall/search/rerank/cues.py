@@ -49,6 +49,19 @@ _METHOD = re.compile(r"\b(?:how (?:to|do|did|can)|command|run)\b", re.IGNORECASE
 _WISH = re.compile(
     r"\b(?:the user|user['’]s|prefer\w*|should|allowed|told|said|did i (?:say|ask|tell|want))\b", re.IGNORECASE
 )
+_DID_NOT_WORK = re.compile(
+    r"\b(?:still|nope|same (?:thing|error|problem|issue|result)|no (?:luck|change))\b"
+    r"|(?:n['’]t|\bnot) (?:work|help|fix)",
+    re.IGNORECASE,
+)
+_WORKED = re.compile(r"\b(?:worked|works|fixed it|solved|did it|did the trick|that was it)\b", re.IGNORECASE)
+
+
+def outcome_told_by(prompt: str) -> int:
+    """Return -1 if a prompt says that the last attempt failed, 1 if it says that it worked, and otherwise 0."""
+    if _DID_NOT_WORK.search(prompt):
+        return -1
+    return 1 if _WORKED.search(prompt) else 0
 
 
 class Intent(NamedTuple):

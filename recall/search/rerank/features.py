@@ -21,6 +21,7 @@ _SHORT_PROMPT_TERMS, _LONG_PROMPT_TERMS = 60, 100
 _TURNS_BACK, _DECAY_PER_TURN = 30, 0.93
 _SAME_SITTING_SECONDS = 600
 _REPEATS_QUERY = 0.6
+_FOLLOWS_AT_ALL, _VERDICT_TERMS = 0.15, 15
 _FULL_COVERAGE_FLOOR = 0.8
 _MOST_PASSAGES = 12
 _NOT_PROSE = (string.punctuation + string.digits + "\n\t").encode()
@@ -39,7 +40,7 @@ class FeatureSource:
         self.intent = cues.intent_of(retrieval.query.text, matches_failure=bool(matches_failure))
 
     def of_memories(self) -> Features:
-        """Return the features that the index alone gives, with a value for each candidate."""
+        """Return the features that need no candidate's text, with a value for each candidate."""
         retrieval, slots, intent = self._retrieval, self._slots, self.intent
         corpus, parts = retrieval.corpus, retrieval.ranking.scores.parts
         dialogue = dialogue_of(corpus)
@@ -55,6 +56,7 @@ class FeatureSource:
             "own_words": parts["words"][slots],
             "follows_match": follows,
             "follows_error": follows * intent.error,
+            "outcome": self._outcomes(follows > _FOLLOWS_AT_ALL) if intent.error else np.zeros(len(slots)),
             "later": self._lateness(),
             "report": dialogue.is_report[slots] | is_note,
             "interim": dialogue.is_interim[slots],
@@ -121,6 +123,16 @@ class FeatureSource:
         counts &= dialogue.thread[before] == dialogue.thread[self._slots, None]
         match = np.minimum(coverage[before] / max(float(coverage[self._slots].max()), 1e-9), 1) ** 2
         return np.asarray((match * counts * _DECAY_PER_TURN ** (distances - 1)).max(axis=1))
+
+    def _outcomes(self, follows_error: Mask) -> Values:
+        """Return, for each closing reply after the error, whether the user's next short prompt says that it worked."""
+        corpus, slots = self._retrieval.corpus, self._slots
+        dialogue, outcomes = dialogue_of(corpus), np.zeros(len(slots))
+        is_answered = dialogue.is_prompt[slots + 1] & (corpus.length[slots + 1] < _VERDICT_TERMS)
+        numbers = np.flatnonzero(follows_error & dialogue.is_closing[slots] & is_answered)
+        prompts = self._retrieval.memories(slots[numbers] + 1)
+        outcomes[numbers] = [cues.outcome_told_by(prompt.content) if prompt else 0 for prompt in prompts]
+        return outcomes
 
     def _lateness(self) -> Values:
         """Return the share of the matches that came well before each candidate. Better matches count for more."""

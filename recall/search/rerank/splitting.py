@@ -27,6 +27,8 @@ class Passage:
     words: frozenset[bytes]
     score: float = 0.0
     repeats_question: bool = False
+    key_start: int = 0
+    """For a revision, where in `text` the sentence that states the change begins."""
 
     @classmethod
     def cut(cls, memory: Memory, slot: int, start: int, end: int) -> "Passage":

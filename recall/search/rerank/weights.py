@@ -12,6 +12,8 @@ WEIGHTS = {
     # It comes soon after a prompt or a failure that matches; and the same again if the query is an error.
     "follows_match": 1.15,
     "follows_error": 1.61,
+    # The query is an error, and the user next said that this reply worked (1) or did not (-1).
+    "outcome": 4.0,
     # It is later than the other matches.
     "later": 0.28,
     # It is the reply that ends some work, or a note; a remark between actions; a command or an edit.

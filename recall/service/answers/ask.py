@@ -36,6 +36,8 @@ def ask(caller: Caller, arguments: AskArguments) -> Answer:
                 answer.warnings.append("No passage fits in max_tokens.")
         elif retrieval or not answer.warnings:
             where = "" if arguments.project or view.confined_to else ' in this project. Try project "all"'
+            if request.filters.is_narrowed:
+                where = " among the memories that pass the filters"
             answer.warnings.append(f"Nothing bears on the question{where}.")
     return _with_text(answer, budget)
 

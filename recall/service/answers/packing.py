@@ -48,7 +48,7 @@ class Packer:
                 self._take([passage], leaving)
 
     def sources(self) -> list[QuoteGroup]:
-        """Return the sessions, and the quotes within each, in the order in which they were taken."""
+        """Return the sessions in the order in which they were taken. Each has its best quote, then the rest by time."""
         by_memory: dict[str, list[Passage]] = {}
         for passage in self._taken:
             by_memory.setdefault(passage.memory.id, []).append(passage)
@@ -60,6 +60,8 @@ class Packer:
             quote.revised_by = self._revised_by.get(memory_id)
             quote.revises = next((old for old, new in self._revised_by.items() if new == memory_id), None)
             source.quotes.append(quote)
+        for source in sources.values():
+            source.quotes[1:] = sorted(source.quotes[1:], key=lambda quote: quote.occurred_at)
         return list(sources.values())
 
     def _take(self, chain: list[Passage], leaving: int = 0) -> bool:
@@ -78,10 +80,10 @@ class Packer:
         return True
 
     def _take_start_of(self, passage: Passage) -> None:
-        length = len(passage.text)
-        while (length := passage.text.rfind(" ", 0, length) if " " in passage.text[1:length] else length - 10) > 0:
-            if self._take([Passage.cut(passage.memory, passage.slot, passage.start, passage.start + length)]):
-                return
+        text, start = passage.text[passage.key_start :], passage.start + passage.key_start
+        length = len(text)
+        while length > 0 and not self._take([Passage.cut(passage.memory, passage.slot, start, start + length)]):
+            length = text.rfind(" ", 0, length) if " " in text[1:length] else length - 10
 
     def _cost(self, passage: Passage, taken: list[Passage]) -> int:
         """Return the bytes that quoting a passage adds to those already taken."""

@@ -11,7 +11,6 @@ from recall.service.answers.results import QuoteGroup
 MEMORIES_READ = 50
 _BYTES_FOR_EACH_MEMORY_READ = 160
 _CHECKED_FOR_REVISIONS = 3
-_FOLLOW_UP_SHARE = 0.5
 _MOST_PASSAGES = 300
 # A passage this far below the best is a few hundred times less likely to be the answer.
 _SCORE_RANGE = 6.0
@@ -22,7 +21,7 @@ def choose_quotes(retrieval: Retrieval, packer: Packer) -> list[QuoteGroup]:
     ranked = rank_passages(retrieval, max(MEMORIES_READ, packer.room // _BYTES_FOR_EACH_MEMORY_READ))
     if not ranked:
         return []
-    later, reserve = LaterSearch(retrieval), int(packer.room * _FOLLOW_UP_SHARE)
+    later, reserve = LaterSearch(retrieval), packer.room // 2
     least = ranked[0].score - _SCORE_RANGE
     plausible = [passage for passage in ranked[:_MOST_PASSAGES] if passage.score > least]
     chains = [[passage, *revisions_of(later, passage)] for passage in plausible[:_CHECKED_FOR_REVISIONS]]
@@ -31,6 +30,6 @@ def choose_quotes(retrieval: Retrieval, packer: Packer) -> list[QuoteGroup]:
         packer.add_chain(chain)
     rest = plausible[_CHECKED_FOR_REVISIONS:]
     packer.fill(rest, leaving=reserve)
-    packer.fill([passage for passage in follow_ups(later, ranked) if passage.score > least], one_each=True)
+    packer.fill(follow_ups(later, ranked, least), one_each=True)
     packer.fill(rest)
     return packer.sources()

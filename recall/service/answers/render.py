@@ -38,7 +38,7 @@ def source_heading(source: QuoteGroup, asked_in: str) -> str:
 
 def quote_lines(quote: Quote) -> list[str]:
     subject = [_quoted(f"{quote.subject}:")] if quote.subject else []
-    return [_quote_heading(quote), *subject, f"\n{INDENT}…\n".join(map(_quoted, quote.excerpts))]
+    return [_quote_heading(quote), *subject, "\n…\n".join(map(_quoted, quote.excerpts))]
 
 
 def _quote_heading(quote: Quote) -> str:

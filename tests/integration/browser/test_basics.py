@@ -117,7 +117,7 @@ def test_an_answer_leads_from_a_withdrawn_decision_to_the_later_one(home, page):
     page.get_by_role("searchbox").fill("where do we keep the cart sessions?")
     page.keyboard.press("Enter")
     assert page.locator("blockquote").first.inner_text() == "We keep the cart sessions\n  in Redis."
-    page.get_by_role("link", name="May be outdated").click()
+    page.locator("li", has_text="in Redis.").get_by_role("link", name="May be outdated").click()
     expect(page.locator(":target blockquote")).to_have_text("Scrap that. Postgres is enough.")
     page.locator(":target .row-link").click()
     expect(page.locator(".hit")).to_contain_text("Postgres is enough")
