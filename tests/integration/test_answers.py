@@ -21,7 +21,9 @@ def test_the_ids_in_a_reply_work_in_the_other_tools(home, spool):
     window = home.window()
     text = window.text("recall_ask", query=QUESTION)
     assert text.startswith("match: strong\n")
-    session, memory = re.search(r"^session (\w+)\n2026-03-14 12:00 assistant, id (\w+)$", text, re.MULTILINE).groups()
+    session, memory = re.search(
+        r"^session (\w+)\n2026-03-14 12:00:\d\d assistant, id (\w+)$", text, re.MULTILINE
+    ).groups()
     assert REASON in window.call("episodic_get", id=memory)["content"]
     assert window.call("session_read", around=memory)["session_id"] == spool.session_id
     assert REASON in window.text("recall_ask", query=QUESTION, session_id=session)

@@ -5,38 +5,38 @@
 
 WEIGHTS = {
     # The first stage's score: of the memory, of the best memory in its exchange, and two of its parts.
-    "retrieval": 0.9,
+    "retrieval": 0.91,
     "exchange": 1.62,
     "session": 1.37,
-    "own_words": -1.73,
+    "own_words": -1.74,
     # It comes soon after a prompt or a failure that matches; and the same again if the query is an error.
-    "follows_match": 1.15,
-    "follows_error": 1.61,
+    "follows_match": 1.13,
+    "follows_error": 1.62,
     # The query is an error, and the user next said that this reply worked (1) or did not (-1).
     "outcome": 4.0,
     # It is later than the other matches.
     "later": 0.28,
     # It is the reply that ends some work, or a note; a remark between actions; a command or an edit.
     "report": 0.8,
-    "interim": -0.87,
+    "interim": -0.88,
     "action": -0.98,
     # Short prompts are decisions, and long ones are mostly pasted. `wish`: the query asks what the user wants.
-    "short_prompt": 0.72,
-    "long_prompt": -1.58,
-    "wish": 3.3,
+    "short_prompt": 0.71,
+    "long_prompt": -1.68,
+    "wish": 3.32,
     # The share of the query's terms, by IDF, in the passage; and in it with the passages on each side.
     "coverage": 1.22,
-    "nearby_coverage": 1.24,
+    "nearby_coverage": 1.23,
     # The query is an error, and the passage is only another place where it occurred.
     "repeats_error": -1.01,
     # It is only the user asking much the same question.
     "repeats_question": -1.69,
     # How far into its memory it starts; it is sentences and not code; it ends in a question mark.
     "offset": -0.97,
-    "prose": 1.08,
-    "question": -0.51,
+    "prose": 1.1,
+    "question": -0.52,
     # It has what the query asks for: a command, a reason or a fix.
-    "command": 1.3,
+    "command": 1.31,
     "cause": 1.42,
     "fix": 1.33,
     # It says that something changed, or rules something out.
@@ -46,13 +46,13 @@ WEIGHTS = {
 
 FOLLOW_UP_WEIGHTS = {
     # For the half of an answer that goes to what came after its best passages. First, the score above.
-    "as_answer": 0.82,
+    "as_answer": 0.85,
     # The share of the best passages that it is later than; it is later than one of them in the same session.
-    "after_best": 1.35,
-    "same_session": 1.35,
+    "after_best": 1.36,
+    "same_session": 1.4,
     # The share of the query's terms that it has, and of the rare terms of an earlier best passage.
-    "query_terms": 1.45,
-    "same_subject": 1.57,
+    "query_terms": 1.33,
+    "same_subject": 1.56,
     # It says that something was withdrawn or replaced.
-    "withdrawal": 0.75,
+    "withdrawal": 0.67,
 }

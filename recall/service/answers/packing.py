@@ -48,7 +48,7 @@ class Packer:
                 self._take([passage], leaving)
 
     def sources(self) -> list[QuoteGroup]:
-        """Return the sessions in the order in which they were taken. Each has its best quote, then the rest by time."""
+        """Return the sessions, and the quotes within each, in the order in which they were taken."""
         by_memory: dict[str, list[Passage]] = {}
         for passage in self._taken:
             by_memory.setdefault(passage.memory.id, []).append(passage)
@@ -60,8 +60,6 @@ class Packer:
             quote.revised_by = self._revised_by.get(memory_id)
             quote.revises = next((old for old, new in self._revised_by.items() if new == memory_id), None)
             source.quotes.append(quote)
-        for source in sources.values():
-            source.quotes[1:] = sorted(source.quotes[1:], key=lambda quote: quote.occurred_at)
         return list(sources.values())
 
     def _take(self, chain: list[Passage], leaving: int = 0) -> bool:

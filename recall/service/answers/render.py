@@ -42,7 +42,8 @@ def quote_lines(quote: Quote) -> list[str]:
 
 
 def _quote_heading(quote: Quote) -> str:
-    heading = f"{local(quote.occurred_at)} {quote.speaker}, id {short_id(quote.id)}"
+    # Quotes are in order of rank, so only the seconds tell which of two close ones came first.
+    heading = f"{local(quote.occurred_at)}:{quote.occurred_at[17:19]} {quote.speaker}, id {short_id(quote.id)}"
     if quote.revises:
         heading += revises_mark(quote.revises)
     if quote.revised_by:
