@@ -14,7 +14,7 @@ _BEST_MATCHES, _MATCHES_WITH_CONTEXT = 200, 12
 _TURNS_AROUND = np.arange(-2, 9)
 
 _READ_FOR_SEARCH = 24
-_LOOKUP_WORDS, _LOOKUP_TERMS = 3, 2
+_LOOKUP_WORDS = 2
 # What the best passage adds to its memory's score. One that is `_BONUS_RANGE` below it adds nothing.
 # A query that only describes some work asks where it was done, which the first stage knows better.
 _QUESTION_BONUS, _DESCRIPTION_BONUS, _BONUS_RANGE = 2.4, 0.5, 4.0
@@ -48,7 +48,11 @@ def rerank(retrieval: Retrieval) -> list[Passage]:
     A lookup of a word or two asks where they occur, so it keeps the order of the first stage.
     """
     query = retrieval.query
-    is_lookup = len(query.text.split()) <= _LOOKUP_WORDS and len(query.terms) <= _LOOKUP_TERMS
+    words = len(query.text.split())
+    # An identifier is one word of several terms, but so is a whole question in a script without spaces.
+    is_lookup = (words <= _LOOKUP_WORDS and query.text.isascii()) or (
+        words <= _LOOKUP_WORDS + 1 and len(query.terms) <= _LOOKUP_WORDS
+    )
     if is_lookup or query.is_only_phrases:
         return []
     passages = rank_passages(retrieval, _READ_FOR_SEARCH)
