@@ -80,7 +80,7 @@ def takeover_and_freshness():
             transcript.prompt(word := f"fresh{number}x")
             delays.append(seconds(lambda word=word: wait_until(lambda: follower.search(f'"{word}"'))))
         row(
-            "An appended line is found from a follower",
+            "An appended line is found from a window that did not start the leader",
             f"median {statistics.median(delays):.2f} s, worst {max(delays):.2f} s",
         )
 
@@ -96,7 +96,7 @@ def idle():
         time.sleep(10)
         sizes = [process.memory_info().rss / 1e6 for process in (follower, psutil.Process(bare.pid), leader)]
         row(
-            "An idle follower",
+            "An idle window",
             f"{sizes[0]:.0f} MB RSS, {cpu_percent(follower, IDLE_SECONDS / 2):.2f}% CPU",
             f"bare `mcp` server: {sizes[1]:.0f} MB",
         )
