@@ -60,3 +60,8 @@ def describe(error: BaseException) -> str:
     frames = traceback.extract_tb(error.__traceback__)[-3:]
     places = " < ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in reversed(frames))
     return f"unexpected {type(error).__name__} at {places}"
+
+
+def bad_argument(error: Exception) -> BadInput:
+    """Return the error for arguments that msgspec could not convert, without its `$.` before each name."""
+    return BadInput(f"bad argument: {str(error)[:300]}".replace("$.", ""))

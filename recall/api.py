@@ -10,7 +10,7 @@ from typing import Annotated, Self, TypeVar
 import msgspec
 from msgspec import Meta, Struct
 
-from logs.errors import BadInput, Closed, StoreUnavailable
+from logs.errors import BadInput, Closed, StoreUnavailable, bad_argument
 from logs.memory import Kind
 from logs.projects import current_directory, project_of
 from logs.store import Store
@@ -249,7 +249,7 @@ def _checked(struct: type[A], /, **arguments: object) -> A:
     try:
         return msgspec.convert(given, struct)
     except (msgspec.ValidationError, UnicodeEncodeError) as error:
-        raise BadInput(f"bad argument: {str(error)[:300]}".replace("$.", "")) from error
+        raise bad_argument(error) from error
 
 
 @contextmanager

@@ -97,10 +97,6 @@ class Pending(NamedTuple):
     def notes(self, db: Connection) -> list[Memory]:
         return self.saves(db).notes
 
-    def unlisted(self, db: Connection) -> set[str]:
-        """Return the ids of the stored memories that lists and searches leave out for what waits in the inbox."""
-        return self.hidden(db) | self.saves(db).retired
-
 
 class InboxView:
     """Reads the requests that wait in the inbox.

@@ -1,6 +1,7 @@
 """Words with which people steer an agent. They say what to do, and never what it is about."""
 
 from indexer.index.analysis import terms
+from recall.search.query import content_terms
 
 _CONVERSATION = (
     "ok okay yes yeah yep no nope not don doesn didn isn won please thanks thank hi hello hey hmm great good fine "
@@ -26,3 +27,8 @@ _EVERYDAY_CODING = (
 )
 
 ROUTINE_TERMS = frozenset(terms(f"{_CONVERSATION} {_INSTRUCTIONS} {_EVERYDAY_CODING}"))
+
+
+def subject_terms(text: str) -> set[str]:
+    """Return the terms that say what a text is about, and not merely what to do."""
+    return {term for term in content_terms(text) if len(term) > 1 and term not in ROUTINE_TERMS}

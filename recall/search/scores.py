@@ -46,7 +46,7 @@ class Scores:
         session_norm = self._length_norm(corpus.session_length, corpus.session_length.mean(), weights.session_k1)
         total_idf = 1e-9
         for slots, counts, weight in terms:
-            idf = np.float32(weight * _idf(len(slots), corpus.count))
+            idf = np.float32(weight * inverse_document_frequency(len(slots), corpus.count))
             total_idf += float(idf)
             if not len(slots):
                 continue
@@ -61,7 +61,9 @@ class Scores:
             spread *= idf
             near += spread
             session_counts = np.bincount(corpus.session[slots], counts, corpus.session_count)
-            session_idf = weight * _idf(int(np.count_nonzero(session_counts)), corpus.session_count)
+            session_idf = weight * inverse_document_frequency(
+                int(np.count_nonzero(session_counts)), corpus.session_count
+            )
             session += session_idf * session_counts / (session_counts + session_norm)
         self.coverage /= total_idf
         self.near_coverage /= total_idf
@@ -121,7 +123,7 @@ class Scores:
         return (k1 * (1 - b + b * lengths / max(average, 1))).astype(np.float32)
 
 
-def _idf(document_frequency: int, documents: int) -> float:
+def inverse_document_frequency(document_frequency: int, documents: int) -> float:
     return float(np.log1p((documents - document_frequency + 0.5) / (document_frequency + 0.5)))
 
 

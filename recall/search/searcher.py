@@ -47,6 +47,7 @@ class RankedHits:
     passages: list[Passage] = field(default_factory=list)
     """The passages that were reranked, best first."""
     match: MatchStrength = "none"
+    """An exhaustive search does not judge it."""
     warnings: list[str] = field(default_factory=list)
     every_match: MatchList | None = None
     """Set by an exhaustive search of a corpus that is not empty."""
@@ -100,7 +101,7 @@ class Searcher:
             if ranked.hits and query.phrases:
                 ranked.warnings.append("Nothing has the quoted text exactly, so these match its words.")
         set_similarities([hit for hit, _ in ranked.hits])
-        if ranked.hits:
+        if ranked.hits and not request.exhaustive:
             # A list of results beside the verdict "none" would contradict itself.
             ranked.match = "strong" if match_of(retrieval) == "strong" else "weak"
         return ranked

@@ -1,7 +1,6 @@
 """Turns scored candidates into an ordered list, without near duplicates, and with no session crowding out the rest."""
 
 import heapq
-import string
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
@@ -9,6 +8,7 @@ from itertools import islice
 from logs.memory import Memory
 from logs.similarity import are_alike
 from recall.search.hit import Hit, Load
+from recall.search.rerank.splitting import words_of
 from recall.search.weights import Weights
 
 _SHORT_LIST, _LONG_LIST_QUOTA = 10, 15
@@ -16,7 +16,6 @@ _DUPLICATE_JACCARD = 0.85
 _VARIANT_JACCARD, _VARIANT_SCORE_SHARE = 0.6, 0.8
 _MAX_COMPARED = 30
 _COMPARED_CHARS = 4000
-_NO_PUNCTUATION = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
 
 
 def select(
@@ -89,4 +88,4 @@ def _with_variants(hit: Hit, memory: Memory, hits: list[Hit], done: set[int], lo
 
 
 def _words(memory: Memory) -> frozenset[bytes]:
-    return frozenset(memory.content[:_COMPARED_CHARS].lower().encode().translate(_NO_PUNCTUATION).split())
+    return words_of(memory.content[:_COMPARED_CHARS].lower())

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 
 from logs import version
-from logs.errors import BadInput, RecallError, describe
+from logs.errors import BadInput, RecallError, bad_argument, describe
 from logs.signature import file_signature
 from recall.service.caller import Caller
 from recall.service.confinement import without_other_projects
@@ -44,7 +44,7 @@ class Call(NamedTuple):
         try:
             return msgspec.convert(given, kind, strict=False)
         except msgspec.ValidationError as error:
-            raise BadInput(f"bad argument: {str(error)[:300]}".replace("$.", "")) from error
+            raise bad_argument(error) from error
 
 
 class ToolSpec(NamedTuple):

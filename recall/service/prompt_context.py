@@ -8,9 +8,10 @@ from msgspec import Struct
 from logs.db.search import has_content
 from logs.memory import Kind, Memory
 from logs.view import ReadView
+from recall.search.routine_words import subject_terms
 from recall.service.already_shown import SessionContext, is_unread_fork, seqs_in_context
 from recall.service.caller import Caller
-from recall.service.relevance import RelevanceScorer, RelevantMemory, query_for, subject_terms
+from recall.service.relevance import RelevanceScorer, RelevantMemory, query_for
 from recall.service.search_arguments import SearchArguments
 
 

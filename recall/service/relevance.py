@@ -13,9 +13,8 @@ from typing import NamedTuple
 
 from indexer.index.analysis import searchable_text, terms
 from logs.memory import Memory
-from recall.search.query import content_terms
 from recall.search.rerank.splitting import Passage
-from recall.search.routine_words import ROUTINE_TERMS
+from recall.search.routine_words import subject_terms
 from recall.search.snippets import matches
 
 _EDGE_WORDS, _EDGE_CHARS = 30, 2000
@@ -58,11 +57,6 @@ def query_for(prompt: str) -> str:
     if len(words) > 2 * _EDGE_WORDS:
         words[_EDGE_WORDS:-_EDGE_WORDS] = ["\n"]
     return "".join(words).strip()
-
-
-def subject_terms(text: str) -> set[str]:
-    """Return the terms that say what a text is about, and not merely what to do."""
-    return {term for term in content_terms(text) if len(term) > 1 and term not in ROUTINE_TERMS}
 
 
 class RelevanceScorer:

@@ -7,11 +7,10 @@ import numpy as np
 
 from recall.search.corpus import Corpus, Mask
 from recall.search.endings import withdrawals
-from recall.search.query import content_terms
 from recall.search.rerank.dialogue import dialogue_of
 from recall.search.rerank.retrieval import Retrieval, Slots
 from recall.search.rerank.splitting import Passage
-from recall.search.routine_words import ROUTINE_TERMS
+from recall.search.routine_words import subject_terms
 
 Subject = dict[str, float]
 """The rarest terms of a text, each with its share of their IDF."""
@@ -42,7 +41,7 @@ class LaterSearch:
         return self._frequencies[term]
 
     def subject_of(self, text: str) -> Subject:
-        candidates = {term for term in content_terms(text) if len(term) > 1} - ROUTINE_TERMS - withdrawals.INDEX_TERMS
+        candidates = subject_terms(text) - withdrawals.INDEX_TERMS
         # A term that the index lacks is no part of what was said. The dates within a topic's text are such terms.
         rarest = sorted(filter(self.frequency, sorted(candidates)), key=self.frequency)[:_SUBJECT_TERMS]
         idf = {term: self.retrieval.idf(self.frequency(term)) for term in rarest}

@@ -3,8 +3,7 @@
 import re
 from typing import NamedTuple
 
-from indexer.index.folding import folded
-from recall.search.rerank.splitting import Passage, words_of
+from recall.search.rerank.splitting import Passage
 
 
 class Cue:
@@ -13,14 +12,7 @@ class Cue:
         self._phrases = phrases
 
     def is_in(self, passage: Passage) -> bool:
-        return self._is_among(passage.words, passage.lowered)
-
-    def is_in_text(self, text: str) -> bool:
-        lowered = folded(text).casefold()
-        return self._is_among(words_of(lowered), lowered)
-
-    def _is_among(self, words: frozenset[bytes], lowered: str) -> bool:
-        return not self._words.isdisjoint(words) or any(map(lowered.__contains__, self._phrases))
+        return not self._words.isdisjoint(passage.words) or any(map(passage.lowered.__contains__, self._phrases))
 
 
 CAUSE = Cue(

@@ -1,7 +1,5 @@
 """The outcome of a search's first stage, which the passage ranker starts from."""
 
-import math
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,6 +7,7 @@ from logs.memory import Memory
 from recall.search.candidates import Ranking, without_duplicates
 from recall.search.corpus import Floats, Mask
 from recall.search.loading import MemoryReader
+from recall.search.scores import inverse_document_frequency
 
 Slots = NDArray[np.intp]
 
@@ -33,7 +32,7 @@ class Retrieval:
 
     def idf(self, frequency: int) -> float:
         """Return the inverse document frequency of a term that this many memories have."""
-        return math.log1p((self.corpus.count - frequency + 0.5) / (frequency + 0.5))
+        return inverse_document_frequency(frequency, self.corpus.count)
 
     def memories(self, slots: Slots) -> list[Memory | None]:
         """Return the memory in each slot, or None where the reader may not see it."""
