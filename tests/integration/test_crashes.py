@@ -159,5 +159,7 @@ def test_leaders_that_cannot_start_cause_no_storm(home):
     wait_until(lambda: home.faults_fired() >= 6, 60)
     backoff = read_backoff(home.store)
     assert backoff.debt >= 5 and not backoff.is_over(backoff.at + 1.9)
-    assert "status 134" in windows[0].call("recall_status")["problems"][0]["problem"]
+    # The leader that has just reached the fault may not have ended yet, and its failure is not on record until then.
+    problems = wait_until(lambda: windows[0].call("recall_status")["problems"], 60)
+    assert "status 134" in problems[0]["problem"]
     assert windows[0].save("still saved")["id"] == windows[1].search("saved")[0]["id"]
