@@ -1,3 +1,3 @@
 """The release number. A window of a later release takes the lead from an earlier one."""
 
-VERSION = "0.2.0"
+VERSION = "0.3.0"

@@ -3,7 +3,7 @@
 import sqlite3
 from pathlib import Path
 
-FORMAT = 2
+FORMAT = 3
 _SCRIPTS = Path(__file__).with_name("schema")
 
 
@@ -14,8 +14,7 @@ def format_of(db: sqlite3.Connection) -> int:
 def migrate(db: sqlite3.Connection) -> None:
     """Bring the database up to FORMAT, within the caller's transaction."""
     for step in range(format_of(db) + 1, FORMAT + 1):
-        for script in sorted((_SCRIPTS / str(step)).glob("*.sql")):
-            _run(db, script)
+        _run_all(db, _SCRIPTS / str(step))
         db.execute(f"PRAGMA user_version = {step}")
 
 
@@ -25,7 +24,12 @@ def add_stand_ins(db: sqlite3.Connection, found: int) -> None:
     Only a leader migrates, and a search just after an upgrade must not depend on there being one.
     """
     for step in range(found + 1, FORMAT + 1):
-        _run(db, _SCRIPTS / "stand-ins" / f"{step}.sql")
+        _run_all(db, _SCRIPTS / "stand-ins" / str(step))
+
+
+def _run_all(db: sqlite3.Connection, folder: Path) -> None:
+    for script in sorted(folder.glob("*.sql")):
+        _run(db, script)
 
 
 def _run(db: sqlite3.Connection, script: Path) -> None:
