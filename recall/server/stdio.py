@@ -13,6 +13,7 @@ from mcp.server.stdio import stdio_server
 
 from logs.version import VERSION
 from recall.server.dispatch import Call, Reply, StructuredReply, Toolset, ToolSpec, failure_message, run_tool
+from recall.server.handshake import serve_both_generations
 from recall.server.resources import Context, Resources
 from recall.service.caller import Caller
 
@@ -50,7 +51,7 @@ def serve(caller: Caller, toolsets: Sequence[Toolset]) -> None:
 
     async def run() -> None:
         async with stdio_server(stdin=_lines()) as (incoming, outgoing):  # type: ignore[arg-type]
-            await server.run(incoming, outgoing, server.create_initialization_options())
+            await serve_both_generations(server, incoming, outgoing)
 
     anyio.run(run)
 
