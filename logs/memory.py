@@ -36,6 +36,8 @@ class Memory(Struct, kw_only=True, omit_defaults=True):
     """The subagent that said it; empty in the main conversation."""
     branch: str | None = None
     failed: bool = False
+    abandoned: bool = False
+    """Whether it was rewound, undone or refused. This is read from the marks on its turns, and is not a column."""
     call_id: str | None = None
     """The tool call that saved a note, by which the transcript reveals its session."""
     topic: str | None = None

@@ -1,6 +1,6 @@
 """The events that a client's transcript is read into, and `Source`, the interface that reads them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -44,6 +44,8 @@ class Ran(NamedTuple):
     output: str
     failed: bool
     purpose: str = ""
+    refused: bool = False
+    """Whether the user refused to let it run. It is then stored as abandoned."""
 
 
 class Edited(NamedTuple):
@@ -54,6 +56,25 @@ class Edited(NamedTuple):
     path: str
     new_text: str
     verb: str = "Edited"
+    refused: bool = False
+    """Whether the user refused the change. It is then stored as abandoned, and the file does not count as changed."""
+
+
+class Abandoned(NamedTuple):
+    """Turns of `where`'s session were rewound, undone or refused. It acts on the turns that were yielded before it.
+
+    Name the turns in any of the three ways.
+    """
+
+    where: Where
+    keys: Sequence[str] = ()
+    """The keys of their events."""
+    positions: range = range(0)
+    """Their offsets, as the reader counts them. Only `where`'s thread is affected."""
+    between: tuple[str, str] | None = None
+    """Two times in ISO 8601, strictly between which they were said. Only `where`'s thread is affected."""
+    abandoned: bool = True
+    """False takes the mark back, as when an undo is undone."""
 
 
 class Looked(NamedTuple):
@@ -109,9 +130,20 @@ class Skipped(NamedTuple):
     """A line that gives no memory. `status` counts these by reason."""
 
     reason: str
+    kind: str = ""
+    """The kind of record, if the source does not understand it. See `unknown`."""
+    version: str = ""
 
 
-Event = Said | Ran | Edited | Looked | Titled | SavedNote | FileCall | Skipped
+def unknown(kind: object, version: object = None) -> Skipped:
+    """Return the event for a kind of record that a source does not understand. `doctor` counts these.
+
+    `kind` is the record's type, never its text, and `version` is that of the client that wrote it.
+    """
+    return Skipped("of an unknown kind", str(kind) or "(none)", str(version or ""))
+
+
+Event = Said | Ran | Edited | Abandoned | Looked | Titled | SavedNote | FileCall | Skipped
 
 BOOKKEEPING = Skipped("bookkeeping")
 INJECTED = Skipped("injected by the client")

@@ -26,7 +26,9 @@ def of_command(ran: Ran, redactor: Redactor) -> str:
     lines = [f"$ {_excerpt(ran.command, redactor, 600, 0)}"]
     if ran.purpose:
         lines.append(f"# {_excerpt(ran.purpose, redactor, 200, 0)}")
-    if ran.failed:
+    if ran.refused:
+        lines.append("Refused by the user.")
+    elif ran.failed:
         lines.append(f"Failed: {_excerpt(ran.output, redactor, 500, 500)}")
     elif not READING_COMMAND.match(ran.command):
         lines.append(_excerpt(ran.output, redactor, 100, 200))
@@ -36,7 +38,8 @@ def of_command(ran: Ran, redactor: Redactor) -> str:
 def of_edit(edited: Edited, redactor: Redactor) -> str:
     inside = edited.where.cwd.rstrip(os.sep) + os.sep
     path = redactor.text(edited.path.removeprefix(inside) if edited.where.cwd else edited.path)
-    return f"{edited.verb} {path}\n{_excerpt(edited.new_text, redactor, 500, 0)}".strip()
+    verb = "Refused by the user: a change to" if edited.refused else edited.verb
+    return f"{verb} {path}\n{_excerpt(edited.new_text, redactor, 500, 0)}".strip()
 
 
 def _excerpt(text: str, redactor: Redactor, head: int, tail: int) -> str:

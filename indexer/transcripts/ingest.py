@@ -8,9 +8,10 @@ from sqlite3 import Connection
 from typing import NamedTuple
 
 from indexer.runtime.crash_marker import NO_POSITION
-from indexer.transcripts import chunks, excerpts
+from indexer.transcripts import abandoning, chunks, excerpts, unknown_kinds
 from indexer.transcripts.events import (
     EMPTY,
+    Abandoned,
     Edited,
     Event,
     FileCall,
@@ -63,7 +64,7 @@ class TranscriptSlice:
         self.at_end = False
         self._progress, self._policy, self._redact = progress, policy, policy.redactor.text
         self._pending: list[_EventMemories] = []
-        self._others: list[tuple[int, Looked | Titled | SavedNote | FileCall, str]] = []
+        self._others: list[tuple[int, Abandoned | Looked | Titled | SavedNote | FileCall, str]] = []
 
     def read(self, before: FileState | None, source_version: int, set_aside: Container[int]) -> None:
         """Read one slice, without the lines at the positions `set_aside`.
@@ -139,13 +140,15 @@ class TranscriptSlice:
     def _commit_other(
         self,
         db: Connection,
-        event: Looked | Titled | SavedNote | FileCall,
+        event: Abandoned | Looked | Titled | SavedNote | FileCall,
         project: str,
         observers: Sequence[FileObserver],
     ) -> None:
         session_id, client = self._redact(event.where.session_id), self.transcript.client
         if isinstance(event, SavedNote):
             session_log.credit_save(db, event.key, session_id, client)
+        elif isinstance(event, Abandoned):
+            abandoning.mark(db, client, event)
         elif isinstance(event, FileCall):
             for observer in observers:
                 observer(db, event, project)
@@ -161,12 +164,15 @@ class TranscriptSlice:
         """Read the file again from its start. Ids are derived from the lines, so nothing is stored twice."""
         progress = self._progress
         progress.offset, progress.state, progress.skipped = 0, {}, {}
+        progress.unknown = {}
         progress.left_out = [folder for folder in progress.left_out if not self._policy.records(folder)]
         if progress.left_out:
             progress.state[_WAS_LEFT_OUT] = progress.left_out[0]
 
     def _count(self, skipped: Skipped) -> None:
         self._progress.skipped[skipped.reason] = self._progress.skipped.get(skipped.reason, 0) + 1
+        if skipped.kind:
+            unknown_kinds.count(self._progress.unknown, skipped, self._policy.label)
 
     def _add_event(self, event: Event, position: int) -> None:
         if isinstance(event, Skipped):
@@ -180,7 +186,9 @@ class TranscriptSlice:
             self._add_action(event, project, position, text).failed = event.failed
         elif isinstance(event, Edited):
             text, files = excerpts.of_edit(event, self._policy.redactor), [self._redacted_field(event.path)]
-            self._add_action(event, project, position, text).files = files
+            self._add_action(event, project, position, text).files = [] if event.refused else files
+        elif isinstance(event, Abandoned):
+            self._add_mark(abandoning.in_stored_terms(event, self._progress.rewound), project, position)
         elif isinstance(event, Titled):
             self._others.append((position, event._replace(title=subject_of(self._redact(event.title), 200)), project))
         elif isinstance(event, Looked):
@@ -216,7 +224,14 @@ class TranscriptSlice:
         memory_id = derived_id(self.transcript.client, "action", event.key)
         memory = self._memory(memory_id, "action", text, event.where, project)
         self._add(_EventMemories(position, self._redacted_field(event.where.cwd), [memory], None))
+        if event.refused:
+            self._add_mark(Abandoned(event.where, [event.key]), project, position)
         return memory
+
+    def _add_mark(self, event: Abandoned, project: str, position: int) -> None:
+        session_id, thread = self._redacted_field(event.where.session_id), self._redacted_field(event.where.thread)
+        where = event.where._replace(session_id=session_id, thread=thread)
+        self._others.append((position, event._replace(where=where), project))
 
     def _add(self, made: _EventMemories) -> None:
         if not made.memories:

@@ -8,13 +8,14 @@ from typing import Any, get_args
 
 import msgspec
 
-from logs.db import mentions
+from logs.db import abandoned, mentions
 from logs.memory import KINDS, TEXT_FIELDS, Memory, State
 
 _JSON_FIELDS = ("keywords", "files", "parents", "sources", "details")
-_PLAIN_FIELDS = tuple(name for name in Memory.__struct_fields__ if name not in _JSON_FIELDS)
+_PLAIN_FIELDS = tuple(name for name in Memory.__struct_fields__ if name not in (*_JSON_FIELDS, "abandoned"))
 _FIELDS = (*_PLAIN_FIELDS, *_JSON_FIELDS)
-_SELECT = f"SELECT {', '.join(f'memories.{name}' for name in _FIELDS)} FROM memories"
+_COLUMNS = ", ".join(f"memories.{name}" for name in _FIELDS)
+_SELECT = f"SELECT {_COLUMNS}, {abandoned.memory_is_abandoned('memories.seq')} FROM memories"
 _INSERT = f"INSERT INTO memories ({', '.join(_FIELDS)}) VALUES ({', '.join('?' * len(_FIELDS))})"
 _plain_values = attrgetter(*_PLAIN_FIELDS)
 _SEQ = _FIELDS.index("seq")
@@ -27,8 +28,8 @@ def stored(db: Connection, clause: str, *parameters: Any) -> Iterator[Memory]:
     """Yield the memories that a clause selects, as stored. `clause` is the SQL after `FROM memories`."""
     for row in db.execute(f"{_SELECT} {clause}", parameters):
         memory = Memory(**dict(zip(_PLAIN_FIELDS, row, strict=False)))
-        memory.failed = bool(memory.failed)
-        for name, value in zip(_JSON_FIELDS, row[len(_PLAIN_FIELDS) :], strict=True):
+        memory.failed, memory.abandoned = bool(memory.failed), bool(row[-1])
+        for name, value in zip(_JSON_FIELDS, row[len(_PLAIN_FIELDS) : -1], strict=True):
             if value:
                 setattr(memory, name, msgspec.json.decode(value))
         yield memory

@@ -28,6 +28,8 @@ class Progress(Struct, omit_defaults=True):
     """The extractor's own: ids, and the offsets of lines that it will need again."""
     memories: int = 0
     skipped: dict[str, int] = {}
+    unknown: dict[str, dict[str, int]] = {}
+    """How many records the source did not understand, by the client's version and then by their kind."""
     left_out: list[str] = []
     """Projects that were not being recorded. If one is let in, the file is read again."""
     at: str = ""
