@@ -11,7 +11,6 @@ from unittest import mock
 from bench.harness import heading, row
 from indexer.transcripts import excerpts
 from indexer.transcripts.events import Edited, Ran, Said
-from indexer.transcripts.jsonl import TranscriptReader
 from indexer.transcripts.sources import SOURCES
 from logs import limits
 from logs.db.processed_log import Progress
@@ -28,8 +27,8 @@ def texts_of(corpus):
     recorder = mock.Mock(text=lambda text: texts.append(text) or text)
     for client, source in SOURCES.items():
         for path in sorted((corpus / client).rglob("*.jsonl")):
-            with path.open("rb") as file:
-                for _, event in TranscriptReader(file, str(path), source, Progress()).events(1 << 40):
+            with source.open(source.transcript_at(str(path)), Progress()) as reader:
+                for _, event in reader.events(1 << 40, lambda offset: True):
                     if isinstance(event, Said):
                         texts.append(event.text)
                     elif isinstance(event, Ran):

@@ -6,7 +6,6 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from sqlite3 import Connection
 
 from apscheduler.executors.pool import ThreadPoolExecutor
@@ -20,7 +19,6 @@ from indexer.runtime.feature import Feature, LeaderContext
 from indexer.runtime.inbox import InboxJob
 from indexer.runtime.lane import Lane, LaneFailed
 from indexer.runtime.watcher import Watcher
-from indexer.transcripts import roots
 from indexer.transcripts.jobs import TranscriptJob
 from leader.tenure import Tenure
 from logs.db import processed_log
@@ -99,15 +97,12 @@ class Engine:
             return has_more
         finally:
             if not self._tenure.over.is_set():
-                self._watcher.watch([self._inbox_folder, *(root.folder for root in self._transcripts.roots)])
+                self._watcher.watch([self._inbox_folder, *self._transcripts.watched_folders()])
 
     def _on_change(self, paths: set[str]) -> None:
         if any(path.endswith(queue.SUFFIX) and path.startswith(self._inbox_folder) for path in paths):
             self._leader.lanes[lane_names.INBOX].wake()
-        changed = [path for path in paths if path.endswith(roots.SUFFIX)]
-        # Files can appear in a new folder before the folder is watched.
-        for folder in filter(os.path.isdir, paths):
-            changed += map(str, Path(folder).rglob(f"*{roots.SUFFIX}"))
+        changed = [path for path in paths if not path.startswith(self._inbox_folder)]
         for path in changed:
             self._transcripts.notice(path)
         if changed:

@@ -3,6 +3,8 @@
 from logs.errors import BadInput
 
 LINE_BYTES = 64 * 1024 * 1024
+CHAT_FILE_BYTES = 512 << 20
+"""A transcript that must be read whole, because its client rewrites it."""
 CONTENT_CHARS = 1_000_000
 QUERY_CHARS = 10_000
 LABEL_CHARS = 1_000

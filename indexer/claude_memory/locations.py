@@ -72,7 +72,7 @@ def projects_of_default_folder(db: Connection, folder: str) -> list[str]:
     drive = re.match(r"([A-Za-z])--", project_folder.name) if os.name == "nt" else None
     found += map(project_of, _directories_encoded_as(project_folder.name, f"{drive[1]}:\\" if drive else os.sep))
     if not found:
-        found = tables.projects_of_sessions(db, [path.stem for path in project_folder.glob(f"*{roots.SUFFIX}")])
+        found = tables.projects_of_sessions(db, [path.stem for path in project_folder.glob("*.jsonl")])
     return list(dict.fromkeys(found))
 
 

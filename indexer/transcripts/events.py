@@ -1,8 +1,8 @@
-"""The events that a client's transcript is read into, and `Source`, the interface that reads them."""
+"""The events that a client's transcript is read into, and what is carried from one line to the next."""
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 from logs.memory import Kind
 
@@ -159,13 +159,19 @@ class ReadingContext:
 
     _OPEN_CALLS = 200
 
-    def __init__(self, path: Path, state: dict[str, Any], records_at: Callable[[int], list[JsonObject]]) -> None:
+    def __init__(
+        self,
+        path: Path,
+        state: dict[str, Any],
+        records_at: Callable[[int], list[JsonObject]],
+        records_before: Callable[[int], Iterator[tuple[int, JsonObject]]],
+    ) -> None:
         self.path = path
         self.state = state
         self.offset = 0
         self.labels: dict[str, str] = {}
         """Text that holds for later lines too: `cwd`, `launched_in` and `branch`. Set it with `set_label`."""
-        self._records_at = records_at
+        self._records_at, self._records_before = records_at, records_before
         self._in_memory: dict[str, JsonObject] = {}
 
     @property
@@ -181,6 +187,10 @@ class ReadingContext:
             if name == "cwd" and "launched_in" not in self.labels:
                 self.set_label("launched_in", value)
 
+    def earlier_records(self) -> Iterator[tuple[int, JsonObject]]:
+        """Yield the offset and record of every line before this one. It reads the file again, so use it rarely."""
+        return self._records_before(self.offset)
+
     def await_result(self, call_id: str, record: JsonObject, offset: int | None = None) -> None:
         """Remember the line that made a tool call, until `take_call` is asked for it."""
         calls = self.state.setdefault("calls", {})
@@ -195,34 +205,6 @@ class ReadingContext:
             return 0, []
         record = self._in_memory.pop(call_id, None)
         return offset, [record] if record else self._records_at(offset)
-
-
-class Source(Protocol):
-    """Reads one client's transcripts, which are JSON Lines files that the client appends to."""
-
-    client: str
-    """The client's name, such as `claude-code`. It is stored with each memory and is part of its id."""
-    version: int
-    """Raise it when `events` finds more than before: every transcript is then read again."""
-    home_variable: str | None
-    """The environment variable that moves the client's folder, or None if it has none."""
-    resume_command: str
-    """The command that resumes a session when its id is appended. It is empty if the client has none."""
-
-    def home(self) -> Path:
-        """Return the client's own folder, such as `~/.codex`, by this process's environment."""
-
-    def root(self) -> Path:
-        """Return the folder, by this process's environment, below which every `.jsonl` file is a transcript."""
-
-    def is_secondary(self, path: Path, head: list[JsonObject]) -> bool:
-        """Tell whether a file is a subagent's or a fork's. Those are read last, so originals own shared history."""
-
-    def events(self, record: JsonObject, context: ReadingContext) -> Iterator[Event]:
-        """Yield the events of one line.
-
-        If a line of the wrong shape makes this raise, the line is counted and skipped.
-        """
 
 
 def text_of(content: Any) -> str:

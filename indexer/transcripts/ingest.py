@@ -23,8 +23,7 @@ from indexer.transcripts.events import (
     Titled,
     Where,
 )
-from indexer.transcripts.jsonl import BAD_SHAPE, TranscriptReader
-from indexer.transcripts.roots import Transcript
+from indexer.transcripts.source import BAD_SHAPE, Transcript
 from indexer.transcripts.sources import SOURCES
 from logs import clock, limits
 from logs.db import memory_log, processed_log, session_log
@@ -62,6 +61,8 @@ class TranscriptSlice:
         self._labels: dict[str, str] = {}
         self.bytes_read = 0
         self.at_end = False
+        self.is_waiting = False
+        self._session_id = transcript.session_id
         self._progress, self._policy, self._redact = progress, policy, policy.redactor.text
         self._pending: list[_EventMemories] = []
         self._others: list[tuple[int, Abandoned | Looked | Titled | SavedNote | FileCall, str]] = []
@@ -71,17 +72,14 @@ class TranscriptSlice:
 
         `before` is the file as last read to its end, and `source_version` the source's version that read it.
         """
-        path, source, progress = self.transcript.path, SOURCES[self.transcript.client], self._progress
-        with open(path, "rb", buffering=1 << 17) as file:
-            reader = TranscriptReader(file, path, source, progress)
-            now = self.transcript.seen
-            changed_in_place = before and before.size == now.size and before.mtime_ns != now.mtime_ns
+        source, progress = SOURCES[self.transcript.client], self._progress
+        with source.open(self.transcript, progress) as reader:
             if reader.is_rewritten():
                 progress.rewound += progress.offset
                 self._start_over()
-            elif source_version != source.version or changed_in_place:
+            elif source_version != source.version or (before and reader.is_changed_in_place(before)):
                 self._start_over()
-            start, self._labels = progress.offset, reader.context.labels
+            start, self._labels = progress.offset, reader.labels
 
             def begin_line(offset: int) -> bool:
                 self._at_line(progress.rewound + offset)
@@ -92,10 +90,15 @@ class TranscriptSlice:
                     self._add_event(event, progress.rewound + offset)
                 except (TypeError, AttributeError, ValueError, OverflowError):
                     self._count(BAD_SHAPE)
-            self.bytes_read, self.at_end = progress.offset - start, reader.at_end
+            self.bytes_read, self.at_end, self.is_waiting = progress.offset - start, reader.at_end, reader.is_waiting
 
     def commit(self, db: Connection, observers: Sequence[FileObserver]) -> int:
         """Store the slice's memories, turns and new offset, and return how many memories were new."""
+        if self._is_copy(db):
+            copy = Progress(skipped={"read from another of the client's files": 1})
+            processed_log.record(db, self.transcript.path, self.transcript.client, self.transcript.seen, copy)
+            self.at_end, self.is_waiting = True, False
+            return 0
         added = 0
         spans: dict[str | None, tuple[Memory, Memory, str]] = {}
         for position, memory, cwd in self._turns(db):
@@ -126,10 +129,21 @@ class TranscriptSlice:
         self._progress.memories += added
         end = self._progress.rewound + self._progress.offset
         processed_log.clear_line_failures(db, self.transcript.path, end - self.bytes_read, end)
-        seen = self.transcript.seen
-        seen = seen if self.at_end else UNFINISHED._replace(extractor=seen.extractor)
-        processed_log.record(db, self.transcript.path, self.transcript.client, seen, self._progress)
+        self._record_progress(db)
         return added
+
+    def _is_copy(self, db: Connection) -> bool:
+        path, client, session_id = self.transcript.path, self.transcript.client, self._redacted_field(self._session_id)
+        return SOURCES[client].keeps_copies and processed_log.is_read_elsewhere(db, path, client, session_id)
+
+    def _record_progress(self, db: Connection) -> None:
+        path, client, seen = self.transcript.path, self.transcript.client, self.transcript.seen
+        seen = seen if self.at_end else UNFINISHED._replace(extractor=seen.extractor)
+        session_id = self._redacted_field(self._session_id) if self._session_id and self._progress.offset else None
+        processed_log.record(db, path, client, seen, self._progress, session_id=session_id, is_waiting=self.is_waiting)
+        # A forgotten session's file can turn up under a new name, as when it is archived.
+        if session_id and session_log.is_withheld(db, session_id) and not session_log.has_turns(db, session_id):
+            processed_log.conceal_paths(db, session_id)
 
     def _turns(self, db: Connection) -> Iterator[tuple[int, Memory, str]]:
         for position, cwd, memories, chunk_id in self._pending:
@@ -177,7 +191,9 @@ class TranscriptSlice:
     def _add_event(self, event: Event, position: int) -> None:
         if isinstance(event, Skipped):
             self._count(event)
-        elif (project := self._project(event.where)) is None:
+            return
+        self._session_id = self._session_id or event.where.session_id
+        if (project := self._project(event.where)) is None:
             self._count(Skipped("project left out"))
         elif isinstance(event, Said):
             self._add_message(event, project, position)
@@ -201,8 +217,8 @@ class TranscriptSlice:
     def _project(self, where: Where) -> str | None:
         """Return the project that an event belongs to, or None if that project is not recorded."""
         if not where.cwd:
-            return os.path.dirname(self.transcript.path) if not self._policy.settings.include else None
-        launched_in = self._labels.get("launched_in", where.cwd)
+            return os.path.dirname(self.transcript.file) if not self._policy.settings.include else None
+        launched_in = self._labels.get("launched_in") or where.cwd
         project, left_out = self._policy.place(where.cwd, launched_in)
         # A worktree that was removed since the last reading no longer leads to the project that left it out.
         if not left_out and _WAS_LEFT_OUT in self._progress.state and not os.path.isdir(where.cwd):

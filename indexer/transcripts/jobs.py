@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
 from queue import SimpleQueue
 from sqlite3 import Connection
 
@@ -17,9 +16,10 @@ from indexer.runtime.feature import LeaderContext
 from indexer.transcripts import roots
 from indexer.transcripts.events import FileCall
 from indexer.transcripts.ingest import SLICE_BYTES, TranscriptSlice
-from indexer.transcripts.jsonl import head_of
-from indexer.transcripts.roots import Root, Transcript
+from indexer.transcripts.roots import Root
+from indexer.transcripts.source import AWAIT_CLIENT, BusyTranscript, Transcript, UnreadableTranscript, files_below
 from indexer.transcripts.sources import SOURCES
+from indexer.transcripts.waiting import WaitingTranscripts
 from logs import clock
 from logs.db import problems, processed_log
 from logs.db.connection import get_meta, is_storage_fault, set_meta, snapshot
@@ -33,6 +33,7 @@ from logs.settings import why_excluded
 _ROUND_SECONDS = 0.15
 _SCAN_SHARE_OF_A_CORE = 0.002
 _RETRY_SECONDS = 3600
+_BUSY_RETRY_SECONDS = 2
 _FRESH, _BACKLOG = 0, 2
 _SECONDARY = 1
 _OPT_OUTS_UNKNOWN = "opt-outs unknown"
@@ -55,7 +56,8 @@ class TranscriptJob:
         self._noticed: SimpleQueue[str | None] = SimpleQueue()
         self._marker = CrashMarker(leader.store.working / lane_names.TRANSCRIPTS)
         self._states = processed_log.FileStates()
-        self._set_aside: dict[str, str] = {}
+        self._set_aside: dict[str, str | None] = {}
+        self._waiting = WaitingTranscripts()
         self._queued: dict[str, Transcript] = {}
         self._order: list[tuple[int, int, str]] = []
         self._next_scan = 0.0
@@ -64,6 +66,9 @@ class TranscriptJob:
     def notice(self, path: str | None) -> None:
         """Note that a file has changed or, with None, that any may have. Any thread may call this."""
         self._noticed.put(path)
+
+    def watched_folders(self) -> list[str]:
+        return [root.folder for root in self.roots if SOURCES[root.client].is_watched(root.folder)]
 
     def step(self) -> bool:
         """Read and commit one round of slices, and return whether more are waiting."""
@@ -82,11 +87,18 @@ class TranscriptJob:
         if None in paths or present != self.roots or time.monotonic() >= self._next_scan:
             self._next_scan, self.roots = 0, present
             self._scan(reload=None in paths)
-        for path in paths:
-            for root in self.roots:
-                is_within = path and path.startswith(root.folder + os.sep)
-                if path and is_within and (transcript := roots.transcript_at(path, root.client)):
-                    self._enqueue(transcript)
+        for root in self.roots:
+            source = SOURCES[root.client]
+            for transcript in source.poll(root.folder):
+                self._enqueue(transcript, even_unchanged=self._waiting.holds(transcript))
+            for path in paths:
+                if path and path.startswith(root.folder + os.sep):
+                    # Files can appear in a new folder before it is watched. Errors are left to the next scan.
+                    files = files_below(path, []) if os.path.isdir(path) else [path]
+                    for transcript in source.transcripts_among(files, []):
+                        self._enqueue(transcript)
+        for transcript in self._waiting.due():
+            self._enqueue(transcript, even_unchanged=True)
 
     def _scan(self, *, reload: bool) -> None:
         """Queue every transcript that has changed. With `reload`, the processed-log is loaded again first."""
@@ -94,23 +106,27 @@ class TranscriptJob:
         if not self._has_scanned:
             self._blame_last_crash()
             self._adopt_unexplained_opt_outs()
+        waiting: set[str] = set()
         if reload or not self._has_scanned:
             with snapshot(self._leader.store) as db:
-                self._states = processed_log.file_states(db)
+                self._states, waiting = processed_log.file_states(db), processed_log.waiting_paths(db)
         opt_outs.review(self._leader.store)
         self._retry_skipped_files()
         unreadable: list[OSError] = []
         for root in self.roots:
             for transcript in roots.transcripts(root, unreadable):
-                if self._states.state_of(transcript.path) != transcript.seen:
-                    self._enqueue(transcript)
+                is_waiting = processed_log.is_among(transcript.path, waiting)
+                if is_waiting or self._states.state_of(transcript.path) != transcript.seen:
+                    self._enqueue(transcript, even_unchanged=is_waiting)
                     self._leader.watchdog.advance()
-        problem = (
-            Problem(f"cannot list transcripts: {unreadable[0]}", "make that folder readable") if unreadable else None
-        )
-        self._leader.report("unreadable folder", problem)
+        self._leader.report("unreadable folder", _listing_problem(unreadable))
         self._has_scanned = True
         self._next_scan = time.monotonic() + min((time.thread_time() - began) / _SCAN_SHARE_OF_A_CORE, 60)
+        if any(isinstance(error, BusyTranscript) for error in unreadable):
+            self._scan_soon()
+
+    def _scan_soon(self) -> None:
+        self._next_scan = min(self._next_scan, time.monotonic() + _BUSY_RETRY_SECONDS)
 
     def _blame_last_crash(self) -> None:
         """Count a failure against the file that the last leader was reading when it died, if any."""
@@ -135,7 +151,7 @@ class TranscriptJob:
         policy = self._leader.policy()
         long_ago = clock.shifted(clock.now(), -_RETRY_SECONDS)
         with snapshot(self._leader.store) as db:
-            self._set_aside = processed_log.set_aside(db, since=long_ago)
+            self._set_aside = processed_log.set_aside_tokens(db, since=long_ago)
             held = [(path, progress.left_out) for path, _, progress in processed_log.entries(db, left_out_only=True)]
         recorded = {folder for folder in {f for _, folders in held for f in folders} if policy.records(folder)}
         policy.remember_opt_outs()
@@ -148,10 +164,12 @@ class TranscriptJob:
         repair = "correct that file; the project's transcripts are then read"
         self._leader.report("project file", Problem(f"a project is not recorded: {cause}", repair) if cause else None)
 
-    def _enqueue(self, transcript: Transcript) -> None:
+    def _enqueue(self, transcript: Transcript, *, even_unchanged: bool = False) -> None:
         path, now = transcript.path, transcript.seen
         before = self._states.state_of(path)
-        if before == now or path in self._set_aside or self._queued.get(path) == transcript:
+        if (before == now and not even_unchanged) or self._queued.get(path) == transcript:
+            return
+        if path in self._set_aside and self._set_aside[path] in (None, _token(transcript)):
             return
         is_fresh = self._has_scanned and now.size - (before.size if before else 0) <= 2 * SLICE_BYTES
         self._queued[path] = transcript
@@ -192,7 +210,7 @@ class TranscriptJob:
             set_aside = processed_log.lines_set_aside(db, path)
         with self._blaming(transcript):
             source = SOURCES[transcript.client]
-            if not source_version and not priority & _SECONDARY and source.is_secondary(Path(path), head_of(path)):
+            if not source_version and not priority & _SECONDARY and source.is_read_last(transcript):
                 return None
             read_slice = TranscriptSlice(transcript, progress, policy, self._marker.move_to)
             # One line can be 64 MB, and take minutes to redact.
@@ -215,13 +233,23 @@ class TranscriptJob:
 
     def _count_failure(self, transcript: Transcript, position: int, error: BaseException) -> None:
         del self._queued[transcript.path]
-        if not os.path.exists(transcript.path):
+        self._waiting.discard(transcript)
+        if not os.path.exists(transcript.file):
             return
         log.warning("cannot read %s: %s", transcript.path, describe(error))
         with self._leader.db.transaction() as db:
-            _record_failure(db, transcript.path, position, describe(error))
-            self._set_aside = processed_log.set_aside(db, since=clock.shifted(clock.now(), -_RETRY_SECONDS))
-        self._enqueue(transcript)
+            if isinstance(error, UnreadableTranscript):
+                # No token is empty, so what is busy is tried again though it has not changed.
+                token = "" if isinstance(error, BusyTranscript) else _token(transcript)
+                processed_log.set_aside_while(db, transcript.path, str(error.strerror), token)
+            else:
+                _record_failure(db, transcript.path, position, describe(error))
+            self._set_aside = processed_log.set_aside_tokens(db, since=clock.shifted(clock.now(), -_RETRY_SECONDS))
+        if isinstance(error, BusyTranscript):
+            self._states[transcript.path] = processed_log.UNFINISHED
+            self._scan_soon()
+        else:
+            self._enqueue(transcript)
 
     def _commit(self, slices: list[TranscriptSlice], policy: Policy) -> None:
         if not slices:
@@ -237,13 +265,31 @@ class TranscriptJob:
                 _report_lines(db, read_slice.transcript.path)
         for read_slice, count in zip(slices, added, strict=True):
             path = read_slice.transcript.path
+            self._set_aside.pop(path, None)
+            if not read_slice.is_waiting:
+                self._waiting.discard(read_slice.transcript)
+            else:
+                self._waiting.add(read_slice.transcript)
             if read_slice.at_end:
                 self._states[path] = self._queued.pop(path).seen
             else:
                 self._states[path] = processed_log.UNFINISHED
             if count:
                 # Not its folder, which is named after a project that may be forgotten.
-                log.info("stored %d memories from %d bytes of %s", count, read_slice.bytes_read, os.path.basename(path))
+                log.info("stored %d memories from %s", count, os.path.basename(path))
+
+
+def _token(transcript: Transcript) -> str:
+    return str(tuple(transcript.seen))
+
+
+def _listing_problem(errors: list[OSError]) -> Problem | None:
+    if not errors:
+        return None
+    is_damaged = isinstance(errors[0], UnreadableTranscript)
+    repair = AWAIT_CLIENT if is_damaged else "make that folder readable"
+    more = f", and {len(errors) - 1:,} more" if len(errors) > 1 else ""
+    return Problem(f"cannot list transcripts: {errors[0]}{more}", repair)
 
 
 def _record_failure(db: Connection, path: str, position: int, cause: str) -> None:

@@ -2,7 +2,7 @@
 
 from indexer.transcripts.clients.claude import ClaudeCode
 from indexer.transcripts.clients.codex import Codex
-from indexer.transcripts.events import Source
+from indexer.transcripts.source import Source
 
 _ALL: list[Source] = [ClaudeCode(), Codex()]
 

@@ -20,7 +20,12 @@ _CONCEALED = "(forgotten) "
 
 
 class Progress(Struct, omit_defaults=True):
+    """A transcript's cursor, and the counts of what was read."""
+
     offset: int = 0
+    """How far it has been read: in bytes, or in `messages`."""
+    messages: str = ""
+    """For a transcript that is read as a list of messages, a digest of the id of each one that has been read."""
     fingerprint: int = 0
     rewound: int = 0
     """Bytes read before the file was rewritten, so that later turns still sort after earlier ones."""
@@ -36,11 +41,13 @@ class Progress(Struct, omit_defaults=True):
 
 
 class FileState(NamedTuple):
-    """A transcript's state when it was last read to its end. While that holds, there is nothing to read."""
+    """A transcript's change token. While it is what it was at the end of the last reading, there is nothing to read."""
 
     size: int
     mtime_ns: int
     extractor: int
+    checksum: int = 0
+    """Of whatever else decides what is read: the files beside it, or its rows in a database."""
 
 
 UNFINISHED = FileState(-1, -1, 0)
@@ -54,17 +61,19 @@ class FileStates(dict[str, FileState]):
 
 
 def file_states(db: Connection) -> FileStates:
-    rows = db.execute("SELECT path, size, mtime_ns, extractor FROM transcripts")
+    rows = db.execute("SELECT path, size, mtime_ns, extractor, checksum FROM transcripts")
     return FileStates((os.fsdecode(path), FileState(*seen)) for path, *seen in rows)
 
 
 def conceal_paths(db: Connection, session_id: str) -> None:
     """Replace the paths of a session's transcripts with digests, since a path names the folder that it ran in."""
-    query = "SELECT path FROM transcripts WHERE instr(path, ?)"
-    for (path,) in db.execute(query, (os.fsencode(session_id),)).fetchall():
+    query = "SELECT path, session_id FROM transcripts WHERE instr(path, ?) OR session_id = ?"
+    for path, read_session in db.execute(query, (os.fsencode(session_id), session_id)).fetchall():
         name = os.fsdecode(path)
+        if name.startswith(_CONCEALED):
+            continue
         # A subagent's transcript is in a folder that is named after the session.
-        if PurePath(name).stem.endswith(session_id) or session_id in PurePath(name).parts:
+        if read_session == session_id or PurePath(name).stem.endswith(session_id) or session_id in PurePath(name).parts:
             db.execute("UPDATE OR REPLACE transcripts SET path = ? WHERE path = ?", (_concealed(name).encode(), path))
 
 
@@ -91,12 +100,42 @@ def entries(db: Connection, *, left_out_only: bool = False) -> Iterator[tuple[st
         yield os.fsdecode(path), client, msgspec.json.decode(progress, type=Progress)
 
 
-def record(db: Connection, path: str, client: str, seen: FileState, progress: Progress) -> None:
+def waiting_paths(db: Connection) -> set[str]:
+    """Return the transcripts whose last message was unfinished. Use `is_among` to look for a path in them."""
+    return {os.fsdecode(path) for (path,) in db.execute("SELECT path FROM transcripts WHERE waiting")}
+
+
+def is_among(path: str, recorded_paths: set[str]) -> bool:
+    return bool(recorded_paths) and (path in recorded_paths or _concealed(path) in recorded_paths)
+
+
+def is_read_elsewhere(db: Connection, path: str, client: str, session_id: str) -> bool:
+    """Tell whether a session has been read from a transcript other than this one."""
+    query = "SELECT 1 FROM transcripts WHERE session_id = ? AND client = ? AND path != ?"
+    return db.execute(query, (session_id, client, _key(db, path))).fetchone() is not None
+
+
+def record(
+    db: Connection,
+    path: str,
+    client: str,
+    seen: FileState,
+    progress: Progress,
+    *,
+    session_id: str | None = None,
+    is_waiting: bool = False,
+) -> None:
+    """Store a transcript's cursor. The first `session_id` that is given for it stays."""
     progress.at = clock.now()
     # An id in a transcript can hold half a surrogate pair, which cannot be stored.
     progress.state = json.loads(json.dumps(progress.state, ensure_ascii=False).encode(errors="replace"))
     row = (_key(db, path), client, *seen, bool(progress.left_out), msgspec.json.encode(progress).decode())
-    db.execute("INSERT OR REPLACE INTO transcripts VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+    db.execute(
+        "INSERT OR REPLACE INTO transcripts "
+        "(path, client, size, mtime_ns, extractor, checksum, left_out, progress, waiting, session_id) VALUES "
+        "(?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, coalesce((SELECT session_id FROM transcripts WHERE path = ?1), ?10))",
+        (*row, is_waiting, session_id),
+    )
     clear_failures(db, path)
 
 
@@ -106,19 +145,31 @@ def read_again(db: Connection, path: str) -> None:
 
 def count_failure(db: Connection, path: str, cause: str) -> None:
     db.execute(
-        "INSERT INTO failing_transcripts VALUES (?, 1, ?, ?) "
-        "ON CONFLICT DO UPDATE SET tries = tries + 1, cause = excluded.cause, at = excluded.at",
+        "INSERT INTO failing_transcripts VALUES (?, 1, ?, ?, NULL) "
+        "ON CONFLICT DO UPDATE SET tries = tries + 1, token = NULL, cause = excluded.cause, at = excluded.at",
         (os.fsencode(path), cause, clock.now()),
     )
+
+
+def set_aside_while(db: Connection, path: str, cause: str, token: str) -> None:
+    """Set a transcript aside at once, for as long as its change token stays the same."""
+    row = (os.fsencode(path), TRIES, cause, clock.now(), token)
+    db.execute("INSERT OR REPLACE INTO failing_transcripts VALUES (?, ?, ?, ?, ?)", row)
+
+
+def set_aside_tokens(db: Connection, since: str) -> dict[str, str | None]:
+    """Return the token, if any, given to `set_aside_while` for each transcript that was set aside after `since`."""
+    rows = db.execute("SELECT path, token FROM failing_transcripts WHERE tries >= ? AND at > ?", (TRIES, since))
+    return {os.fsdecode(path): token for path, token in rows}
 
 
 def clear_failures(db: Connection, path: str) -> None:
     db.execute("DELETE FROM failing_transcripts WHERE path = ?", (os.fsencode(path),))
 
 
-def set_aside(db: Connection, since: str = "") -> dict[str, str]:
-    """Return the cause for each transcript that has run out of tries, and last failed after `since`."""
-    rows = db.execute("SELECT path, cause FROM failing_transcripts WHERE tries >= ? AND at > ?", (TRIES, since))
+def set_aside(db: Connection) -> dict[str, str]:
+    """Return the cause for each transcript that has run out of tries."""
+    rows = db.execute("SELECT path, cause FROM failing_transcripts WHERE tries >= ?", (TRIES,))
     return {os.fsdecode(path): cause for path, cause in rows}
 
 

@@ -14,6 +14,7 @@ from indexer.index.part import Part
 from indexer.index.tables import embedded_seqs, live_parts, read_vector_state
 from indexer.index.vectors import VectorFile
 from indexer.transcripts import roots
+from indexer.transcripts.source import AWAIT_CLIENT, UnreadableTranscript
 from leader.stamp import holder
 from logs.db import erase, integrity
 from logs.db.connection import snapshot
@@ -129,10 +130,13 @@ def _check_sources(store: Store) -> Iterator[Problem]:
     unreadable: list[OSError] = []
     for root in sorted({*roots.own_roots(), *roots.registered(store)}):
         for transcript in roots.transcripts(root, unreadable):
-            if not os.access(transcript.path, os.R_OK):
-                yield Problem(f"cannot read {transcript.path}", f"chmod u+r {shlex.quote(transcript.path)}")
+            if not os.access(transcript.file, os.R_OK):
+                yield Problem(f"cannot read {transcript.file}", f"chmod u+r {shlex.quote(transcript.file)}")
     for error in unreadable:
-        yield Problem(f"cannot list {error.filename}: {error.strerror}", f"chmod u+rx {shlex.quote(error.filename)}")
+        repair = (
+            AWAIT_CLIENT if isinstance(error, UnreadableTranscript) else f"chmod u+rx {shlex.quote(error.filename)}"
+        )
+        yield Problem(f"cannot list {error.filename}: {error.strerror}", repair)
 
 
 def _check_leader(store: Store) -> Iterator[Problem]:

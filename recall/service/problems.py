@@ -57,4 +57,6 @@ def store_problems(store: Store, db: Connection) -> list[Problem]:
 
 def set_aside_transcripts(db: Connection) -> dict[str, str]:
     """Return the cause for each transcript that the leader has stopped trying to read, and that still exists."""
-    return {path: cause for path, cause in processed_log.set_aside(db).items() if os.path.isfile(path)}
+    causes = processed_log.set_aside(db).items()
+    # The path of a session in a database is that of the database, and then its id.
+    return {path: cause for path, cause in causes if os.path.isfile(path) or os.path.isfile(os.path.dirname(path))}

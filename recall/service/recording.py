@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from indexer.transcripts import roots
-from indexer.transcripts.jsonl import launch_folder
+from indexer.transcripts.source import Transcript
 from indexer.transcripts.sources import SOURCES
 from logs.privacy.policy import Policy
 from logs.settings import load_settings
@@ -41,9 +41,9 @@ def preview_projects(caller: Caller) -> list[ProjectPreview]:
     ]
 
 
-def _launch_folder(transcript: roots.Transcript) -> str | None:
+def _launch_folder(transcript: Transcript) -> str | None:
     try:
-        return launch_folder(transcript.path, SOURCES[transcript.client])
+        return SOURCES[transcript.client].launch_folder(transcript)
     except OSError:
         # The leader reports a transcript that cannot be read.
         return None

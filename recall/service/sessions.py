@@ -1,6 +1,5 @@
 """Lists sessions, and reads one in pages."""
 
-import shlex
 import sys
 from typing import Annotated, NamedTuple
 
@@ -164,7 +163,7 @@ def _locate_page(view: ReadView, arguments: PageArguments) -> _LocatedPage:
 
 def _summarize(view: ReadView, session: Session, turn_count: int, max_files: int | None) -> SessionSummary:
     files = view.changed_files(session.id)
-    resume = SOURCES[session.client].resume_command if session.client in SOURCES else None
+    resume = SOURCES[session.client].resume(session.id, session.cwd) if session.client in SOURCES else None
     return SessionSummary(
         session_id=session.id,
         client=session.client,
@@ -177,5 +176,5 @@ def _summarize(view: ReadView, session: Session, turn_count: int, max_files: int
         memories=turn_count,
         files=files[:max_files],
         file_count=len(files),
-        resume=f"cd {shlex.quote(session.cwd)} && {resume} {shlex.quote(session.id)}" if resume else None,
+        resume=resume,
     )

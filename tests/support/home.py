@@ -22,7 +22,9 @@ from tests.support.transcript import Transcript
 from tests.support.window import Window
 
 COMMAND = str(Path(sys.executable).with_name("local-recall"))
-HOME_VARIABLES = {client: source.home_variable for client, source in SOURCES.items() if source.home_variable}
+CLIENT_VARIABLES = {
+    name for source in SOURCES.values() for name in (source.home_variable, *source.other_variables) if name
+}
 INHERITED_PREFIXES = (
     "CLAUDE",
     "ANTHROPIC",
@@ -30,7 +32,7 @@ INHERITED_PREFIXES = (
     "LOCAL_RECALL",
     "MEMORY_FILE_PATH",
     "XDG_",
-    *HOME_VARIABLES.values(),
+    *CLIENT_VARIABLES,
 )
 # Worked out before any test replaces HOME, so that the model is downloaded once.
 MODEL_CACHE = os.environ.get("HF_HOME") or str(Path(__file__).parents[2] / ".cache" / "huggingface")
@@ -74,12 +76,13 @@ class Home:
         self.codex = root / ".codex"
         self.project = root / "my shop"
         self.project.mkdir(parents=True, exist_ok=True)
-        folders = {"claude-code": self.claude, "codex": self.codex}
+        # The other clients' variables are removed, which leaves their folders below this home.
         self.own_env = {
             "HOME": str(root),
             "USERPROFILE": str(root),
             "LOCAL_RECALL_HOME": str(self.store),
-            **{name: str(folders.get(client, root / f".{client}")) for client, name in HOME_VARIABLES.items()},
+            "CLAUDE_CONFIG_DIR": str(self.claude),
+            "CODEX_HOME": str(self.codex),
             "LOCAL_RECALL_EMBEDDER": "off",
             "HF_HOME": MODEL_CACHE,
             "TZ": "UTC",

@@ -1,7 +1,7 @@
 """Reads transcripts into a store as the leader does, in the test's process."""
 
-from indexer.transcripts import roots
 from indexer.transcripts.ingest import TranscriptSlice
+from indexer.transcripts.sources import SOURCES
 from logs.db import processed_log
 from logs.db.connection import Writer
 from logs.privacy.policy import Policy
@@ -19,7 +19,7 @@ class Ingest:
             with self.writer.transaction() as db:
                 self.progress, extractor = processed_log.progress_of(db, str(path))
                 read_slice = TranscriptSlice(
-                    roots.transcript_at(str(path), client), self.progress, self.policy, lambda position: None
+                    SOURCES[client].transcript_at(str(path)), self.progress, self.policy, lambda position: None
                 )
                 read_slice.read(processed_log.file_states(db).get(str(path)), extractor, ())
                 read_slice.commit(db, [])

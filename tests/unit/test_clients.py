@@ -6,6 +6,7 @@ import os
 import pytest
 
 from indexer.transcripts.events import Said, Where
+from indexer.transcripts.jsonl import JsonlSource
 from indexer.transcripts.sources import SOURCES
 from logs.store import Store
 from recall.install.codex import CodexInstaller
@@ -18,13 +19,16 @@ from recall.service.memories import GetArguments, get_memory
 from recall.service.recording import client_home_variables, preview_projects
 
 
-class NewClient:
+class NewClient(JsonlSource):
     """A client with no home variable, whose transcripts have no `cwd` key."""
 
     client, version, home_variable = "new-client", 1, None
 
     def __init__(self, folder):
         self.folder = folder
+
+    def home(self):
+        return self.folder
 
     def root(self):
         return self.folder

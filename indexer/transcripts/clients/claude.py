@@ -28,6 +28,7 @@ from indexer.transcripts.events import (
     without_elements,
 )
 from indexer.transcripts.excerpts import trimmed
+from indexer.transcripts.jsonl import JsonlSource
 from logs.memory import RECALL_TAG
 from logs.paths import expanded
 
@@ -68,10 +69,10 @@ def config_folder() -> Path:
     return expanded("CLAUDE_CONFIG_DIR", os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").absolute()
 
 
-class ClaudeCode:
+class ClaudeCode(JsonlSource):
     client = "claude-code"
     version = 1
-    home_variable: str | None = "CLAUDE_CONFIG_DIR"
+    home_variable = "CLAUDE_CONFIG_DIR"
     resume_command = "claude --resume"
 
     def home(self) -> Path:

@@ -25,6 +25,7 @@ from indexer.transcripts.events import (
     text_of,
 )
 from indexer.transcripts.excerpts import trimmed
+from indexer.transcripts.jsonl import COMPRESSED, JsonlSource
 from logs.paths import expanded
 
 _SHELLS = {"exec_command", "shell", "shell_command", "container.exec", "local_shell"}
@@ -42,10 +43,10 @@ def home_folder() -> Path:
     return expanded("CODEX_HOME", os.environ.get("CODEX_HOME") or "~/.codex").absolute()
 
 
-class Codex:
+class Codex(JsonlSource):
     client = "codex"
     version = 1
-    home_variable: str | None = "CODEX_HOME"
+    home_variable = "CODEX_HOME"
     resume_command = "codex resume"
 
     def home(self) -> Path:
@@ -53,6 +54,12 @@ class Codex:
 
     def root(self) -> Path:
         return home_folder() / "sessions"
+
+    def folders(self) -> list[Path]:
+        return [self.root(), home_folder() / "archived_sessions"]
+
+    def is_transcript(self, path: str) -> bool:
+        return path.removesuffix(COMPRESSED).endswith(".jsonl")
 
     def is_secondary(self, path: Path, head: list[JsonObject]) -> bool:
         meta = head[0].get("payload") if head else None
