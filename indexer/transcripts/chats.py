@@ -9,9 +9,10 @@ import hashlib
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from itertools import groupby
 from typing import NamedTuple
 
-from indexer.transcripts.events import Event, Said, Titled, Where
+from indexer.transcripts.events import Abandoned, Event, Said, Titled, Where
 from indexer.transcripts.source import (
     BAD_SHAPE,
     SET_ASIDE,
@@ -20,7 +21,7 @@ from indexer.transcripts.source import (
     Source,
     Transcript,
     TranscriptReader,
-    UnreadableTranscript,
+    understood,
 )
 from logs.db.processed_log import Progress
 
@@ -65,7 +66,7 @@ class ChatSource(Source):
         yield ChatReader(transcript, self, progress)
 
     def launch_folder(self, transcript: Transcript) -> str | None:
-        with _understood(transcript), self.chat(transcript) as chat:
+        with understood(transcript.path), self.chat(transcript) as chat:
             return chat.where.cwd or None
 
 
@@ -76,7 +77,7 @@ class ChatReader(TranscriptReader):
 
     def events(self, budget_bytes: int, begin: Callable[[int], bool]) -> Iterator[tuple[int, Event]]:
         # All is fetched first, so that the client's database is closed before the slow work of redaction.
-        with _understood(self._transcript), self._source.chat(self._transcript) as chat:
+        with understood(self._transcript.path), self._source.chat(self._transcript) as chat:
             fetched = list(self._fetch(chat, budget_bytes, begin))
         for offset, event in fetched:
             begin(offset)
@@ -100,17 +101,33 @@ class ChatReader(TranscriptReader):
             yield from ((progress.offset, event) for event in events)
             progress.offset += 1
         progress.messages = "".join(order[: max(len(known), progress.offset)])
+        yield from ((progress.offset, mark) for mark in self._marks(chat, [present.get(digest) for digest in order]))
         self.at_end = self.is_waiting or progress.offset == len(order)
         if self.at_end and chat.title and progress.offset:
             yield progress.offset, Titled(chat.where, chat.title, chat.is_title_chosen_by_user)
 
+    def _marks(self, chat: Chat, messages: list[ChatMessage | None]) -> Iterator[Abandoned]:
+        """Yield what was undone or redone since the last reading. None stands for a message that is gone."""
+        state = self._progress.state
+        before = {offset for start, stop in state.pop("undone", ()) for offset in range(start, stop)}
+        # A chat that is wholly empty may be one that its client is rewriting.
+        is_gone_undone = chat.drops_undone and bool(chat.messages)
+        now = {
+            offset
+            for offset, message in enumerate(messages[: self._progress.offset])
+            if (message.is_undone if message else is_gone_undone or offset in before)
+        }
+        yield from (Abandoned(chat.where, positions=run) for run in _runs(now - before))
+        yield from (Abandoned(chat.where, positions=run, abandoned=False) for run in _runs(before - now))
+        if now:
+            state["undone"] = [(run.start, run.stop) for run in _runs(now)]
 
-@contextmanager
-def _understood(transcript: Transcript) -> Iterator[None]:
-    try:
-        yield
-    except (*SHAPE_ERRORS, RecursionError) as error:
-        raise UnreadableTranscript(transcript.path, "it is damaged, or of an unknown format") from error
+
+def _runs(numbers: set[int]) -> Iterator[range]:
+    """Yield the fewest ranges that hold exactly these numbers."""
+    for _, pairs in groupby(enumerate(sorted(numbers)), key=lambda pair: pair[1] - pair[0]):
+        run = [number for _, number in pairs]
+        yield range(run[0], run[-1] + 1)
 
 
 def _events_of(message: ChatMessage) -> list[Event]:

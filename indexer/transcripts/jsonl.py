@@ -1,16 +1,18 @@
 """Reads JSON Lines files that a client appends to, one slice of whole lines at a time."""
 
+import io
+import json
 import sys
 import zlib
 from abc import abstractmethod
 from collections import deque
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, cast
 
-from indexer.transcripts.decoding import decode_line, whole_lines
+from indexer.transcripts.decoding import decode_line, read_object, whole_lines
 from indexer.transcripts.events import Event, JsonObject, ReadingContext, Skipped, Titled, Where
 from indexer.transcripts.source import (
     BAD_SHAPE,
@@ -21,6 +23,7 @@ from indexer.transcripts.source import (
     Transcript,
     TranscriptReader,
     UnreadableTranscript,
+    understood,
 )
 from logs import limits
 from logs.db.processed_log import FileState, Progress
@@ -65,6 +68,19 @@ class JsonlSource(Source):
         """Return what other files say of a transcript. Every scan calls this, so read them through `cached_by_file`."""
         return None
 
+    def lines_of(self, document: JsonObject) -> Iterable[JsonObject]:
+        """Return the records that stand for a `.json` file, for a client that once wrote its sessions whole."""
+        return [document]
+
+    def opened(self, path: str) -> AbstractContextManager[BinaryIO]:
+        """Open a transcript as lines."""
+        if not path.endswith(".json"):
+            return _opened(path)
+        with understood(path):
+            return io.BytesIO(
+                "".join(json.dumps(record) + "\n" for record in self.lines_of(read_object(path))).encode()
+            )
+
     def folders(self) -> list[Path]:
         return [self.root()]
 
@@ -75,13 +91,13 @@ class JsonlSource(Source):
         return found
 
     def is_read_last(self, transcript: Transcript) -> bool:
-        with _opened(transcript.file) as file:
+        with self.opened(transcript.file) as file:
             lines = [file.readline(_HEAD_BYTES) for _ in range(12)]
         return self.is_secondary(Path(transcript.file), [record for line in lines for record in _records_of(line)])
 
     @contextmanager
     def open(self, transcript: Transcript, progress: Progress) -> Iterator[TranscriptReader]:
-        with _opened(transcript.file) as file:
+        with self.opened(transcript.file) as file:
             yield JsonlReader(file, transcript, self, progress)
 
 
@@ -162,7 +178,7 @@ class JsonlReader(TranscriptReader):
 
     def _records_before(self, end: int) -> Iterator[tuple[int, JsonObject]]:
         offset = 0
-        with _opened(self._transcript.file) as file:
+        with self._source.opened(self._transcript.file) as file:
             for length, line in whole_lines(file):
                 if offset >= end:
                     return

@@ -5,7 +5,7 @@ import shlex
 import stat
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -54,6 +54,15 @@ class UnreadableTranscript(OSError):
 
 class BusyTranscript(UnreadableTranscript):
     """A client's database is locked, or changed while it was read. It is tried again soon."""
+
+
+@contextmanager
+def understood(path: str) -> Iterator[None]:
+    """Turn the errors that come of an unexpected shape into `UnreadableTranscript`."""
+    try:
+        yield
+    except (*SHAPE_ERRORS, RecursionError) as error:
+        raise UnreadableTranscript(path, "it is damaged, or of an unknown format") from error
 
 
 class TranscriptReader(ABC):

@@ -152,6 +152,18 @@ def test_what_replaces_a_message_comes_after_it_also_when_all_is_read_again(loca
     assert said(local) == ["one", "two", "three", "instead"]
 
 
+def test_a_message_that_is_dropped_is_abandoned_until_it_is_back(local, rewrite):
+    marked = "SELECT content FROM turn_marks JOIN memories USING (seq) WHERE changes % 2 ORDER BY seq"
+    rewrite("one", "two", "three")
+    assert rows(local, marked) == []
+    rewrite("one")
+    assert rows(local, marked) == [("two",), ("three",)]
+    rewrite()
+    assert rows(local, marked) == [("two",), ("three",)]
+    rewrite("one", "two")
+    assert rows(local, marked) == [("three",)]
+
+
 def test_a_chat_of_an_unknown_format_is_reported(local, rewrite):
     path = write(rewrite(), b'{"spoken": []}')
     assert said(local) == []
