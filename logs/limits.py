@@ -6,6 +6,8 @@ LINE_BYTES = 64 * 1024 * 1024
 CHAT_FILE_BYTES = 512 << 20
 """A transcript that must be read whole, because its client rewrites it."""
 CONTENT_CHARS = 1_000_000
+CHUNK_CHARS = 1_500
+"""A longer message is stored as several memories of about this size."""
 QUERY_CHARS = 10_000
 LABEL_CHARS = 1_000
 KEYWORDS = 100

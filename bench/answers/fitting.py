@@ -12,8 +12,8 @@ import numpy as np
 from bench.answers.data import FOLDS, NO_FOLD, embeddings, squeezed
 from recall.search.endings.follow_ups import follow_up_features
 from recall.search.endings.later import LaterSearch
-from recall.search.rerank import ranker, weights
-from recall.search.rerank.features import FeatureSource
+from recall.search.rerank import weights
+from recall.search.rerank.ranker import PassageRanker
 from recall.service.answers.quotes import MEMORIES_READ
 from recall.service.retrieval import request_for, searchable_view
 from recall.service.search import EPISODIC
@@ -72,12 +72,11 @@ def first_stage(item, project):
 def example_of(item):
     """Return the features of every passage of every candidate, or None if no passage is right."""
     with first_stage(item, item.row.get("project", "all")) as retrieval:
-        slots = ranker.candidates(retrieval)
-        if not len(slots):
+        ranker = PassageRanker(retrieval)
+        if not len(ranker.candidates):
             return None
-        source = FeatureSource(retrieval, slots)
-        passages, owner, features = source.of_passages(ranker.read(retrieval, slots, np.arange(len(slots))))
-        features |= {name: values[owner] for name, values in source.of_memories().items()}
+        passages, owner, features = ranker.features.of_passages(ranker.candidates)
+        features |= {name: values[owner] for name, values in ranker.features.of_memories(ranker.candidates).items()}
     is_right = np.array([_is_right(item, passage) for passage in passages])
     table = np.array([features[name] for name in weights.WEIGHTS], np.float32).T
     return Example(item.data_set, item.fold, table, is_right) if is_right.any() else None
@@ -86,8 +85,8 @@ def example_of(item):
 def follow_up_example_of(item):
     """Return the features of a question's follow-ups, or None if none of them is right."""
     with first_stage(item, "all") as retrieval:
-        ranked = ranker.rank_passages(retrieval, MEMORIES_READ)
-        passages, features = follow_up_features(LaterSearch(retrieval), ranked)
+        ranker = PassageRanker(retrieval)
+        passages, features = follow_up_features(LaterSearch(retrieval), ranker, ranker.best(MEMORIES_READ))
     is_right = np.array([_is_right(item, passage) for passage in passages])
     table = np.array([features[name] for name in weights.FOLLOW_UP_WEIGHTS], np.float32).T
     group = "changed answers" if item.row.get("stale") else item.data_set

@@ -6,9 +6,9 @@ from sqlite3 import Connection
 import msgspec
 
 from logs.db import memory_log
+from logs.limits import CHUNK_CHARS
 from logs.memory import Memory
 
-CHUNK_CHARS = 1500
 _BORDERS = ("\n\n", "\n", ". ", "? ", "! ", "。", " ")
 
 

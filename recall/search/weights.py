@@ -2,6 +2,9 @@
 
 from msgspec import Struct
 
+PRIOR_MEMORIES = 200
+"""Rarity is judged as if the store had this many more memories. In a new one, every known word would seem common."""
+
 
 class Weights(Struct, frozen=True, kw_only=True):
     # BM25 of the memory itself, of the memory with its neighbouring turns, and of its whole session.

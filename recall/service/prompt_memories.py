@@ -11,7 +11,7 @@ from logs.view import ReadView
 from recall.search.endings.later import LaterSearch
 from recall.search.endings.revisions import revisions_of
 from recall.search.rerank.match import match_of
-from recall.search.rerank.ranker import rank_passages
+from recall.search.rerank.ranker import PassageRanker
 from recall.search.rerank.retrieval import Retrieval
 from recall.search.rerank.splitting import Passage, opening_of
 from recall.service.relevance import MAX_RELEVANCE, RelevanceScorer, RelevantMemory
@@ -30,7 +30,7 @@ def relevant_memories(
 
     An answer often has few of its question's words, so it cannot be judged alone.
     """
-    ranked = rank_passages(retrieval, _MEMORIES_READ)
+    ranked = PassageRanker(retrieval).best(_MEMORIES_READ)
     by_slot: dict[int, list[Passage]] = {}
     for passage in ranked:
         by_slot.setdefault(passage.slot, []).append(passage)

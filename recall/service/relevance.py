@@ -16,12 +16,11 @@ from logs.memory import Memory
 from recall.search.rerank.splitting import Passage
 from recall.search.routine_words import subject_terms
 from recall.search.snippets import matches
+from recall.search.weights import PRIOR_MEMORIES
 
 _EDGE_WORDS, _EDGE_CHARS = 30, 2000
 _PASSAGE_CHARS = 400
 SCORED_CHARS = 20_000
-# IDF is taken as if there were this many more memories: in a new store, every known word would seem common.
-_PRIOR_MEMORIES = 200
 # IDF is scaled to run from 0 to 1. Shared terms whose IDF sums to the first may be chance, and to the second are not.
 _CHANCE_IDF, _SIGNIFICANT_IDF = 0.7, 1.6
 _LABEL_IDF = 0.6
@@ -61,7 +60,7 @@ def query_for(prompt: str) -> str:
 
 class RelevanceScorer:
     def __init__(self, query: str, document_frequencies: Mapping[str, int], corpus_size: int) -> None:
-        scale = math.log(corpus_size + _PRIOR_MEMORIES)
+        scale = math.log(corpus_size + PRIOR_MEMORIES)
         known_terms = subject_terms(query) & document_frequencies.keys()
         self.idf = {term: 1 - math.log1p(document_frequencies[term]) / scale for term in known_terms}
         sentences = (self.idf.keys() & terms(sentence) for sentence in _SENTENCE_END.split(query))

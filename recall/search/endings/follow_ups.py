@@ -5,7 +5,7 @@ import numpy as np
 from recall.search.endings import withdrawals
 from recall.search.endings.later import LaterSearch, Subject
 from recall.search.rerank.features import Features, Values, spot_terms
-from recall.search.rerank.ranker import rank_passages_of, weighted
+from recall.search.rerank.ranker import PassageRanker, weighted
 from recall.search.rerank.splitting import Passage
 from recall.search.rerank.weights import FOLLOW_UP_WEIGHTS
 
@@ -15,25 +15,27 @@ _MOST_CANDIDATES = 80
 _LEAST_SUBJECT_SHARE = 0.1
 
 
-def follow_ups(later: LaterSearch, ranked: list[Passage], least_score: float) -> list[Passage]:
+def follow_ups(later: LaterSearch, ranker: PassageRanker, ranked: list[Passage], least_score: float) -> list[Passage]:
     """Return the passages that are later than one of the best of `ranked`, the likeliest ending first.
 
     One that scores below `least_score` as an answer must share a subject with the best, as a retraction does.
     """
-    passages, features = follow_up_features(later, ranked)
+    passages, features = follow_up_features(later, ranker, ranked)
     is_wanted = (features["as_answer"] > least_score) | (features["same_subject"] >= _LEAST_SUBJECT_SHARE)
     order = np.argsort(-weighted(features, FOLLOW_UP_WEIGHTS), kind="stable")
     return [passages[number] for number in order if is_wanted[number]]
 
 
-def follow_up_features(later: LaterSearch, ranked: list[Passage]) -> tuple[list[Passage], Features]:
+def follow_up_features(
+    later: LaterSearch, ranker: PassageRanker, ranked: list[Passage]
+) -> tuple[list[Passage], Features]:
     retrieval, corpus = later.retrieval, later.retrieval.corpus
     subjects = {passage: later.subject_of(passage.text) for passage in ranked[:_SEARCHED_FROM]}
     found = np.concatenate([later.matches(passage, subject, _MATCHES_EACH) for passage, subject in subjects.items()])
     unread = np.setdiff1d(found, [passage.slot for passage in ranked])
     best = [passage.slot for passage in ranked[:_QUOTED_ANYWAY]]
     earliest = corpus.time[best].min()
-    pool = sorted((*ranked[_QUOTED_ANYWAY:], *rank_passages_of(retrieval, unread)), key=lambda passage: -passage.score)
+    pool = sorted((*ranked[_QUOTED_ANYWAY:], *ranker.of(unread)), key=lambda passage: -passage.score)
     passages = [passage for passage in pool if corpus.time[passage.slot] > earliest][:_MOST_CANDIDATES]
 
     slots = np.array([passage.slot for passage in passages], np.intp)

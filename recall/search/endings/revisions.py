@@ -11,6 +11,7 @@ from recall.search.query import content_terms
 from recall.search.rerank.features import passages_of
 from recall.search.rerank.splitting import Passage, opening_of, sentences
 from recall.search.routine_words import ROUTINE_TERMS
+from recall.search.weights import PRIOR_MEMORIES
 
 _LONGEST_CHAIN = 4
 _MATCHES_READ = 4
@@ -18,7 +19,7 @@ _EXCHANGES_AHEAD, _MESSAGES_AHEAD = 2, 6
 _SAME_SUBJECT = 0.45
 _FEWEST_QUERY_TERMS = 2
 # A term is rare if at most this power of the number of memories have it: 8 in a new store, 40 of 10,000.
-_RARE_POWER, _PRIOR_MEMORIES = 0.4, 200
+_RARE_POWER = 0.4
 
 
 def revisions_of(later: LaterSearch, passage: Passage) -> list[Passage]:
@@ -50,7 +51,7 @@ def _retraction_of(later: LaterSearch, passage: Passage) -> Passage | None:
 def _naming(later: LaterSearch, passage: Passage) -> Passage | None:
     """Return the later passage with a sentence that most clearly withdraws this one's subject by name."""
     subject = later.subject_of(_claim(later, passage))
-    rare_limit = math.pow(later.retrieval.corpus.count + _PRIOR_MEMORIES, _RARE_POWER)
+    rare_limit = math.pow(later.retrieval.corpus.count + PRIOR_MEMORIES, _RARE_POWER)
     rare = {term for term in subject if later.frequency(term) <= rare_limit}
     asked = later.retrieval.terms.keys() - ROUTINE_TERMS
     best, best_share = None, 0.0

@@ -1,11 +1,11 @@
 """The features of the passage ranker. `weights.py` says what each one means."""
 
 import string
-from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import NDArray
 
+from logs.limits import CHUNK_CHARS
 from logs.memory import Memory
 from recall.search.corpus import Mask
 from recall.search.rerank import cues
@@ -28,36 +28,47 @@ _NOT_PROSE = (string.punctuation + string.digits + "\n\t").encode()
 
 
 class FeatureSource:
-    """Computes the features of one query's candidates, which are given as slots with the best match first."""
+    """Computes the features of memories and passages for one query.
 
-    def __init__(self, retrieval: Retrieval, slots: Slots) -> None:
-        self._retrieval, self._slots = retrieval, slots
-        self._has_terms = retrieval.has_terms(slots)
+    Several are relative to the query's `candidates`, which are given as slots with the best match first.
+    """
+
+    def __init__(self, retrieval: Retrieval, candidates: Slots) -> None:
+        self._retrieval = retrieval
+        corpus, coverage = retrieval.corpus, retrieval.ranking.scores.coverage
+        dialogue = dialogue_of(corpus)
         # Coverage is relative to the best candidate's, so that it means the same for short and long queries.
-        self._term_shares = retrieval.term_weights / max(float((self._has_terms @ retrieval.term_weights).max()), 1e-9)
-        self.memory_coverage: Values = self._has_terms @ self._term_shares
-        matches_failure = retrieval.corpus.failed[slots[0]] and retrieval.ranking.scores.coverage[slots[0]] > 0.99
+        most_terms = float((retrieval.has_terms(candidates) @ retrieval.term_weights).max())
+        self._term_shares = retrieval.term_weights / max(most_terms, 1e-9)
+        self._best_coverage = max(float(coverage[candidates].max()), 1e-9)
+        self._exchange_scores = np.maximum.reduceat(retrieval.total, dialogue.exchange_starts)
+        self._best_exchange = float(self._exchange_scores[dialogue.exchange[candidates]].max())
+        self._in_time_order = candidates[np.argsort(corpus.time[candidates])]
+        matches_failure = corpus.failed[candidates[0]] and coverage[candidates[0]] > 0.99
         self.intent = cues.intent_of(retrieval.query.text, matches_failure=bool(matches_failure))
 
-    def of_memories(self) -> Features:
-        """Return the features that need no candidate's text, with a value for each candidate."""
-        retrieval, slots, intent = self._retrieval, self._slots, self.intent
+    def coverage(self, slots: Slots) -> Values:
+        """Return the share of the query's terms that each memory has, where the best candidate has 1."""
+        return np.asarray(self._retrieval.has_terms(slots) @ self._term_shares)
+
+    def of_memories(self, slots: Slots) -> Features:
+        """Return the features that need no text, with a value for each slot."""
+        retrieval, intent, coverage = self._retrieval, self.intent, self.coverage(slots)
         corpus, parts = retrieval.corpus, retrieval.ranking.scores.parts
         dialogue = dialogue_of(corpus)
         is_prompt, is_note, length = dialogue.is_prompt[slots], dialogue.is_note[slots], corpus.length[slots]
-        follows = np.where(is_note, self.memory_coverage**2, self._follows_match())
-        exchange = np.maximum.reduceat(retrieval.total, dialogue.exchange_starts)[dialogue.exchange[slots]]
+        follows = np.where(is_note, coverage**2, self._follows_match(slots))
         # BM25 marks a long memory down, but only one passage of it is judged here.
-        floor = _FULL_COVERAGE_FLOOR * exchange.max() * self.memory_coverage**2
+        floor = _FULL_COVERAGE_FLOOR * self._best_exchange * coverage**2
         features = {
             "retrieval": retrieval.total[slots],
-            "exchange": np.maximum(exchange, floor),
+            "exchange": np.maximum(self._exchange_scores[dialogue.exchange[slots]], floor),
             "session": parts["session"][slots],
             "own_words": parts["words"][slots],
             "follows_match": follows,
             "follows_error": follows * intent.error,
-            "outcome": self._outcomes(follows > _FOLLOWS_AT_ALL) if intent.error else np.zeros(len(slots)),
-            "later": self._lateness(),
+            "outcome": self._outcomes(slots, follows > _FOLLOWS_AT_ALL) if intent.error else np.zeros(len(slots)),
+            "later": self._lateness(slots),
             "report": dialogue.is_report[slots] | is_note,
             "interim": dialogue.is_interim[slots],
             "action": dialogue.is_action[slots] & (not intent.method),
@@ -67,26 +78,29 @@ class FeatureSource:
         }
         return {name: np.asarray(values, np.float64) for name, values in features.items()}
 
-    def of_passages(self, memories: Iterable[tuple[int, Memory]]) -> tuple[list[Passage], Slots, Features]:
-        """Cut up these memories, each given with its number among the candidates.
+    def of_passages(self, slots: Slots) -> tuple[list[Passage], Slots, Features]:
+        """Read the memories in these slots and cut them up.
 
-        Return the passages, the candidate that each belongs to, and the features that need the text.
+        Return the passages, the place in `slots` of each one's memory, and the features that need the text.
         """
         passages: list[Passage] = []
         owners: list[int] = []
         terms = list(self._retrieval.terms)
-        for number, memory in memories:
-            cut = passages_of(memory, int(self._slots[number]), terms)
-            passages += cut
-            owners += [number] * len(cut)
+        seen: set[str] = set()
+        for number, memory in enumerate(self._retrieval.memories(slots)):
+            if memory and memory.id not in seen:
+                seen.add(memory.id)
+                cut = passages_of(memory, int(slots[number]), terms)
+                passages += cut
+                owners += [number] * len(cut)
         owner = np.array(owners, np.intp)
-        has_terms = self._locate_terms(passages, owner)
+        has_terms = self._locate_terms(passages, owner, self._retrieval.has_terms(slots))
         nearby = has_terms.copy()
         adjoins = (owner[1:] == owner[:-1])[:, None]
         nearby[1:] |= has_terms[:-1] & adjoins
         nearby[:-1] |= has_terms[1:] & adjoins
         coverage, intent = has_terms @ self._term_shares, self.intent
-        dialogue, slots = dialogue_of(self._retrieval.corpus), self._slots[owner]
+        dialogue, slots = dialogue_of(self._retrieval.corpus), slots[owner]
         is_prompt, repeats_query = dialogue.is_prompt[slots], coverage > _REPEATS_QUERY
         asks = np.array([is_question(passage.text) for passage in passages], bool)
         features = {
@@ -105,28 +119,28 @@ class FeatureSource:
         }
         return passages, owner, {name: np.asarray(values, np.float64) for name, values in features.items()}
 
-    def _locate_terms(self, passages: list[Passage], owner: Slots) -> Mask:
+    def _locate_terms(self, passages: list[Passage], owner: Slots, of_memory: Mask) -> Mask:
         """Return which terms each passage has. It can have only those that the index lists for its memory."""
-        listed: Mask = self._has_terms[owner]
+        listed: Mask = of_memory[owner]
         found = listed & spot_terms(passages, list(self._retrieval.terms))
         # A term that no passage shows, such as one of a note's subject, belongs to the whole memory.
-        located = np.zeros_like(self._has_terms)
+        located = np.zeros_like(of_memory)
         np.logical_or.at(located, owner, found)
         return found | (listed & ~located[owner])
 
-    def _follows_match(self) -> Values:
-        """Return how well the prompts and failures shortly before each candidate match the query."""
+    def _follows_match(self, slots: Slots) -> Values:
+        """Return how well the prompts and failures shortly before each memory match the query."""
         corpus, coverage = self._retrieval.corpus, self._retrieval.ranking.scores.coverage
         dialogue, distances = dialogue_of(corpus), np.arange(1, _TURNS_BACK + 1)
-        before = np.maximum(self._slots[:, None] - distances, 0)
+        before = np.maximum(slots[:, None] - distances, 0)
         counts = dialogue.is_prompt[before] | corpus.failed[before]
-        counts &= dialogue.thread[before] == dialogue.thread[self._slots, None]
-        match = np.minimum(coverage[before] / max(float(coverage[self._slots].max()), 1e-9), 1) ** 2
+        counts &= dialogue.thread[before] == dialogue.thread[slots, None]
+        match = np.minimum(coverage[before] / self._best_coverage, 1) ** 2
         return np.asarray((match * counts * _DECAY_PER_TURN ** (distances - 1)).max(axis=1))
 
-    def _outcomes(self, follows_error: Mask) -> Values:
+    def _outcomes(self, slots: Slots, follows_error: Mask) -> Values:
         """Return, for each closing reply after the error, whether the user's next short prompt says that it worked."""
-        corpus, slots = self._retrieval.corpus, self._slots
+        corpus = self._retrieval.corpus
         dialogue, outcomes = dialogue_of(corpus), np.zeros(len(slots))
         is_answered = dialogue.is_prompt[slots + 1] & (corpus.length[slots + 1] < _VERDICT_TERMS)
         numbers = np.flatnonzero(follows_error & dialogue.is_closing[slots] & is_answered)
@@ -134,12 +148,12 @@ class FeatureSource:
         outcomes[numbers] = [cues.outcome_told_by(prompt.content) if prompt else 0 for prompt in prompts]
         return outcomes
 
-    def _lateness(self) -> Values:
-        """Return the share of the matches that came well before each candidate. Better matches count for more."""
-        time, total = self._retrieval.corpus.time[self._slots], self._retrieval.total[self._slots]
-        order = np.argsort(time)
-        mass = np.append(0, np.cumsum(np.exp(3 * (total - total.max()))[order]))
-        return np.asarray(mass[np.searchsorted(time[order], time - _SAME_SITTING_SECONDS)] / mass[-1])
+    def _lateness(self, slots: Slots) -> Values:
+        """Return the share of the candidates that came well before each memory. Better matches count for more."""
+        time, total = self._retrieval.corpus.time, self._retrieval.total[self._in_time_order]
+        mass = np.append(0, np.cumsum(np.exp(3 * (total - total.max()))))
+        earlier = np.searchsorted(time[self._in_time_order], time[slots] - _SAME_SITTING_SECONDS)
+        return np.asarray(mass[earlier] / mass[-1])
 
 
 def passages_of(memory: Memory, slot: int, terms: list[str]) -> list[Passage]:
@@ -170,8 +184,12 @@ def spot_terms(passages: list[Passage], terms: list[str]) -> Mask:
 
 
 def _offset(passage: Passage) -> int:
+    """Return about how many characters into its message a passage starts."""
     # A topic or a long note is a list of facts, of which the first is no likelier to matter than the last.
-    return 0 if passage.memory.kind == "note" else passage.start
+    if passage.memory.kind == "note":
+        return 0
+    chunk = passage.memory.details.get("chunk")
+    return passage.start + (CHUNK_CHARS * chunk if isinstance(chunk, int) and chunk > 0 else 0)
 
 
 def _prose(text: str) -> float:

@@ -9,11 +9,10 @@ from indexer.index.analysis import terms
 from recall.search.rerank.retrieval import Retrieval
 from recall.search.routine_words import ROUTINE_TERMS
 from recall.search.strength import MatchStrength
+from recall.search.weights import PRIOR_MEMORIES
 
 _JUDGED_MEMORIES = 30
 _TURNS_AROUND = np.arange(-2, 3)
-# IDF is taken among at least this many memories. In a new store, one unknown word would outweigh all the others.
-_PRIOR_MEMORIES = 200
 _ROUTINE_WEIGHT, _UNKNOWN_NUMBER_WEIGHT, _UNSTEMMED_WEIGHT = 0.5, 0.2, 0.5
 _CORRECTION_CREDIT = 0.5
 _STACK_FRAME, _FRAME_WEIGHT = re.compile(r"\n[ \t].*|Traceback \(most recent call last\)"), 0.2
@@ -54,7 +53,7 @@ def _term_weights(retrieval: Retrieval) -> dict[str, float]:
         if term in retrieval.query.time_terms:
             continue
         frequency = retrieval.ranking.lookup.document_frequencies[term]
-        weight = math.log((retrieval.corpus.count + _PRIOR_MEMORIES) / (frequency + 0.5))
+        weight = math.log((retrieval.corpus.count + PRIOR_MEMORIES) / (frequency + 0.5))
         if term in ROUTINE_TERMS:
             weight *= _ROUTINE_WEIGHT
         # Different errors pass through the same stack frames.

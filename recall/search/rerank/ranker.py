@@ -1,16 +1,17 @@
 """Ranks passages as answers to a query: choose candidates, read the most promising, and score their passages."""
 
+from functools import cached_property
+
 import numpy as np
 
-from logs.memory import Memory
 from recall.search.rerank.cues import intent_of
 from recall.search.rerank.dialogue import dialogue_of
 from recall.search.rerank.features import Features, FeatureSource, Values
-from recall.search.rerank.retrieval import Retrieval, Slots
+from recall.search.rerank.retrieval import BEST_MATCHES, Retrieval, Slots
 from recall.search.rerank.splitting import Passage, is_question
 from recall.search.rerank.weights import WEIGHTS
 
-_BEST_MATCHES, _MATCHES_WITH_CONTEXT = 200, 12
+_MATCHES_WITH_CONTEXT = 12
 _TURNS_AROUND = np.arange(-2, 9)
 
 _READ_FOR_SEARCH = 24
@@ -20,26 +21,39 @@ _LOOKUP_WORDS = 2
 _QUESTION_BONUS, _DESCRIPTION_BONUS, _BONUS_RANGE = 2.4, 0.5, 4.0
 
 
-def rank_passages(retrieval: Retrieval, memory_count: int) -> list[Passage]:
-    """Return the passages of the `memory_count` most promising memories, best first."""
-    slots = candidates(retrieval)
-    if not len(slots):
-        return []
-    source = FeatureSource(retrieval, slots)
-    of_memory = weighted(source.of_memories())
-    # No passage has more of the query's terms than its memory has.
-    coverage = source.memory_coverage
-    promise = of_memory + weighted({"coverage": np.sqrt(coverage), "nearby_coverage": coverage})
-    chosen = np.argsort(-promise, kind="stable")[:memory_count]
-    return _scored(source, of_memory, read(retrieval, slots, chosen))
+class PassageRanker:
+    """Scores passages for one query, all on the same scale."""
 
+    def __init__(self, retrieval: Retrieval) -> None:
+        self._retrieval = retrieval
+        self.candidates = _candidates(retrieval)
 
-def rank_passages_of(retrieval: Retrieval, wanted: Slots) -> list[Passage]:
-    """Return the passages of the memories in these slots, best first, on the same scale as `rank_passages`."""
-    slots = np.concatenate((candidates(retrieval), wanted))
-    source = FeatureSource(retrieval, slots)
-    numbers = np.arange(len(slots) - len(wanted), len(slots))
-    return _scored(source, weighted(source.of_memories()), read(retrieval, slots, numbers))
+    @cached_property
+    def features(self) -> FeatureSource:
+        """There are none unless there are candidates."""
+        return FeatureSource(self._retrieval, self.candidates)
+
+    def best(self, memory_count: int) -> list[Passage]:
+        """Return the passages of the `memory_count` most promising candidates, best first."""
+        if not len(self.candidates):
+            return []
+        of_memory = weighted(self.features.of_memories(self.candidates))
+        # No passage has more of the query's terms than its memory has.
+        coverage = self.features.coverage(self.candidates)
+        promise = of_memory + weighted({"coverage": np.sqrt(coverage), "nearby_coverage": coverage})
+        chosen = np.argsort(-promise, kind="stable")[:memory_count]
+        return self._scored(self.candidates[chosen], of_memory[chosen])
+
+    def of(self, slots: Slots) -> list[Passage]:
+        """Return the passages of the memories in these slots, best first."""
+        return self._scored(slots, weighted(self.features.of_memories(slots)))
+
+    def _scored(self, slots: Slots, of_memory: Values) -> list[Passage]:
+        passages, owner, features = self.features.of_passages(slots)
+        scores = of_memory[owner] + weighted(features)
+        for passage, score, repeats in zip(passages, scores.tolist(), features["repeats_question"], strict=True):
+            passage.score, passage.repeats_question = score, bool(repeats)
+        return sorted(passages, key=lambda passage: -passage.score)
 
 
 def rerank(retrieval: Retrieval) -> list[Passage]:
@@ -55,7 +69,7 @@ def rerank(retrieval: Retrieval) -> list[Passage]:
     )
     if is_lookup or query.is_only_phrases:
         return []
-    passages = rank_passages(retrieval, _READ_FOR_SEARCH)
+    passages = PassageRanker(retrieval).best(_READ_FOR_SEARCH)
     bonus = np.zeros(retrieval.corpus.size, np.float32)
     asks = is_question(query.text) or any(intent_of(query.text, matches_failure=False))
     most = _QUESTION_BONUS if asks else _DESCRIPTION_BONUS
@@ -67,37 +81,19 @@ def rerank(retrieval: Retrieval) -> list[Passage]:
     return passages
 
 
-def candidates(retrieval: Retrieval) -> Slots:
+def _candidates(retrieval: Retrieval) -> Slots:
     """Return the best matches, then the turns around the very best and the replies that close their exchanges."""
     if not retrieval.query.terms:
         return np.zeros(0, np.intp)
-    best = retrieval.best_matches(_BEST_MATCHES)
+    best = retrieval.best_matches()
     dialogue, top = dialogue_of(retrieval.corpus), best[:_MATCHES_WITH_CONTEXT, None]
     around = np.clip(top + _TURNS_AROUND, 0, retrieval.corpus.size - 1)
     around = around[dialogue.thread[around] == dialogue.thread[top]]
     closing = np.flatnonzero(dialogue.is_closing)
     closing = closing[np.isin(dialogue.exchange[closing], dialogue.exchange[top])]
-    slots = np.concatenate((best, around, closing[:_BEST_MATCHES]))
+    slots = np.concatenate((best, around, closing[:BEST_MATCHES]))
     return retrieval.distinct(slots[retrieval.readable[slots]])
-
-
-def read(retrieval: Retrieval, slots: Slots, numbers: Slots) -> list[tuple[int, Memory]]:
-    """Return the memories of the candidates with these numbers, each once and with its number."""
-    by_id: dict[str, tuple[int, Memory]] = {}
-    memories = retrieval.memories(slots[numbers])
-    for number, memory in zip(numbers.tolist(), memories, strict=True):
-        if memory:
-            by_id.setdefault(memory.id, (number, memory))
-    return list(by_id.values())
 
 
 def weighted(features: Features, weights: dict[str, float] = WEIGHTS) -> Values:
     return np.asarray(np.dot([weights[name] for name in features], list(features.values())))
-
-
-def _scored(source: FeatureSource, of_memory: Values, memories: list[tuple[int, Memory]]) -> list[Passage]:
-    passages, owner, features = source.of_passages(memories)
-    scores = of_memory[owner] + weighted(features)
-    for passage, score, repeats in zip(passages, scores.tolist(), features["repeats_question"], strict=True):
-        passage.score, passage.repeats_question = score, bool(repeats)
-    return sorted(passages, key=lambda passage: -passage.score)

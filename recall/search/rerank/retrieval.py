@@ -1,5 +1,7 @@
 """The outcome of a search's first stage, which the passage ranker starts from."""
 
+from functools import cached_property
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,6 +12,9 @@ from recall.search.loading import MemoryReader
 from recall.search.scores import inverse_document_frequency
 
 Slots = NDArray[np.intp]
+
+BEST_MATCHES = 200
+"""The most matches that the later stages look at."""
 
 
 class Retrieval:
@@ -45,15 +50,23 @@ class Retrieval:
 
     def has_terms(self, slots: Slots) -> Mask:
         """Return which of the query's terms each memory has: a row for each slot and a column for each term."""
+        return self._term_table[:, slots].T
+
+    @cached_property
+    def _term_table(self) -> Mask:
         table = np.zeros((len(self.terms), self.corpus.size), bool)
         for row, term in zip(table, self.terms.values(), strict=True):
             row[term.slots] = True
-        return table[:, slots].T
+        return table
 
-    def best_matches(self, count: int) -> Slots:
+    def best_matches(self, count: int = BEST_MATCHES) -> Slots:
         """Return the slots with the highest scores, best first. Of memories with the same text, only one is kept."""
+        return self._best_matches[:count]
+
+    @cached_property
+    def _best_matches(self) -> Slots:
         slots = np.flatnonzero(self.ranking.eligible & self.readable)
-        return self.best_of(slots, self.total[slots], count)
+        return self.best_of(slots, self.total[slots], BEST_MATCHES)
 
     def best_of(self, slots: Slots, scores: Floats, count: int) -> Slots:
         """Return the `count` slots with the highest of these scores, best first, without repeated texts."""

@@ -3,7 +3,7 @@
 from recall.search.endings.follow_ups import follow_ups
 from recall.search.endings.later import LaterSearch
 from recall.search.endings.revisions import revisions_of
-from recall.search.rerank.ranker import rank_passages
+from recall.search.rerank.ranker import PassageRanker
 from recall.search.rerank.retrieval import Retrieval
 from recall.service.answers.packing import Packer
 from recall.service.answers.results import QuoteGroup
@@ -18,7 +18,8 @@ _SCORE_RANGE = 6.0
 
 def choose_quotes(retrieval: Retrieval, packer: Packer) -> list[QuoteGroup]:
     """Fill the packer with the best passages and their revisions, then with follow-ups, then with the next best."""
-    ranked = rank_passages(retrieval, max(MEMORIES_READ, packer.room // _BYTES_FOR_EACH_MEMORY_READ))
+    ranker = PassageRanker(retrieval)
+    ranked = ranker.best(max(MEMORIES_READ, packer.room // _BYTES_FOR_EACH_MEMORY_READ))
     if not ranked:
         return []
     later, reserve = LaterSearch(retrieval), packer.room // 2
@@ -30,6 +31,6 @@ def choose_quotes(retrieval: Retrieval, packer: Packer) -> list[QuoteGroup]:
         packer.add_chain(chain)
     rest = plausible[_CHECKED_FOR_REVISIONS:]
     packer.fill(rest, leaving=reserve)
-    packer.fill(follow_ups(later, ranked, least), one_each=True)
+    packer.fill(follow_ups(later, ranker, ranked, least), one_each=True)
     packer.fill(rest)
     return packer.sources()
