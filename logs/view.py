@@ -146,12 +146,17 @@ class ReadView:
         return [seq for seq in session_log.message_starts(self.db, session_id, kind) if seq not in self.hidden_seqs]
 
     def first_or_last_turn(self, session_id: str, kind: Kind, *, last: bool = False) -> Memory | None:
-        """Return the first or last turn of one kind in the main conversation, unless it is hidden."""
+        """Return the main conversation's first or last turn of one kind that was not abandoned, unless it is hidden."""
         return self._if_visible(session_log.first_or_last_turn(self.db, session_id, kind, last=last))
 
     def adjacent_turn(self, memory: Memory, kinds: tuple[Kind, ...], *, after: bool) -> Memory | None:
-        """Return the nearest turn of these kinds in a memory's thread, unless it is hidden or of another project."""
+        """Return the nearest turn of these kinds in a memory's thread, unless it is hidden or of another project.
+
+        An abandoned turn is returned only beside a memory that is abandoned too.
+        """
         turn = self._if_visible(session_log.adjacent_turn(self.db, memory, kinds, after=after))
+        if turn and turn.abandoned and not memory.abandoned:
+            return None
         return turn if turn and turn.project == memory.project else None
 
     def changed_files(self, session_id: str) -> list[str]:

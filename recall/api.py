@@ -133,6 +133,7 @@ class Recall:
         branch: str | None = None,
         session_id: str | None = None,
         topic: str | None = None,
+        client: str | None = None,
     ) -> Answer:
         """Return the passages that answer a question, as `recall_ask` does."""
         with self._call() as caller:
@@ -149,6 +150,7 @@ class Recall:
                 branch=branch,
                 session_id=session_id,
                 topic=topic,
+                client=client,
             )
             return ask(caller, arguments)
 
@@ -167,6 +169,7 @@ class Recall:
         branch: str | None = None,
         session_id: str | None = None,
         topic: str | None = None,
+        client: str | None = None,
     ) -> SearchResult:
         """Search sessions and notes, as `episodic_search` does."""
         with self._call() as caller:
@@ -184,6 +187,7 @@ class Recall:
                 branch=branch,
                 session_id=session_id,
                 topic=topic,
+                client=client,
             )
             return search(caller, arguments)
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Sequence
 from sqlite3 import Connection
 
+from logs.db.abandoned import turn_is_abandoned
 from logs.db.memory_log import AMONG
 
 MAX_FAILURES = 3
@@ -13,6 +14,7 @@ _WAITING_TURNS = (
     "turns t CROSS JOIN memories m ON m.seq = t.seq LEFT JOIN distilled_turns d ON d.seq = t.seq "
     "WHERE t.session_id = {session} AND t.thread = '' "
     f"AND (d.seq IS NULL OR NOT d.done AND d.failures < {MAX_FAILURES}) "
+    f"AND NOT {turn_is_abandoned('t')} "
     "AND (m.kind IN ('prompt', 'reply') OR m.kind = 'action' AND m.failed)"
 )
 

@@ -9,7 +9,7 @@ from indexer.exchange.records import Deletion, MemoryRecord, MergeOutcome, Merge
 from indexer.exchange.tables import ParentLink
 from indexer.runtime.feature import LeaderContext
 from logs import origins
-from logs.db import memory_log, session_log, shared_notes, tombstones
+from logs.db import abandoned, memory_log, session_log, shared_notes, tombstones
 from logs.inbox.requests import Result
 from logs.memory import Memory
 
@@ -77,6 +77,8 @@ def _add_session(db: Connection, session: SessionRecord) -> None:
         is_stored = session_log.add_imported_turn(db, session.id, key, thread, position)
         if not is_stored:
             missing_ids.append(key)
+    for key, changes in session.abandoned:
+        abandoned.merge_mark(db, session.id, key, changes)
     if len(missing_ids) == len(session.turns):
         return
     title = tables.stored_title(db, session.id)

@@ -53,6 +53,8 @@ class SessionRecord(Struct, tag="session", omit_defaults=True, kw_only=True):
     title_rank: Annotated[int, Meta(ge=0, le=3)] = 0
     turns: list[tuple[str, str, _Position]] = []
     """Each is a memory's id, its thread and its position."""
+    abandoned: list[tuple[str, _Position]] = []
+    """Each is the id of one of `turns`, and how often it was marked as abandoned or unmarked. Odd means marked."""
     files: list[tuple[str, bool]] = []
     """Each is a path, and whether the session changed that file."""
 

@@ -124,7 +124,10 @@ def _erase_from_sessions(db: Connection, gone: list[Memory]) -> None:
     by_session: dict[str, list[Memory]] = {}
     for session_id, seq in db.execute(f"SELECT session_id, seq FROM turns WHERE seq {AMONG}", (seqs,)):
         by_session.setdefault(session_id, []).append(by_seq[seq])
-    openings = {session_id: session_log.first_or_last_turn(db, session_id, "prompt") for session_id in by_session}
+    openings = {
+        session_id: session_log.first_or_last_turn(db, session_id, "prompt", abandoned_too=True)
+        for session_id in by_session
+    }
     db.execute(f"DELETE FROM turns WHERE seq {AMONG}", (seqs,))
     for session_id, memories in by_session.items():
         if session_log.has_turns(db, session_id):

@@ -39,6 +39,15 @@ def seqs_in_session(db: Connection, session_id: str) -> list[int]:
     return _seqs(db, query, session=session_id)
 
 
+def seqs_of_client(db: Connection, client: str) -> list[int]:
+    """Return the turns of a client's sessions, and the notes that it saved."""
+    query = (
+        "SELECT seq FROM turns WHERE session_id IN (SELECT id FROM sessions WHERE client = :client) UNION ALL "
+        "SELECT seq FROM memories WHERE kind = 'note' AND client = :client"
+    )
+    return _seqs(db, query, client=client)
+
+
 def seqs_about_file(db: Connection, path: str) -> list[int]:
     """Return the turns of the sessions that changed a file, and the notes that apply to it."""
     query = (

@@ -6,7 +6,7 @@ from sqlite3 import Connection
 from msgspec import Struct
 
 from logs import origins
-from logs.db import memory_log, processed_log
+from logs.db import abandoned, memory_log, processed_log
 from logs.memory import Memory, subject_of
 
 GENERATED_TITLE, CHOSEN_TITLE, WITHHELD_TITLE = 1, 2, 3
@@ -101,15 +101,28 @@ def message_ids(db: Connection, memory: Memory) -> list[str]:
     return [key for (key,) in rows] or [memory.id]
 
 
-def first_or_last_turn(db: Connection, session_id: str, kind: str, *, last: bool = False) -> Memory | None:
+def first_or_last_turn(
+    db: Connection, session_id: str, kind: str, *, last: bool = False, abandoned_too: bool = False
+) -> Memory | None:
     """Return the first or last turn of one kind in the main conversation."""
     order = "DESC" if last else "ASC"
+    kept = "" if abandoned_too else f"AND NOT {abandoned.turn_is_abandoned('t')}"
     clause = (
         "WHERE seq = (SELECT t.seq FROM turns t CROSS JOIN memories m ON m.seq = t.seq "
-        "WHERE t.session_id = ? AND t.thread = '' AND m.kind = ? "
+        f"WHERE t.session_id = ? AND t.thread = '' AND m.kind = ? {kept} "
         f"ORDER BY t.position {order}, t.seq LIMIT 1)"
     )
     return next(memory_log.stored(db, clause, session_id, kind), None)
+
+
+def last_compaction(db: Connection, session_id: str) -> str | None:
+    """Return the time of the summary that a session's model goes on from. A recap for the user is not one."""
+    query = (
+        "SELECT max(occurred_at) FROM turns t CROSS JOIN memories USING (seq) WHERE t.session_id = ? AND t.thread = '' "
+        "AND kind = 'summary' AND state = 'current' AND json_extract(details, '$.recap') IS NULL"
+    )
+    time: str | None = db.execute(query, (session_id,)).fetchone()[0]
+    return time
 
 
 def adjacent_turn(db: Connection, memory: Memory, kinds: tuple[str, ...], *, after: bool) -> Memory | None:

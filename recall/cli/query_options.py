@@ -19,6 +19,7 @@ _FILTERS = (
     click.option("--branch"),
     click.option("--session-id", "--session", "session_id"),
     click.option("--topic"),
+    click.option("--client", help="Only this client, such as claude-code or codex."),
 )
 
 

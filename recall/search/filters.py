@@ -26,6 +26,7 @@ class Filters(Struct, frozen=True, kw_only=True):
     session_id: str | None = None
     """A session's id, or the start of it."""
     topic: str | None = None
+    client: str | None = None
     is_narrowed: bool = False
     """Whether the user set any filter. If so, an empty query lists what passes."""
 
@@ -49,6 +50,7 @@ class Filters(Struct, frozen=True, kw_only=True):
             (self.scope, queries.seqs_in_scope),
             (self.branch, queries.seqs_on_branch),
             (self.topic, queries.seqs_in_topic),
+            (self.client, queries.seqs_of_client),
             (self.file, queries.seqs_about_file),
         ):
             if value:
@@ -61,6 +63,7 @@ class Filters(Struct, frozen=True, kw_only=True):
         return (
             not (self.branch or self.topic)
             and self.scope in (None, "", note.applies_to)
+            and self.client in (None, note.client)
             and session_id in (None, "", note.session_id)
             and (not self.file or queries.is_same_path(note.applies_to.removeprefix("file:"), self.file))
         )

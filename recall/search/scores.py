@@ -31,11 +31,17 @@ class Scores:
         self.near_coverage = np.zeros(corpus.size, np.float32)
         """The same share, counting the terms of its neighbours too."""
         self.cosine = np.full(corpus.size, np.nan, np.float32)
+        self.abandoned = np.zeros(corpus.size, bool)
+        """The memories that were rewound or refused, which lose most of their score."""
 
     def total(self) -> Floats:
         total = np.zeros(self._corpus.size, np.float32)
+        self.parts.pop("abandoned", None)
         for part in self.parts.values():
             total += part
+        if self.abandoned.any():
+            self.parts["abandoned"] = np.maximum(total, 0) * self.abandoned * np.float32(-self._weights.abandoned_loss)
+            total += self.parts["abandoned"]
         return total
 
     def add_words(self, terms: list[TermPostings]) -> None:

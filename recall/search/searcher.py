@@ -16,7 +16,7 @@ from pathlib import Path
 
 from indexer.index.embedder import ModelUnavailable
 from indexer.index.view import IndexView
-from logs.db import memory_log
+from logs.db import abandoned, memory_log
 from logs.db.search import seqs_editing_file
 from logs.memory import Memory
 from logs.view import ReadView
@@ -117,6 +117,7 @@ class Searcher:
         # The cosines are computed on another core while the words are scored.
         cosines = self._semantic.start(view.db, query.text, corpus.seqs) if request.semantic and query.terms else None
         ranking = Ranking(self.index, corpus, query, self._weights, dedupe_across_sessions=not request.exhaustive)
+        ranking.scores.abandoned = corpus.mask_of(abandoned.memory_seqs(view.db)) & corpus.is_filled
         ranking.add_mentions(view.db)
         if filters.file:
             ranking.add_edits(seqs_editing_file(view.db, filters.file))

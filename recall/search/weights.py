@@ -35,6 +35,8 @@ class Weights(Struct, frozen=True, kw_only=True):
     """For a note that has a plain word of the query as a keyword."""
     file_edit: float = 0.5
     word_order: float = 0.6
+    abandoned_loss: float = 0.75
+    """The share of its score that a rewound or refused memory loses."""
     after_failure: float = 0.8
     """The share of a failure's score that the turns after it are raised to."""
 

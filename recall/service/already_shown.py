@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from indexer.claude_memory.tables import losses, seqs_in_memory_files
-from logs.db import memory_log
+from logs.db import memory_log, session_log
 from logs.db.search import seqs_since
 from logs.view import ReadView
 
@@ -22,8 +22,7 @@ class SessionContext(NamedTuple):
 def seqs_in_context(view: ReadView, project: str, session: SessionContext) -> set[int]:
     """Return the session's turns and notes since it was last compacted, what hooks added, and its memory files."""
     # The model goes on from the latest summary, even if that was written just before the hook ran.
-    summary = view.first_or_last_turn(session.session_id, "summary", last=True)
-    summary_at = summary.occurred_at if summary else None
+    summary_at = session_log.last_compaction(view.db, session.session_id)
     own = seqs_since(view.db, project, session.session_id, max(session.compacted_at, summary_at or ""), summary_at)
     lost = memory_log.seqs_of(view.db, (loss.note_id for loss in losses(view.db, project)))
     return (set(own) - lost) | seqs_in_memory_files(view.db, project) | memory_log.seqs_of(view.db, session.shown_ids)

@@ -10,6 +10,7 @@ from indexer.claude_memory.tables import seqs_with_tracked_text
 from indexer.transcripts.excerpts import READING_COMMAND
 from leader.stamp import holder
 from logs import clock, origins
+from logs.db import abandoned
 from logs.db.session_log import Session
 from logs.errors import describe
 from logs.memory import Kind, Memory
@@ -169,7 +170,8 @@ def _compacted_work(view: ReadView, session_id: str) -> CompactedWork:
 
 
 def _first_and_latest_turns(view: ReadView, session_id: str, kind: Kind) -> list[Memory]:
-    seqs = view.message_starts(session_id, kind)
+    rewound = abandoned.turn_seqs(view.db, session_id)
+    seqs = [seq for seq in view.message_starts(session_id, kind) if seq not in rewound]
     del seqs[1:-_MAX_TURNS]
     turns = view.by_seq(seqs)
     return [turns[seq] for seq in seqs if seq in turns]

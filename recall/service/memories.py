@@ -49,6 +49,8 @@ class MemoryDetail(Struct, kw_only=True, omit_defaults=True):
     """Where a note came from. Other kinds have none."""
     confidence: float | None = None
     failed: bool = False
+    abandoned: bool = False
+    """Whether it was rewound, undone or refused."""
     branch: str | None = None
     files: list[str] = []
     superseded_by: str | None = None
@@ -99,6 +101,7 @@ def get_memory(caller: Caller, arguments: GetArguments, *, text_cursor_only: boo
         origin=memory.origin if memory.kind == "note" else None,
         confidence=memory.confidence,
         failed=memory.failed,
+        abandoned=memory.abandoned,
         branch=memory.branch or None,
         files=memory.files,
         superseded_by=memory.superseded_by or None,

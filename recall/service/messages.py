@@ -25,6 +25,8 @@ class Turn(Struct, omit_defaults=True):
     """How many chunks that message has."""
     subagent: str = ""
     failed: bool = False
+    abandoned: bool = False
+    """Whether it was rewound, undone or refused in this session."""
     offset: int = 0
     """How many characters of the content were on earlier pages."""
     truncated: bool = False
@@ -51,6 +53,7 @@ class Message:
     occurred_at: str
     subagent: str
     failed: bool
+    abandoned: bool
     passages: list[ChunkRun]
     missing_after: int
     """How many chunks at its end were forgotten."""
@@ -111,6 +114,7 @@ def _message(turns: list[Turn], earlier: Turn | None, ends_later: bool) -> Messa
         occurred_at=first.occurred_at,
         subagent=first.subagent,
         failed=first.failed,
+        abandoned=first.abandoned,
         passages=[_chunk_run(run, missing) for missing, run in runs],
         missing_after=0 if ends_later or last.chunks is None else last.chunks - expected,
         begins_earlier=earlier is not None,

@@ -5,6 +5,7 @@ from itertools import islice
 
 from msgspec import Struct
 
+from logs.db import abandoned
 from logs.db.search import has_content
 from logs.memory import Kind, Memory
 from logs.view import ReadView
@@ -35,7 +36,8 @@ def select_for_prompt(caller: Caller, prompt: str, session: SessionContext, kind
         if is_unread_fork(view, session):
             return PromptContext()
         in_context = seqs_in_context(view, caller.project, session)
-        if (retrieval := caller.searcher().retrieve(view, request._replace(excluded_seqs=in_context))) is None:
+        excluded = in_context.union(abandoned.memory_seqs(view.db))
+        if (retrieval := caller.searcher().retrieve(view, request._replace(excluded_seqs=excluded))) is None:
             return PromptContext()
         scorer = RelevanceScorer(query, retrieval.ranking.lookup.document_frequencies, retrieval.corpus.count)
         relevant = relevant_memories(view, retrieval, scorer, settings, in_context)

@@ -21,6 +21,7 @@ from recall.search.request import SearchRequest
 from recall.search.rerank.retrieval import Retrieval
 from recall.search.searcher import RankedHits
 from recall.service.caller import Caller
+from recall.service.client_names import checked_client
 from recall.service.dates import parse_bound
 from recall.service.search_arguments import SearchArguments
 from recall.service.search_warnings import store_warnings
@@ -107,7 +108,8 @@ def _filters(arguments: SearchArguments, default_kinds: Sequence[Kind], project:
         branch=branch,
         session_id=session_id,
         topic=topic,
-        is_narrowed=bool(any(labels) or kinds or since or until),
+        client=checked_client(arguments.client),
+        is_narrowed=bool(any(labels) or arguments.client or kinds or since or until),
     )
 
 

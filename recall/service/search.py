@@ -40,6 +40,8 @@ class SearchHit(Struct, kw_only=True, omit_defaults=True):
     """For a note, how it came into the store."""
     confidence: float | None = None
     failed: bool = False
+    abandoned: bool = False
+    """Whether it was rewound, undone or refused."""
     similarity: float
     """From 0 to 1."""
     asked: str | None = None
@@ -109,6 +111,7 @@ def _search_hit(
         origin=memory.origin if is_note else None,
         confidence=memory.confidence,
         failed=memory.failed,
+        abandoned=memory.abandoned,
         similarity=similarity,
         asked=_preview(view.adjacent_turn(memory, ("prompt",), after=False)) if memory.kind == "reply" else None,
         then=_preview(view.adjacent_turn(memory, ("action", "reply"), after=True)) if memory.failed else None,

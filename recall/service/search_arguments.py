@@ -21,3 +21,4 @@ class SearchArguments(Struct, forbid_unknown_fields=True):
     branch: str | None = None
     session_id: str | None = None
     topic: str | None = None
+    client: Annotated[str, Meta(description="Such as claude-code or codex")] | None = None

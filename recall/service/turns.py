@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from logs.db import abandoned
 from logs.errors import BadInput
 from logs.memory import Memory
 from logs.view import ReadView
@@ -43,12 +44,14 @@ class SessionTurns:
         """The `seq` of each turn. The methods' indexes are positions in this list."""
         self._view = view
         self._session_id = session_id
+        self._abandoned = abandoned.turn_seqs(view.db, session_id)
         self._cache: dict[int, Turn] = {}
 
     def turn(self, index: int) -> Turn:
         if index not in self._cache:
             seq = self.seqs[index]
             self._cache[index] = _as_turn(self._view.by_seq([seq])[seq])
+            self._cache[index].abandoned = seq in self._abandoned
         return self._cache[index]
 
     def cursor(self, direction: str, index: int, offset: int = 0) -> str | None:

@@ -15,7 +15,7 @@ from indexer.exchange.formats.validation import parse_timestamp, redacted_record
 from indexer.exchange.records import MemoryRecord, Record, SessionRecord, Tombstone
 from indexer.graph.tables import entity_records
 from logs import clock, origins
-from logs.db import shared_notes, tombstones
+from logs.db import abandoned, shared_notes, tombstones
 from logs.db.buffers import part_details
 from logs.errors import BadInput
 from logs.privacy.redaction import Redactor
@@ -115,7 +115,9 @@ def _memory_records(db: Connection, project: str | None) -> Iterator[MemoryRecor
 
 
 def _session_records(db: Connection, project: str | None) -> Iterator[SessionRecord]:
+    all_marks = abandoned.marks_by_session(db)
     for session in tables.all_sessions(db):
+        marks = all_marks.get(session.id, {})
         if project is None or project == session.project:
             session.files = tables.session_files(db, session.id)
         else:
@@ -123,4 +125,5 @@ def _session_records(db: Connection, project: str | None) -> Iterator[SessionRec
             session.project = session.cwd = project
             session.title, session.title_rank, session.branch = None, 0, None
         for turns in tables.turn_batches(db, session.id, project, _TURNS_PER_RECORD):
-            yield msgspec.structs.replace(session, turns=turns)
+            marked = [(key, marks[key]) for key, _, _ in turns if key in marks]
+            yield msgspec.structs.replace(session, turns=turns, abandoned=marked)

@@ -12,7 +12,7 @@ from recall.service.search import SearchHit, search
 from recall.service.search_arguments import SearchArguments
 
 _PASSAGE_CHARS = 320
-_NARROWING = ("scope", "since", "until", "file", "branch", "session_id", "topic")
+_NARROWING = ("scope", "since", "until", "file", "branch", "session_id", "topic", "client")
 
 
 @click.command("search", context_settings={"ignore_unknown_options": True})
@@ -57,6 +57,8 @@ def _print_hits(hits: list[SearchHit], query: str, project: str) -> None:
     console, wanted = Console(), terms_of(query)
     for hit in hits:
         heading = Text.assemble((local(hit.occurred_at), "bold"), "  ", (hit.kind, "cyan"))
+        if hit.abandoned:
+            heading.append("  abandoned", "red")
         if hit.project != project:
             heading.append(f"  {one_line(os.path.basename(hit.project))}", "magenta")
         console.print(heading.append(f"  {hit.similarity:.2f}  {one_line(hit.id)}", "dim"), soft_wrap=True)

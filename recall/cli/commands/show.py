@@ -54,6 +54,8 @@ def _print_memory(memory: MemoryDetail, message: Message | None) -> None:
     click.echo(f"{bold(one_line(memory.subject))}\n{dim('when'.ljust(14))}{local(memory.occurred_at)}")
     # As in the JSON, a field that has its default value is left out.
     fields = msgspec.to_builtins(memory)
+    if memory.abandoned:
+        click.echo(dim("abandoned".ljust(14)) + "it was rewound or refused")
     for name in _FIELDS:
         if value := fields.get(name):
             click.echo(dim(name.ljust(14)) + one_line(", ".join(value) if isinstance(value, list) else value))
@@ -75,6 +77,8 @@ def _print_session(session: ConversationPage) -> None:
     click.echo(f"{bold(one_line(session.title))}\n{dim(one_line(session.resume or session.session_id))}")
     for message in session.messages:
         who = f"{message.kind} (subagent)" if message.subagent else message.kind
+        if message.abandoned:
+            who += ", abandoned"
         heading = click.style(who, fg="green" if message.kind == "prompt" else "cyan", bold=True)
         click.echo(f"\n{heading}  {dim(local(message.occurred_at) + '  ' + one_line(message.id))}")
         _print_text(message)

@@ -32,7 +32,7 @@ class LaterSearch:
             self._frequencies.clear()
         dialogue = dialogue_of(retrieval.corpus)
         # Of all actions, an edit's new text or a command's output is too easily taken for a statement.
-        self._is_statement = retrieval.filtered & ~dialogue.is_action
+        self._is_statement = retrieval.filtered & ~dialogue.is_action & ~retrieval.ranking.scores.abandoned
 
     def frequency(self, term: str) -> int:
         """Return how many memories have a term. Most words of a passage are common, so the counts are kept."""

@@ -19,6 +19,7 @@ _LOOKUP_WORDS = 2
 # What the best passage adds to its memory's score. One that is `_BONUS_RANGE` below it adds nothing.
 # A query that only describes some work asks where it was done, which the first stage knows better.
 _QUESTION_BONUS, _DESCRIPTION_BONUS, _BONUS_RANGE = 2.4, 0.5, 4.0
+_ABANDONED_PENALTY = 2.0
 
 
 class PassageRanker:
@@ -53,6 +54,8 @@ class PassageRanker:
         scores = of_memory[owner] + weighted(features)
         for passage, score, repeats in zip(passages, scores.tolist(), features["repeats_question"], strict=True):
             passage.score, passage.repeats_question = score, bool(repeats)
+            if passage.memory.abandoned:
+                passage.score -= _ABANDONED_PENALTY
         return sorted(passages, key=lambda passage: -passage.score)
 
 

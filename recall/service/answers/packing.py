@@ -129,6 +129,7 @@ def _quote(passages: list[Passage]) -> Quote:
         kind=memory.kind,
         speaker=speaker_of(memory),
         occurred_at=memory.occurred_at,
+        abandoned=memory.abandoned,
         subject=own_subject(memory),
         excerpts=[memory.content[start:end].strip() for start, end in merged(passages)],
     )

@@ -44,6 +44,8 @@ def quote_lines(quote: Quote) -> list[str]:
 def _quote_heading(quote: Quote) -> str:
     # Quotes are in order of rank, so only the seconds tell which of two close ones came first.
     heading = f"{local(quote.occurred_at)}:{quote.occurred_at[17:19]} {quote.speaker}, id {short_id(quote.id)}"
+    if quote.abandoned:
+        heading += ", abandoned (rewound or refused)"
     if quote.revises:
         heading += revises_mark(quote.revises)
     if quote.revised_by:

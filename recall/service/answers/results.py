@@ -23,6 +23,7 @@ class AskArguments(Struct, forbid_unknown_fields=True):
     branch: str | None = None
     session_id: str | None = None
     topic: str | None = None
+    client: str | None = None
 
 
 class Quote(Struct, kw_only=True):
@@ -32,6 +33,8 @@ class Quote(Struct, kw_only=True):
     kind: Kind
     speaker: str
     occurred_at: str
+    abandoned: bool = False
+    """Whether it was rewound, undone or refused."""
     subject: str | None = None
     """A note's subject, unless it was taken from the content."""
     excerpts: list[str]

@@ -11,6 +11,7 @@ from logs.errors import BadInput
 from logs.memory import KINDS
 from recall.service import sessions
 from recall.service.caller import Caller
+from recall.service.client_names import client_names
 from recall.service.listings import list_notes
 from recall.service.search_arguments import SearchArguments
 from recall.service.search_pages import Match, list_matches
@@ -19,7 +20,7 @@ from recall.viewer.markdown import flattened
 from recall.viewer.params import caller_of, number_param, project_argument, project_choices, project_param
 from recall.viewer.templates import render
 
-_FILTERS = ("kind", "since", "until", "file", "session_id")
+_FILTERS = ("kind", "client", "since", "until", "file", "session_id")
 _PAGE_SIZE = 15
 _PASSAGE_CHARS = 300
 
@@ -29,6 +30,7 @@ def search_page(request: Request) -> Response:
     query = params.get("q", "")
     filters = {name: value for name in _FILTERS if (value := params.get(name, "").strip())}
     form = {"projects": project_choices(request, project), "project": project, "kinds": KINDS, "filters": filters}
+    form["clients"] = client_names()
     if not query.strip() and not filters:
         recent = sessions.list_sessions(caller, project_argument(request), 8)
         notes = list_notes(caller, project_argument(request), 5)
