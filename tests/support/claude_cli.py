@@ -20,6 +20,8 @@ def bare_path(home, **programs):
     folder.mkdir(exist_ok=True)
     system = {name: npm.system_program(name) for name in _SYSTEM_PROGRAMS}
     for name, target in (system | programs).items():
+        if name in programs:
+            (folder / name).unlink(missing_ok=True)
         if target and not (folder / name).is_symlink():
             (folder / name).symlink_to(target)
     return str(folder)
