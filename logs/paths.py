@@ -20,6 +20,17 @@ def check_path(name: str, text: str) -> None:
         raise BadInput(f"{name} is too long for a path")
 
 
+def path_of_uri(uri: str) -> str:
+    """Return the path that a `file:` URI names on this machine."""
+    from urllib.parse import unquote, urlsplit
+    from urllib.request import url2pathname  # slow to import, and most processes never need it
+
+    parts = urlsplit(uri)
+    host = "" if parts.netloc in ("", "localhost") else f"//{unquote(parts.netloc)}"
+    # Editors escape the colon of a drive, which `url2pathname` would then not recognise.
+    return url2pathname(host + parts.path.replace("%3A", ":").replace("%3a", ":"))
+
+
 def expanded(name: str, text: str) -> Path:
     """Return a checked path with its `~` expanded. As in a shell, `~name` stays as it is if there is no such user."""
     check_path(name, text)

@@ -1,6 +1,6 @@
 """Serves the toolsets' resources, and tells subscribers when a call of theirs changed one."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from mcp import MCPError, types
@@ -14,7 +14,7 @@ Context = ServerRequestContext[Any]
 
 
 class Resources:
-    def __init__(self, caller: Caller, offered: Sequence[Resource]) -> None:
+    def __init__(self, caller: Callable[[], Caller], offered: Sequence[Resource]) -> None:
         self._caller = caller
         self._offered = {item.definition.uri: item for item in offered}
         # Clients with a session subscribe by URI, and stateless ones listen on the bus.
@@ -53,9 +53,9 @@ class Resources:
         if (item := self._offered.get(str(params.uri))) is None:
             raise MCPError(types.INVALID_PARAMS, f"Resource {params.uri} not found")
         try:
-            text = item.read(self._caller)
+            text = item.read(self._caller())
         except Exception as error:  # the client is told, and the window keeps its tools
-            raise MCPError(types.INTERNAL_ERROR, failure_message(self._caller, item.definition.uri, error)) from error
+            raise MCPError(types.INTERNAL_ERROR, failure_message(self._caller(), item.definition.uri, error)) from error
         contents = types.TextResourceContents(uri=params.uri, mime_type=item.definition.mime_type, text=text)
         return types.ReadResourceResult(contents=[contents])
 

@@ -12,7 +12,8 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from logs.version import VERSION
-from recall.server.dispatch import Call, Reply, StructuredReply, Toolset, ToolSpec, failure_message, run_tool
+from recall.server.connection import Connection
+from recall.server.dispatch import Reply, StructuredReply, Toolset, ToolSpec, failure_message, run_tool
 from recall.server.handshake import serve_both_generations
 from recall.server.resources import Context, Resources
 from recall.service.caller import Caller
@@ -24,21 +25,27 @@ _ESCAPE = re.compile(rb"\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w))", re.
 def serve(caller: Caller, toolsets: Sequence[Toolset]) -> None:
     """Answer the client until it closes standard input."""
     tools = {tool.definition.name: tool for toolset in toolsets for tool in toolset.tools}
-    resources = Resources(caller, [item for toolset in toolsets for item in toolset.resources])
+    connection = Connection(caller)
+    resources = Resources(lambda: connection.caller, [item for toolset in toolsets for item in toolset.resources])
 
     async def list_tools(context: Context, params: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[_listed(tool.definition) for tool in tools.values()])
 
-    async def call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
+    async def call_tool(
+        context: Context, params: types.CallToolRequestParams
+    ) -> types.CallToolResult | types.InputRequiredResult:
         try:
-            reply = run_tool(tools, params.name, _call(caller, context, params))
+            call = await connection.call(context, params)
+            if isinstance(call, types.InputRequiredResult):
+                return call
+            reply = run_tool(tools, params.name, call)
             if callable(reply):
                 reply = await anyio.to_thread.run_sync(reply, abandon_on_cancel=True)
             result = _result(reply)
             await resources.announce(context, params.name)
             return result
         except Exception as error:  # the agent is told, and the window keeps its tools
-            return _result(failure_message(caller, params.name, error), is_error=True)
+            return _result(failure_message(connection.caller, params.name, error), is_error=True)
 
     server: Server[Any] = Server(
         "local-recall",
@@ -75,13 +82,6 @@ def _listed(spec: ToolSpec) -> types.Tool:
         annotations=types.ToolAnnotations(**spec.annotations),
         _meta=spec.meta,
     )
-
-
-def _call(caller: Caller, context: Context, params: types.CallToolRequestParams) -> Call:
-    client = context.session.client_params
-    call_id = dict(params.meta or {}).get("claudecode/toolUseId")
-    name = client.client_info.name[:100] if client else "mcp"
-    return Call(caller, params.arguments or {}, name, str(call_id)[:200] if call_id else None)
 
 
 def _result(reply: Reply, *, is_error: bool = False) -> types.CallToolResult:

@@ -1,11 +1,37 @@
-"""Guesses which session a window's client is in, from a file and a variable that Claude Code sets."""
+"""Works out which client a window serves, and guesses which session that client is in."""
 
 import os
 from typing import Any
 
 from indexer.transcripts.clients.claude import ClaudeCode, config_folder
-from indexer.transcripts.sources import SOURCES
 from leader.records import read_record
+
+WORKSPACE_VARIABLE = "LOCAL_RECALL_WORKSPACE"
+"""Names the folder that an editor has open, for a server that the editor starts elsewhere."""
+
+_CLIENTS_BY_MCP_NAME = {
+    "claude-code": "claude-code",
+    "codex": "codex",
+    "copilot-cli": "copilot-cli",
+    "github-copilot-developer": "copilot-cli",
+    "visual studio code": "vscode",
+    "code - oss": "vscode",
+    "vscodium": "vscode",
+    "cursor": "cursor",
+    "gemini-cli": "gemini-cli",
+    "opencode": "opencode",
+    "pi": "pi",
+    "qwen-cli": "qwen-code",
+    "qwen-code": "qwen-code",
+}
+"""Each client, by the first words of the name that it gives over MCP."""
+
+
+def known_client(mcp_name: str) -> str | None:
+    """Return our name for the client that gives this name over MCP, such as `codex` for `codex-mcp-client`."""
+    name = mcp_name.lower()
+    starts = (start for start in _CLIENTS_BY_MCP_NAME if name == start or name.startswith((f"{start}-", f"{start} ")))
+    return _CLIENTS_BY_MCP_NAME.get(next(starts, ""))
 
 
 def likely_session(client_name: str) -> str | None:
@@ -14,14 +40,9 @@ def likely_session(client_name: str) -> str | None:
     The transcript later corrects the guess, since the variable goes stale after `/clear`.
     """
     # A client that was started from Claude Code inherits its variable.
-    if _is_another_known_client(client_name):
+    if known_client(client_name) not in (None, ClaudeCode.client):
         return None
     return _session_of_process(os.getppid()) or os.environ.get("CLAUDE_CODE_SESSION_ID") or None
-
-
-def _is_another_known_client(client_name: str) -> bool:
-    # The name can be longer than the source's: Codex gives `codex-mcp-client`.
-    return any(client_name.lower().startswith(client) for client in SOURCES if client != ClaudeCode.client)
 
 
 def _session_of_process(pid: int) -> str | None:

@@ -27,6 +27,16 @@ def open_window(caller: Caller, warn: Callable[[str], None]) -> Iterator[None]:
         members.leave(caller.store.home)
 
 
+def move_window(caller: Caller, project: str) -> Caller:
+    """List this window under another project, and return its caller for that project."""
+    try:
+        leader_client.enrol(caller.store, "window", project)
+    except StoreUnavailable as error:
+        log.warning("%s; searching still works", error)
+    log.info("window moved to %s", project)
+    return Caller(caller.store, project, is_agent=True)
+
+
 def run_daemon(caller: Caller, report: Callable[[str], None]) -> NoReturn:
     """Lead in this process until it is signalled to stop. `report` is told of each change of role."""
     from indexer.daemon import Daemon  # this imports every feature, which a window must not
