@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from logs.errors import BadInput, StoreUnavailable
-from logs.paths import expanded
+from logs.paths import expanded, path_of_uri
 
 
 class Store:
@@ -35,7 +35,7 @@ class Store:
     @classmethod
     def at(cls, name: str, folder: str) -> "Store":
         """Return the store in a folder that the user gave as the variable or argument `name`."""
-        home = expanded(name, folder).absolute()
+        home = expanded(name, path_of_uri(folder) if folder.startswith("file://") else folder).absolute()
         if home.exists() and not home.is_dir():
             raise BadInput(f"{name} must be a folder, and {home} is a file")
         return cls(home)

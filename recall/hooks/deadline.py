@@ -8,6 +8,8 @@ from logs.errors import describe
 
 SECONDS = 1.75
 """With the start of a process, this stays within the 2 s that we promise."""
+CLIENT_TIMEOUT_SECONDS = 5
+"""How long a client is told to wait. It matters only for a hook that cannot even start."""
 
 log = logging.getLogger(__name__)
 

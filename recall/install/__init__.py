@@ -1,5 +1,6 @@
-"""Registers local-recall with Claude Code, Codex and the service manager, and removes it again.
+"""Registers local-recall with the clients and the service manager, and removes it again.
 
-Each installer reads its files and returns the changes that they need. Nothing is applied until every file has been
-read, so a file that cannot be parsed stops the whole command. `clients.py` lists the installers.
+Each installer reads its client's files and returns the changes that they need. Nothing is applied until all of a
+client's files have been read, so one that cannot be parsed leaves that client as it was. `registry.py` lists the
+installers.
 """

@@ -4,9 +4,9 @@ from contextlib import suppress
 
 from logs.errors import BadInput
 from logs.problem import Problem
-from recall.install.clients import INSTALLERS
 from recall.install.daemon_service import local_service
 from recall.install.installer import Installer
+from recall.install.registry import INSTALLERS
 from recall.install.server_entry import NAME
 from recall.install.settings_file import NOTHING_CHANGED
 
@@ -18,7 +18,7 @@ def installation_problems() -> list[Problem]:
         try:
             problems += installer().problems()
         except BadInput as error:
-            if _files_mention_local_recall(installer):
+            if files_mention_local_recall(installer):
                 problems.append(Problem(str(error).replace(NOTHING_CHANGED, ""), "correct that file"))
     return problems
 
@@ -32,10 +32,11 @@ def _is_installed_in(installer: type[Installer]) -> bool:
     try:
         return installer().is_installed()
     except BadInput:
-        return _files_mention_local_recall(installer)
+        return files_mention_local_recall(installer)
 
 
-def _files_mention_local_recall(installer: type[Installer]) -> bool:
+def files_mention_local_recall(installer: type[Installer]) -> bool:
+    """Tell whether a client's files, which may be too damaged to parse, have our name in them."""
     for path in installer.files():
         # A file that is missing or unreadable mentions nothing.
         with suppress(OSError):

@@ -1,11 +1,13 @@
 """What the installer of each client must provide."""
 
+import os
 import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
+from logs.paths import expanded
 from logs.problem import Problem
 
 INSTALL_COMMAND = "local-recall install"
@@ -33,23 +35,24 @@ class InstallPlan(NamedTuple):
     changes: list[SettingsChange]
     notes: list[str]
 
-    def extend(self, other: "InstallPlan") -> None:
-        self.changes.extend(other.changes)
-        self.notes.extend(other.notes)
-
 
 class Installer(ABC):
     """One client's user-wide settings. The constructor reads them, and raises `BadInput` if they cannot be used."""
 
-    @staticmethod
+    label: ClassVar[str]
+    """The client's name in messages."""
+    programs: ClassVar[tuple[str, ...]] = ()
+    """The commands that start the client."""
+
+    @classmethod
     @abstractmethod
-    def files() -> list[Path]:
+    def files(cls) -> list[Path]:
         """Return the settings files that the installer reads. They need not exist."""
 
-    @staticmethod
-    @abstractmethod
-    def is_default_target() -> bool:
-        """Tell whether `install` without `--client` includes this client."""
+    @classmethod
+    def is_found(cls) -> bool:
+        """Tell whether the client is on this machine: its command is on PATH, or the folder of its settings exists."""
+        return any(map(shutil.which, cls.programs)) or os.path.isdir(cls.files()[0].parent)
 
     @abstractmethod
     def is_installed(self) -> bool:
@@ -66,6 +69,11 @@ class Installer(ABC):
     @abstractmethod
     def problems(self) -> Iterator[Problem]:
         """Yield what is wrong with an earlier installation. Run no program."""
+
+
+def settings_folder(variable: str, in_home: str) -> Path:
+    """Return the folder that a client's variable names, or else its usual one in the home folder."""
+    return expanded(variable, os.environ[variable]).absolute() if os.environ.get(variable) else Path.home() / in_home
 
 
 def check_program(runner: str, program: str, repair: str = INSTALL_COMMAND) -> Iterator[Problem]:

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from logs.errors import RecallError
+from logs.errors import BadInput, RecallError
 from logs.paths import expanded
 from logs.store import Store
 
@@ -37,6 +37,13 @@ class ServerEntry(NamedTuple):
     @property
     def is_ours(self) -> bool:
         return own_arguments(self.argv)[:1] == ["serve"]
+
+    @property
+    def store(self) -> str | None:
+        return self.env.get("LOCAL_RECALL_HOME")
+
+    def shown(self) -> str:
+        return shlex.join(self.argv)
 
     def as_table(self) -> dict[str, Any]:
         return {"command": self.argv[0], "args": self.argv[1:], "env": self.env}
@@ -78,12 +85,30 @@ def wanted_server(present: ServerEntry | None, tools: str | None, *variables: st
     return ServerEntry([*launch_command(), *arguments], earlier.env | folder_variables(*variables))
 
 
+def kept_as_text(server: ServerEntry, client: str, placeholders: str) -> ServerEntry:
+    """Return the entry without any path of ours in which the client would replace a placeholder, such as `$HOME`.
+
+    Most clients have no escape for these. The store is then written as a URI, in which `$` and `{` are encoded.
+    """
+    if found := re.search(placeholders, server.argv[0]):
+        cause = f"{client} would take `{found[0]}` in {server.argv[0]} for the start of a variable"
+        raise BadInput(f"{cause}: install local-recall in another folder")
+    env = dict(server.env)
+    for name, folder in folder_variables(*env).items():
+        if env[name] == folder and re.search(placeholders, folder):
+            if name == "LOCAL_RECALL_HOME":
+                env[name] = Path(folder).as_uri()
+            else:
+                del env[name]  # the server can still inherit another client's variable
+    return server._replace(env=env)
+
+
 def describe_server_change(present: ServerEntry | None, wanted: ServerEntry | None) -> list[str]:
     if wanted is None:
         return [f"- server {NAME}"]
-    variables = (f"{name}={value}" for name, value in folder_variables().items() if name in wanted.env)
+    variables = [f"LOCAL_RECALL_HOME={wanted.store}"] if wanted.store else []
     added = f"+ server {NAME}: {shlex.join([*variables, *wanted.argv])}"
-    return [f"- server {NAME}: {shlex.join(present.argv)}", added] if present else [added]
+    return [f"- server {NAME}: {present.shown()}", added] if present else [added]
 
 
 def run_client(client: str, *arguments: str) -> str:

@@ -111,10 +111,10 @@ def test_uninstall_keeps_later_settings_and_the_store(home, settings):
         (".codex/config.toml", b'mcp_servers = {other = {command = "x"}}', "table"),
     ],
 )
-def test_a_file_that_cannot_be_used_stops_every_change(home, name, content, cause):
+def test_a_file_that_cannot_be_used_stops_every_change_to_its_client(home, name, content, cause):
     (path := home.root / name).parent.mkdir(exist_ok=True)
     path.write_bytes(content)
-    done = home.run("install", check=False)
+    done = home.run("install", "--client", name.split("/")[0].lstrip("."), check=False)
     assert done.returncode == 2
     assert str(path) in done.stderr and cause in done.stderr and done.stderr.count("\n") == 1
     assert files(home) == {path: content}

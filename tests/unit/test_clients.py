@@ -9,7 +9,7 @@ from indexer.transcripts.events import Said, Where
 from indexer.transcripts.jsonl import JsonlSource
 from indexer.transcripts.sources import SOURCES
 from logs.store import Store
-from recall.install.codex import CodexInstaller
+from recall.install.clients.codex import CodexInstaller
 from recall.install.installer import InstallOptions
 from recall.install.server_entry import launch_command
 from recall.server.dispatch import Call
@@ -80,4 +80,4 @@ def test_codex_is_up_to_date_whatever_the_order_of_its_variables(home):
     lines += [f"env.{name} = {json.dumps(home.own_env[name])}" for name in names]
     home.codex.mkdir()
     (home.codex / "config.toml").write_text("\n".join(lines))
-    assert CodexInstaller().plan_install(InstallOptions()).changes == []
+    assert [change.path.name for change in CodexInstaller().plan_install(InstallOptions()).changes] == ["hooks.json"]

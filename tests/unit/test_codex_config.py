@@ -4,7 +4,7 @@ import tomllib
 
 import pytest
 
-from recall.install.codex_config import with_server
+from recall.install.clients.codex_config import with_server
 from recall.install.settings_file import SettingsFile
 
 SERVER = {"command": 'C:\\my "tools"\\local-recall', "args": ["serve"], "env": {"A": "é\n"}}

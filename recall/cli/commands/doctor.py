@@ -7,7 +7,7 @@ from recall.cli.output import json_option, one_line, print_json
 from recall.install.checks import installation_problems, is_installed
 
 _NOT_INSTALLED = (
-    "local-recall is not installed in your Claude Code or Codex settings. To give them memory, run "
+    "local-recall is not installed in any client's settings. To give your agents memory, run "
     "`local-recall install`; the command line works without that."
 )
 

@@ -7,10 +7,12 @@ import msgspec
 
 from logs.settings import PROJECT_FILE
 from logs.store import Store
-from recall.cli.installing import apply_changes, changes_as_json, client_option, dry_run_option
+from recall.cli.installing import client_option, dry_run_option, exit_on_failures, outcome_as_json, printing_outcome
 from recall.cli.output import bold, json_option, one_line, print_json
+from recall.install.daemon_service import check_supported
 from recall.install.installer import InstallOptions
-from recall.install.planning import plan_install
+from recall.install.planning import found_clients, install
+from recall.install.registry import INSTALLERS
 from recall.service.caller import Caller
 from recall.service.recording import ProjectPreview, preview_projects
 from recall.text import counted
@@ -32,7 +34,7 @@ _PROJECTS_SHOWN = 20
 def command(
     client: str | None, tools: str | None, prompt_hook: str | None, service: bool, dry_run: bool, as_json: bool
 ) -> None:
-    """Register with Claude Code, and with Codex if it is present.
+    """Register with Claude Code, and with each other client that is found.
 
     Every other setting is kept. Run it again after moving local-recall or its store.
 
@@ -40,28 +42,35 @@ def command(
     Examples:
       local-recall install --dry-run
       local-recall install
+      local-recall install --client gemini-cli
     """
     # Installing concerns no one project, so it must not depend on the working directory.
     caller = Caller(Store.locate(), str(Path.home()))
     projects = preview_projects(caller)
-    changes, notes = plan_install(client, InstallOptions(tools, prompt_hook), with_service=service, dry_run=dry_run)
-    apply_changes(changes, dry_run=dry_run, quiet=as_json)
+    if service:
+        check_supported()
+    found = found_clients()
+    if not as_json:
+        _print_clients(found)
+    outcome = printing_outcome(dry_run=dry_run, quiet=as_json)
+    install(outcome, client, InstallOptions(tools, prompt_hook), with_service=service)
     if as_json:
-        print_json(
-            {
-                "dry_run": dry_run,
-                "changes": changes_as_json(changes),
-                "store": str(caller.store.home),
-                "projects": msgspec.to_builtins(projects),
-                "notes": notes,
-            }
-        )
-        return
-    if not changes:
-        click.echo("Already installed: nothing to change.")
-    _print_preview(caller.store, projects)
-    for note in notes:
-        click.echo(f"\n{one_line(note)}")
+        details = {"store": str(caller.store.home), "projects": msgspec.to_builtins(projects), "clients_found": found}
+        print_json(outcome_as_json(outcome) | details)
+    else:
+        if not outcome.changes and not outcome.failures:
+            click.echo("Already installed: nothing to change.")
+        _print_preview(caller.store, projects)
+        for note in outcome.notes:
+            click.echo(f"\n{one_line(note)}")
+    exit_on_failures(outcome)
+
+
+def _print_clients(found: list[str]) -> None:
+    click.echo(f"{bold('Clients found:')} {', '.join(found) or 'none'}")
+    if missing := [name for name in INSTALLERS if name not in found]:
+        click.echo(f"Not found: {', '.join(missing)}")
+    click.echo()
 
 
 def _print_preview(store: Store, projects: list[ProjectPreview]) -> None:

@@ -3,9 +3,9 @@
 import click
 
 from logs.store import Store
-from recall.cli.installing import apply_changes, changes_as_json, client_option, dry_run_option
+from recall.cli.installing import client_option, dry_run_option, exit_on_failures, outcome_as_json, printing_outcome
 from recall.cli.output import json_option, one_line, print_json
-from recall.install.planning import plan_uninstall
+from recall.install.planning import uninstall
 
 
 @click.command("uninstall")
@@ -20,14 +20,15 @@ def command(client: str | None, dry_run: bool, as_json: bool) -> None:
       local-recall uninstall --dry-run
     """
     store = Store.locate()
-    changes, notes = plan_uninstall(client)
-    apply_changes(changes, dry_run=dry_run, quiet=as_json)
+    outcome = printing_outcome(dry_run=dry_run, quiet=as_json)
+    uninstall(outcome, client)
     if as_json:
-        print_json({"dry_run": dry_run, "changes": changes_as_json(changes), "store": str(store.home), "notes": notes})
-        return
-    if not changes:
-        click.echo("Not installed: nothing to change.")
-    if store.database.exists():
-        notes.append(f"The memories stay in {store.home}. Delete that folder to erase them.")
-    for note in notes:
-        click.echo(one_line(note))
+        print_json(outcome_as_json(outcome) | {"store": str(store.home)})
+    else:
+        if not outcome.changes and not outcome.failures:
+            click.echo("Not installed: nothing to change.")
+        if store.database.exists():
+            outcome.notes.append(f"The memories stay in {store.home}. Delete that folder to erase them.")
+        for note in outcome.notes:
+            click.echo(one_line(note))
+    exit_on_failures(outcome)

@@ -1,44 +1,61 @@
-"""Installs the server in Codex's `config.toml`."""
+"""Installs the server in Codex's `config.toml`, and the hooks in its `hooks.json`."""
 
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+from logs.errors import BadInput
 from logs.problem import Problem
-from recall.install.codex_config import with_server
-from recall.install.installer import Installer, InstallOptions, InstallPlan, SettingsChange, check_program
+from recall.install.clients.codex_config import with_server
+from recall.install.hook_sections import GroupedHooks
+from recall.install.installer import (
+    INSTALL_COMMAND,
+    Installer,
+    InstallOptions,
+    InstallPlan,
+    SettingsChange,
+    check_program,
+)
+from recall.install.sections import settings_change
 from recall.install.server_entry import NAME, ServerEntry, describe_server_change, run_client, wanted_server
 from recall.install.settings_file import SettingsFile
 from recall.service.recording import client_folder, client_home_variables
 
 
 class CodexInstaller(Installer):
+    label, programs = "Codex", ("codex",)
+
     def __init__(self) -> None:
-        [self._config] = map(SettingsFile, self.files())
+        self._config, hooks = map(SettingsFile, self.files())
         self._server = ServerEntry.parse(self._config.table("mcp_servers").get(NAME))
+        self._hooks = GroupedHooks(hooks, "codex")
 
-    @staticmethod
-    def files() -> list[Path]:
-        return [client_folder("codex") / "config.toml"]
-
-    @staticmethod
-    def is_default_target() -> bool:
-        return shutil.which("codex") is not None or client_folder("codex").is_dir()
+    @classmethod
+    def files(cls) -> list[Path]:
+        return [client_folder("codex") / "config.toml", client_folder("codex") / "hooks.json"]
 
     def is_installed(self) -> bool:
-        return self._server is not None
+        return self._server is not None or self._hooks.is_installed()
 
     def plan_install(self, options: InstallOptions) -> InstallPlan:
         # Codex passes only a few of its own environment variables on to a server.
         server = wanted_server(self._server, options.tools, *client_home_variables())
-        return InstallPlan(self._server_changes(server), [])
+        hook_changes = settings_change([self._hooks], server)
+        notes = ["Codex runs a new or changed hook only once you trust it: type /hooks there."] if hook_changes else []
+        return InstallPlan(self._server_changes(server) + hook_changes, notes)
 
     def plan_uninstall(self) -> InstallPlan:
-        return InstallPlan(self._server_changes(None) if self._server and self._server.is_ours else [], [])
+        server_changes = self._server_changes(None) if self._server and self._server.is_ours else []
+        return InstallPlan(settings_change([self._hooks], None) + server_changes, [])
 
     def problems(self) -> Iterator[Problem]:
         if self._server:
             yield from check_program("Codex's server", self._server.argv[0])
+        # An earlier release installed the server alone, and that still works.
+        if self._hooks.is_installed():
+            if self._server is None:
+                yield Problem(f"Codex has the hooks, but no server {NAME} in {self._config.path}", INSTALL_COMMAND)
+            yield from self._hooks.problems(self.label, self._server)
 
     def _server_changes(self, server: ServerEntry | None) -> list[SettingsChange]:
         """Return the change that makes this the server of our name. None removes that server."""
@@ -46,12 +63,16 @@ class CodexInstaller(Installer):
             return []
         self._config.check_writable()
         path, description = self._config.path, describe_server_change(self._server, server)
-        if (command := shutil.which("codex")) is None:
+        try:
             content = self._edited_file(server)
             return [SettingsChange(path, description, lambda: self._config.replace(content))]
+        except BadInput:
+            # Codex's own command copes with any layout, but drops the comments among the servers.
+            if (found := shutil.which("codex")) is None:
+                raise
+            command = found
 
         def apply() -> None:
-            path.parent.mkdir(parents=True, exist_ok=True)
             run_client(command, "mcp", *(["add", *server.add_arguments()] if server else ["remove", NAME]))
 
         return [SettingsChange(path, description, apply)]

@@ -1,0 +1,1 @@
+"""An installer for each client. `recall/install/registry.py` lists them."""
