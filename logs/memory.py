@@ -16,6 +16,10 @@ TEXT_FIELDS = ("subject", "content", "applies_to", "topic", "branch", "client", 
 """The fields of a memory that can hold someone's words."""
 RECALL_TAG = "local-recall-memory"
 """The element in which hooks give memories to a model. Text inside it is never recorded again."""
+USER_SCOPE = "user"
+"""The `applies_to` of a note that holds in all of the user's projects."""
+USER_FOLDER = "(user)"
+"""The `project` under which such notes are stored. They belong to no project, so sharing one never includes them."""
 
 _ID_SPACE = bytes.fromhex("6c6f63616c2d426583616c6c2d696473")
 _SUBJECT_CHARS = 80
@@ -28,6 +32,7 @@ class Memory(Struct, kw_only=True, omit_defaults=True):
     content: str
     occurred_at: str
     project: str
+    """The folder in which it was recorded. The read view says which folders are one project."""
     applies_to: str = "global"
     origin: str = origins.TRANSCRIPT
     client: str | None = None
@@ -99,5 +104,5 @@ def subject_of(content: str, chars: int = _SUBJECT_CHARS) -> str:
 
 def check_scope(argument: str, scope: str) -> None:
     kind, _, name = scope.partition(":")
-    if scope != "global" and not (kind in ("file", "area") and name.strip()):
-        raise BadInput(f"{argument} must be global, file:<path> or area:<name>, not {scope[:60]!r}")
+    if scope not in ("global", USER_SCOPE) and not (kind in ("file", "area") and name.strip()):
+        raise BadInput(f"{argument} must be global, user, file:<path> or area:<name>, not {scope[:60]!r}")

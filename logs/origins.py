@@ -26,6 +26,8 @@ class OriginTraits(NamedTuple):
     """Whether the brief at the start of a session may list it."""
     correctable: bool = True
     """Whether a later note may supersede it as a correction."""
+    foreign: bool = False
+    """Whether someone other than the user and their agents wrote it. Such a note never changes a rule."""
 
 
 _TRAITS = {
@@ -37,7 +39,7 @@ _TRAITS = {
     DISTILLED: OriginTraits("a note (distilled)", shareable=True),
     IMPORT: OriginTraits("a note (import)", shareable=True),
     # The last three mirror something outside the store, which a merged note would no longer follow.
-    REPOSITORY: OriginTraits("a note that came with the repository, not from the user", mergeable=False),
+    REPOSITORY: OriginTraits("a note that came with the repository, not from the user", mergeable=False, foreign=True),
     MEMORY_FILE: OriginTraits("an entry of a memory file", mergeable=False),
     GRAPH: OriginTraits("an observation in the knowledge graph", mergeable=False, in_brief=False, correctable=False),
 }

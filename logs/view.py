@@ -1,10 +1,11 @@
 """The read view: the store as one reader may see it at one moment.
 
-Every reader of memories and sessions goes through it, because it applies three things that are easy to miss:
+Every reader of memories and sessions goes through it, because it applies four things that are easy to miss:
 
 - **The inbox.** A note that no leader has committed yet is there, and the note that it corrects is superseded.
 - **Hiding.** A memory that was forgotten, but is not erased yet, is not there. Nor is a title that may repeat it.
-- **`confine`.** A confined agent sees only its own project.
+- **Projects.** A project can have several folders, and the notes that apply to the user are in every project.
+- **`confine`.** A confined agent sees only its own folder.
 """
 
 import re
@@ -14,22 +15,26 @@ from sqlite3 import Connection
 
 import msgspec
 
-from logs.db import memory_log, session_log, topics
+from logs.db import memory_log, pins, session_log, topics
 from logs.db.session_log import Session
 from logs.errors import BadInput, NotAllowed, NotFound
 from logs.inbox.pending import Pending, QueuedSaves
-from logs.memory import Kind, Memory
+from logs.memory import USER_FOLDER, Kind, Memory
+from logs.project_map import ProjectMap
 
 _ID_PREFIX = re.compile(r"[0-9a-f][0-9a-f-]{5,35}")
 
 
 class ReadView:
-    def __init__(self, db: Connection, pending: Pending, confined_to: str | None = None) -> None:
+    def __init__(
+        self, db: Connection, pending: Pending, confined_to: str | None = None, project_map: ProjectMap | None = None
+    ) -> None:
         """`pending` must have been read before the snapshot `db` began: a request then shows in one of the two."""
         self.db = db
         """The snapshot, for what is neither a memory nor a session. Pass any memory read from it through `visible`."""
         self.pending = pending
         self.confined_to = confined_to
+        self.project_map = project_map or ProjectMap(db)
 
     @cached_property
     def hidden(self) -> set[str]:
@@ -44,9 +49,28 @@ class ReadView:
     def queued(self) -> QueuedSaves:
         return self.pending.saves(self.db)
 
-    def may_see(self, project: str | None) -> bool:
-        """Tell whether the reader may see a project or, for None, all projects."""
-        return self.confined_to in (None, project)
+    # Projects
+
+    @cached_property
+    def confined_folders(self) -> list[str] | None:
+        """The folders that a confined reader is kept to, or None for any other reader."""
+        return None if self.confined_to is None else self.project_map.confined_folders(self.confined_to)
+
+    def folders(self, project: str | None) -> list[str] | None:
+        """Return the folders of a project that the reader may see. None, for all projects, gives None."""
+        return None if project is None else list(filter(self.may_see, self.project_map.folders(project)))
+
+    def note_folders(self, project: str | None) -> list[str] | None:
+        """Return `folders` with the one that holds the notes that apply to the user."""
+        return None if (folders := self.folders(project)) is None else [*folders, USER_FOLDER]
+
+    def project_path(self, folder: str) -> str:
+        """Return the path that replies give as the project of a memory or a session that was recorded in a folder."""
+        return self.project_map.path_of(folder)
+
+    def may_see(self, folder: str | None) -> bool:
+        """Tell whether the reader may see a folder's memories or, for None, those of all folders."""
+        return self.confined_folders is None or folder == USER_FOLDER or folder in self.confined_folders
 
     def check_project(self, project: str | None) -> None:
         if not self.may_see(project):
@@ -90,7 +114,7 @@ class ReadView:
         """Yield the current notes of a project, or of all, newest first. A topic has only its last addition's text."""
         yield from (note for note in self._queued_notes(project) if note.origin not in without_origins)
         # A topic whose next version is queued stays listed, since that version cannot be shown yet.
-        stored = memory_log.current_notes(self.db, project, without_origins)
+        stored = memory_log.current_notes(self.db, self.note_folders(project), without_origins)
         yield from self.visible(note for note in stored if note.id not in self.queued.retired)
 
     def page_of_notes(self, project: str | None, limit: int, offset: int = 0) -> list[Memory]:
@@ -99,7 +123,9 @@ class ReadView:
         queued = self._queued_notes(project)
         page = queued[offset : offset + limit]
         left_out = self.hidden_seqs | memory_log.seqs_of(self.db, self.queued.retired)
-        seqs = memory_log.current_note_seqs(self.db, project, left_out, limit - len(page), max(offset - len(queued), 0))
+        seqs = memory_log.current_note_seqs(
+            self.db, self.note_folders(project), left_out, limit - len(page), max(offset - len(queued), 0)
+        )
         stored = self.by_seq(seqs)
         return page + [stored[seq] for seq in seqs]
 
@@ -116,7 +142,29 @@ class ReadView:
     def projects(self) -> set[str]:
         """Return the projects that have memories."""
         found = memory_log.projects_with_notes(self.db) | session_log.projects(self.db)
-        return set(filter(self.may_see, found.union(note.project for note in self.queued.notes)))
+        found = found.union(note.project for note in self.queued.notes) - {USER_FOLDER}
+        return set(map(self.project_path, filter(self.may_see, found)))
+
+    def pinned_notes(self, project: str | None, max_topic_bytes: int | None = None) -> list[Memory]:
+        """Return the rules of a project, or of all, oldest first: its pinned notes and the user's, with their text.
+
+        A rule that someone else has corrected keeps the text that was pinned. It is the only kind that is superseded.
+        """
+        self.check_project(project)
+        folders = self.note_folders(project)
+        rules: dict[str, Memory] = {}
+        queued_pins = {create.note.id for create in self.pending.uncommitted(self.db) if create.pinned}
+        queued_pins -= {create.note.id for create in self.queued.needing_leader}
+        queued = (pins.PinnedLine(key, key, set()) for key in queued_pins)
+        for line in (*pins.pinned_lines(self.db, folders), *queued):
+            note = self.queued.lookup(line.in_force)
+            while note and note.id in self.queued.retired:
+                note = self.queued.lookup(note.superseded_by)
+            if note and note.version:
+                note = topics.with_additions(self.db, note, self.hidden | line.foreign, max_bytes=max_topic_bytes)
+            rules |= {note.id: note} if note else {}
+        within = (note for note in self.visible(rules.values()) if folders is None or note.project in folders)
+        return sorted(within, key=lambda note: (note.occurred_at, note.id))
 
     # Sessions
 
@@ -134,11 +182,12 @@ class ReadView:
     def recent_sessions(self, project: str | None, limit: int, offset: int = 0) -> list[Session]:
         """Return the sessions of a project, or of all, newest first."""
         self.check_project(project)
-        return [self._without_hidden_title(found) for found in session_log.recent(self.db, project, limit, offset)]
+        sessions = session_log.recent(self.db, self.folders(project), limit, offset)
+        return list(map(self._without_hidden_title, sessions))
 
     def turn_order(self, session_id: str) -> list[int]:
         """Return the `seq` of every turn: the main conversation, then each subagent's."""
-        order = session_log.turn_order(self.db, session_id, self.confined_to)
+        order = session_log.turn_order(self.db, session_id, self.confined_folders)
         return [seq for seq in order if seq not in self.hidden_seqs]
 
     def message_starts(self, session_id: str, kind: Kind) -> list[int]:
@@ -168,7 +217,10 @@ class ReadView:
 
     def _queued_notes(self, project: str | None) -> list[Memory]:
         """Return the notes in the inbox that belong to a project, or to any, newest first."""
-        return list(self.visible(note for note in reversed(self.queued.notes) if project in (None, note.project)))
+        folders = self.note_folders(project)
+        return list(
+            self.visible(note for note in reversed(self.queued.notes) if folders is None or note.project in folders)
+        )
 
     def _if_visible(self, memory: Memory | None) -> Memory | None:
         return next(self.visible([memory]), None) if memory else None

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from sqlite3 import Connection
 
 from logs import origins
-from logs.db import memory_log, shared_notes
+from logs.db import memory_log, pins, shared_notes
 from logs.memory import Memory
 
 
@@ -13,7 +13,10 @@ def mergeable_notes(db: Connection, project: str, notes: Iterable[Memory]) -> li
     # A teammate's correction names the note in the shared folder, and would miss a merge made here.
     if shared_notes.is_sharing(db, project):
         return []
-    own = (note for note in notes if not note.topic and origins.traits_of(note.origin).mergeable)
+    rules = {line.in_force for line in pins.pinned_lines(db, [project])}
+    own = (
+        note for note in notes if not note.topic and note.id not in rules and origins.traits_of(note.origin).mergeable
+    )
     return [note for note in own if note.state == "current" and not shared_notes.shared_name(db, project, note.id)]
 
 

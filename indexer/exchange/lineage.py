@@ -10,7 +10,7 @@ import msgspec
 
 from indexer.exchange import tables
 from indexer.exchange.records import MemoryRecord
-from logs.db import memory_log, shared_notes, tombstones
+from logs.db import memory_log, pins, shared_notes, tombstones
 from logs.memory import Memory
 
 
@@ -40,6 +40,8 @@ def record_of(db: Connection, memory: Memory) -> MemoryRecord:
     record = MemoryRecord(**msgspec.structs.asdict(memory), retired=is_retired(db, memory))
     record.seq = 0
     record.shared_as = shared_notes.shared_name(db, memory.project, memory.id)
+    if memory.kind == "note" and (pin := pins.get(db, memory.id)):
+        record.pinned, record.pin_changed_at = pin.pinned, pin.at
     # The memory outlived its forgotten sources here, so their tombstones must not erase it in the other store.
     record.sources = [source for source in memory.sources if not tombstones.was_forgotten_on_purpose(db, source)]
     return record

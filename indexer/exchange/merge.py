@@ -10,7 +10,7 @@ from indexer.exchange.tables import ParentLink
 from indexer.privacy import erasure
 from indexer.runtime.feature import LeaderContext
 from logs import origins
-from logs.db import memory_log, shared_notes, tombstones, topics
+from logs.db import memory_log, pins, project_folders, shared_notes, tombstones, topics
 from logs.memory import Memory
 from logs.privacy.redaction import redacted_memory
 
@@ -28,7 +28,10 @@ class RecordMerger:
     def add(self, record: MemoryRecord) -> MergeOutcome:
         """Store a record if it is new, and count and return what became of it."""
         # A redaction rule may have been added since the record was read.
-        return self.count(self._add(redacted_memory(record, self._redactor)))
+        outcome = self._add(redacted_memory(record, self._redactor))
+        if (record.pinned or record.pin_changed_at) and outcome is not MergeOutcome.CONFLICTING_TEXT:
+            pins.merge(self._db, pins.Pin(record.id, record.pinned, record.pin_changed_at or record.occurred_at))
+        return self.count(outcome)
 
     def count(self, outcome: MergeOutcome) -> MergeOutcome:
         """Count a record's outcome, and return it."""
@@ -139,7 +142,9 @@ def _is_own_source(db: Connection, record: MemoryRecord) -> bool:
 
 def _apply_link(db: Connection, parent: Memory, link: ParentLink) -> None:
     """Supersede the parent with the link's child, if that child is allowed to."""
-    if parent.kind != "note" or parent.project != link.project or parent.id == link.child:
+    if parent.kind != "note" or parent.id == link.child:
+        return
+    if not project_folders.are_one_project(db, parent.project, link.project):
         return
     if link.from_repository and not shared_notes.shared_name(db, link.project, parent.id):
         return

@@ -17,6 +17,9 @@ class MemoryRecord(Memory, tag="memory", omit_defaults=True, kw_only=True):
     """Whether it stays superseded whatever becomes of its successor, as a corrected note does."""
     shared_as: str | None = None
     """Its name in the project's shared folder, if it is there."""
+    pinned: bool = False
+    pin_changed_at: str | None = None
+    """When it was last pinned or unpinned. Of two stores' decisions, the later one holds."""
     entities: list[EntityRecord] = field(default_factory=list)
     """The entities that a graph's observation or relation refers to, for a store that has deleted them."""
 

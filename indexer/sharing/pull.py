@@ -14,6 +14,7 @@ from indexer.exchange.records import MemoryRecord, MergeOutcome
 from indexer.sharing import tables
 from logs import origins
 from logs.db import memory_log, shared_notes, topics
+from logs.memory import USER_SCOPE
 
 
 class NotePuller:
@@ -36,7 +37,7 @@ class NotePuller:
             subject=pulled.subject,
             content=pulled.content,
             keywords=pulled.keywords,
-            applies_to=pulled.applies_to,
+            applies_to="global" if pulled.applies_to == USER_SCOPE else pulled.applies_to,
             occurred_at=pulled.occurred_at,
             topic=pulled.topic,
             confidence=pulled.confidence,

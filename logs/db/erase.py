@@ -7,7 +7,7 @@ from collections.abc import Collection
 from sqlite3 import Connection
 
 from logs import clock, origins
-from logs.db import memory_log, mentions, processed_log, session_log, topics
+from logs.db import memory_log, mentions, pins, processed_log, session_log, topics
 from logs.db.connection import get_meta, set_meta
 from logs.db.memory_log import AMONG
 from logs.memory import Memory
@@ -35,6 +35,7 @@ def delete(db: Connection, ids: Collection[str], *, expired: bool = False) -> li
     db.execute(f"DELETE FROM memories WHERE seq {AMONG}", (json.dumps(seqs),))
     db.execute(f"DELETE FROM opens WHERE id {AMONG}", (listed,))
     mentions.unlink(db, seqs)
+    pins.after_erasure(db, gone)
     _reinstate_sources(db, gone)
     _bridge_history(db, gone)
     topics.restore_after_erasure(db, gone)

@@ -23,6 +23,13 @@ _SEQ = _FIELDS.index("seq")
 AMONG = "IN (SELECT value FROM json_each(?))"
 """Tests a column against a list of any length, bound as `json.dumps(values)`."""
 
+IN_FOLDERS = "(?1 IS NULL OR project IN (SELECT value FROM json_each(?1)))"
+"""Keeps the rows of some folders, or of all. The first parameter is bound as `folder_list(folders)`."""
+
+
+def folder_list(folders: Sequence[str] | None) -> str | None:
+    return None if folders is None else json.dumps(folders)
+
 
 def stored(db: Connection, clause: str, *parameters: Any) -> Iterator[Memory]:
     """Yield the memories that a clause selects, as stored. `clause` is the SQL after `FROM memories`."""
@@ -52,10 +59,12 @@ def with_id_prefix(db: Connection, prefix: str, limit: int) -> list[Memory]:
     return list(stored(db, "WHERE id > ?1 AND id < ?1 || '~' LIMIT ?2", prefix, limit))
 
 
-def current_notes(db: Connection, project: str | None, without_origins: Sequence[str] = ()) -> Iterator[Memory]:
-    """Yield the current notes of a project, or of all projects, newest first."""
-    where = "kind = 'note' AND state = 'current'" + (" AND project = ?1" if project else " AND ?1 IS NULL")
-    parameters = [project]
+def current_notes(
+    db: Connection, folders: Sequence[str] | None, without_origins: Sequence[str] = ()
+) -> Iterator[Memory]:
+    """Yield the current notes of these folders, or of all, newest first."""
+    where = "kind = 'note' AND state = 'current'" + (" AND ?1 IS NULL" if folders is None else f" AND project {AMONG}")
+    parameters = [folder_list(folders)]
     if without_origins:
         where += f" AND origin NOT {AMONG}"
         parameters.append(json.dumps(without_origins))
@@ -66,14 +75,14 @@ def current_notes(db: Connection, project: str | None, without_origins: Sequence
 
 
 def current_note_seqs(
-    db: Connection, project: str | None, without: Iterable[int], limit: int, offset: int
+    db: Connection, folders: Sequence[str] | None, without: Iterable[int], limit: int, offset: int
 ) -> list[int]:
     """Return the `seq` of one page of `current_notes`. The notes before the page are skipped without being read."""
     query = (
-        "SELECT seq FROM memories WHERE kind = 'note' AND state = 'current' AND (?1 IS NULL OR project = ?1) "
+        f"SELECT seq FROM memories WHERE kind = 'note' AND state = 'current' AND {IN_FOLDERS} "
         f"AND seq NOT {AMONG} ORDER BY occurred_at DESC, seq DESC LIMIT ? OFFSET ?"
     )
-    return [seq for (seq,) in db.execute(query, (project, json.dumps(list(without)), limit, offset))]
+    return [seq for (seq,) in db.execute(query, (folder_list(folders), json.dumps(list(without)), limit, offset))]
 
 
 def projects_with_notes(db: Connection) -> set[str]:

@@ -1,12 +1,13 @@
 """Sessions: their titles, the order of their turns, and the files that they touched."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from sqlite3 import Connection
 
 from msgspec import Struct
 
 from logs import origins
 from logs.db import abandoned, memory_log, processed_log
+from logs.db.memory_log import IN_FOLDERS, folder_list
 from logs.memory import Memory, subject_of
 
 GENERATED_TITLE, CHOSEN_TITLE, WITHHELD_TITLE = 1, 2, 3
@@ -28,12 +29,12 @@ class Session(Struct):
     title: str
 
 
-def recent(db: Connection, project: str | None, limit: int, offset: int = 0) -> list[Session]:
-    """Return the latest sessions of a project, or of every project, newest first."""
+def recent(db: Connection, folders: Sequence[str] | None, limit: int, offset: int = 0) -> list[Session]:
+    """Return the latest sessions of these folders, or of all, newest first."""
     rows = db.execute(
-        f"SELECT {_COLUMNS} FROM sessions WHERE ended_at IS NOT NULL AND (?1 IS NULL OR project = ?1) "
+        f"SELECT {_COLUMNS} FROM sessions WHERE ended_at IS NOT NULL AND {IN_FOLDERS} "
         "ORDER BY ended_at DESC, id LIMIT ?2 OFFSET ?3",
-        (project, limit, offset),
+        (folder_list(folders), limit, offset),
     )
     return [_titled(db, Session(*row)) for row in rows.fetchall()]
 
@@ -56,13 +57,14 @@ def projects(db: Connection) -> set[str]:
     return {project for (project,) in db.execute("SELECT DISTINCT project FROM sessions WHERE ended_at IS NOT NULL")}
 
 
-def turn_order(db: Connection, session_id: str, project: str | None = None) -> list[int]:
-    """Return the `seq` of every turn, or of those in one project: the main conversation, then each subagent's."""
+def turn_order(db: Connection, session_id: str, folders: Sequence[str] | None = None) -> list[int]:
+    """Return the `seq` of every turn, or of those in some folders: the main conversation, then each subagent's."""
     query = (
         "SELECT seq FROM turns t WHERE session_id = ?1 "
-        "AND (?2 IS NULL OR (SELECT project FROM memories m WHERE m.seq = t.seq) = ?2) ORDER BY thread, position, seq"
+        "AND (?2 IS NULL OR (SELECT project FROM memories m WHERE m.seq = t.seq) IN (SELECT value FROM json_each(?2))) "
+        "ORDER BY thread, position, seq"
     )
-    return [seq for (seq,) in db.execute(query, (session_id, project))]
+    return [seq for (seq,) in db.execute(query, (session_id, folder_list(folders)))]
 
 
 def message_starts(db: Connection, session_id: str, kind: str) -> list[int]:

@@ -6,7 +6,7 @@ topic is, and one addition can be erased alone.
 """
 
 import json
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Sequence
 from sqlite3 import Connection
 from typing import NamedTuple
 
@@ -60,6 +60,15 @@ def next_version(db: Connection, project: str, topic: str) -> int:
 def current_version(db: Connection, project: str, topic: str) -> Memory | None:
     clause = "WHERE project = ? AND topic = ? AND +state = 'current' ORDER BY version DESC LIMIT 1"
     return next(memory_log.stored(db, clause, project, topic), None)
+
+
+def folder_with(db: Connection, topic: str, own_folder: str, other_folders: Sequence[str]) -> str:
+    """Return the folder whose topic a write continues: the writer's own if it has one, else the latest written to."""
+    if not other_folders or current_version(db, own_folder, topic):
+        return own_folder
+    heads = filter(None, (current_version(db, folder, topic) for folder in other_folders))
+    latest = max(heads, key=lambda head: head.occurred_at, default=None)
+    return latest.project if latest else own_folder
 
 
 def last_version(db: Connection, project: str, topic: str) -> Memory | None:

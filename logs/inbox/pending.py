@@ -52,6 +52,8 @@ class QueuedSaves:
 
     def _apply(self, create: Create) -> None:
         note = msgspec.structs.replace(create.note, state="buffered" if create.buffer else "current")
+        if note.topic and not create.buffer:
+            note.project = topics.folder_with(self._db, note.topic, note.project, create.other_folders)
         targets = []
         for named_id in () if create.buffer else create.supersedes:
             # The leader stores such a note without the link, and reports that.

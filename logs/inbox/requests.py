@@ -23,6 +23,9 @@ class Create(Request, tag="create"):
     supersedes: list[str] = []
     buffer: str | None = None
     parts: int | None = None
+    pinned: bool = False
+    other_folders: list[str] = []
+    """The project's other folders. If the note's topic is in one of them, and not in its own, it goes there."""
 
 
 class Forget(Request, tag="forget"):

@@ -19,6 +19,12 @@ def folder_identity(folder: str) -> str:
     return f"{found.st_ino} {getattr(found, 'st_birthtime', None) or _linux_birth_time(folder)}"
 
 
+def lasting_identity(folder: str) -> str:
+    """Return `folder_identity` if it has the folder's creation time, so that no other folder can share it, else ""."""
+    identity = folder_identity(folder)
+    return "" if identity.endswith(("None", "(0, 0)")) else identity
+
+
 def _linux_birth_time(folder: str) -> tuple[int, int] | None:
     """Return the creation time from `statx`, which Python does not offer, if the file system records one."""
     if sys.platform == "linux":

@@ -107,13 +107,13 @@ class CorpusCache:
         self._not_current: _NotCurrent | None = None
         self._last: tuple[object, Corpus] | None = None
 
-    def corpus(self, db: Connection, project: str | None, left_out: Collection[int]) -> Corpus:
-        """Return the current memories of a project, or of all, without those whose `seq` is in `left_out`."""
+    def corpus(self, db: Connection, folders: Collection[str] | None, left_out: Collection[int]) -> Corpus:
+        """Return the current memories of some folders, or of all, without those whose `seq` is in `left_out`."""
         revision, left_out_seqs = memory_log.revision(db), sorted(left_out)
         if self._not_current is None or self._not_current.revision != revision:
             additions = np.array(list(topics.earlier_additions(db).items()), np.intp).reshape(-1, 2)
             self._not_current = _NotCurrent(revision, np.array(memory_log.unsearchable_seqs(db), np.intp), additions)
-        key = (self._index.generation, project, revision, left_out_seqs)
+        key = (self._index.generation, folders, revision, left_out_seqs)
         if self._last is None or self._last[0] != key:
             columns, additions = self._index.columns, self._not_current.additions
             is_included = columns["kind"] > 0
@@ -123,8 +123,8 @@ class CorpusCache:
             # An addition is searched if its topic's current version is, unless it is left out itself.
             is_included[additions[:, 0]] = is_addition_indexed & is_included[additions[:, 1]]
             is_included[left_out_seqs] = False
-            if project is not None:
-                is_included &= columns["project"] == code_of(project)
+            if folders is not None:
+                is_included &= np.isin(columns["project"], [code_of(folder) for folder in folders])
             self._last = (key, Corpus(columns, is_included, additions))
         return self._last[1]
 

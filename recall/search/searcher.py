@@ -72,7 +72,7 @@ class Searcher:
         """Run the first stage. Return None if there is no memory to search."""
         view.check_project(request.project)
         left_out = view.hidden_seqs | memory_log.seqs_of(view.db, view.queued.retired)
-        corpus = self._corpora.corpus(view.db, request.project, left_out)
+        corpus = self._corpora.corpus(view.db, view.note_folders(request.project), left_out)
         if not corpus.count:
             return None
         filtered = request.filters.allowed(view.db, corpus, self.index.uncommitted)

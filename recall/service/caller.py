@@ -12,6 +12,7 @@ from logs.inbox.pending import InboxView
 from logs.paths import expanded
 from logs.privacy import opt_outs
 from logs.privacy.redaction import Redactor
+from logs.project_map import ProjectMap
 from logs.projects import project_of
 from logs.settings import Settings, load_settings
 from logs.store import Store
@@ -41,7 +42,8 @@ class Caller:
         """Open the store for reading, as this caller may see it."""
         pending = self.inbox.read_pending()
         with snapshot(self.store) as db:
-            yield ReadView(db, pending, self.project if self.is_confined() else None)
+            project_map = ProjectMap(db, self.project, self._is_recorded)
+            yield ReadView(db, pending, self.project if self.is_confined() else None, project_map)
 
     def is_confined(self) -> bool:
         """Tell whether this caller is kept to its project. While the settings cannot be read, every agent is."""
@@ -105,3 +107,10 @@ class Caller:
     def check_reach(self, project: str | None) -> None:
         if not self.may_reach(project):
             raise NotAllowed(f"the `confine` setting keeps agents to their own project, {self.project}")
+
+    def _is_recorded(self, folder: str) -> bool:
+        try:
+            return opt_outs.why_not_recorded(self.store, load_settings(self.store), folder) is None
+        except BadInput:
+            # A file that cannot be read may be trying to opt out. The leader reports it.
+            return False

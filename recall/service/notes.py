@@ -8,13 +8,14 @@ from msgspec import Meta, Struct
 
 from leader.stamp import holder
 from logs import clock, limits, origins
-from logs.db import buffers, corrections
-from logs.errors import BadInput, Conflict, RecallError, StoreDamaged, StoreUnavailable
+from logs.db import buffers, corrections, shared_notes
+from logs.errors import BadInput, Conflict, NotAllowed, RecallError, StoreDamaged, StoreUnavailable
 from logs.inbox import queue
 from logs.inbox.requests import Create, Result
-from logs.memory import Memory, check_scope, subject_of
+from logs.memory import USER_FOLDER, USER_SCOPE, Memory, check_scope, subject_of
 from logs.privacy.redaction import is_private_to_the_end, redacted_memory
 from logs.settings import load_settings
+from logs.view import ReadView
 from recall.service.caller import Caller
 from recall.service.leader_client import await_result, leader_present
 
@@ -27,7 +28,9 @@ class NoteArguments(Struct, forbid_unknown_fields=True):
     subject: Annotated[str, Meta(description="One line that says what this is about")]
     content: Annotated[str, Meta(description="The fact, decision or lesson, with its reason")]
     keywords: list[str] = []
-    applies_to: Annotated[str, Meta(description="global, file:<path> or area:<name>")] = "global"
+    applies_to: Annotated[str, Meta(description="global, file:<path>, area:<name>, or user for all projects")] = (
+        "global"
+    )
     topic: Annotated[str, Meta(description="A key with one current memory. A plain write adds to it.")] | None = None
     expected_version: (
         Annotated[
@@ -41,6 +44,7 @@ class NoteArguments(Struct, forbid_unknown_fields=True):
     buffer: Annotated[str, Meta(description="Writes that share this name appear together, as one memory")] | None = None
     parts: Annotated[int, Meta(ge=1, le=1000, description="How many writes complete the buffer")] | None = None
     wait: Annotated[bool, Meta(description="Return only once committed, saying what was done")] = False
+    pinned: Annotated[bool, Meta(description="Show it at every session start. Only if the user asks")] = False
 
 
 class Author(NamedTuple):
@@ -130,8 +134,13 @@ def submit_note(caller: Caller, arguments: NoteArguments, author: Author) -> Sub
     caller.check_recorded("nothing was saved")
     buffer = caller.redactor().deep(arguments.buffer)
     request = Create(_note(caller, arguments, author), arguments.expected_version, [], buffer, arguments.parts)
+    request.pinned = arguments.pinned
     named = [arguments.supersedes] if isinstance(arguments.supersedes, str) else arguments.supersedes
     warnings = _link_corrections(caller, request, [key for key in named if key]) if any(named) else []
+    if request.note.applies_to == USER_SCOPE and caller.is_confined():
+        raise NotAllowed("the `confine` setting keeps agents from saving a note that applies to other projects")
+    if request.note.topic and request.note.project == caller.project:
+        request.other_folders = _folders_with_common_topics(caller)
     if buffer:
         _check_buffer(caller, request)
     return SubmittedNote(caller, request, queue.submit(caller.store, request), warnings, wait=arguments.wait)
@@ -147,7 +156,7 @@ def _note(caller: Caller, arguments: NoteArguments, author: Author) -> Memory:
         keywords=list(dict.fromkeys(word.strip() for word in arguments.keywords if word.strip())),
         applies_to=arguments.applies_to,
         occurred_at=clock.now(),
-        project=caller.project,
+        project=USER_FOLDER if arguments.applies_to == USER_SCOPE else caller.project,
         origin=origins.SAVED,
         client=author.client,
         session_id=redactor.deep(author.session_id),
@@ -171,12 +180,37 @@ def _link_corrections(caller: Caller, request: Create, keys: list[str]) -> list[
         except BadInput as error:
             raise BadInput(f"supersedes: {error}") from error
         lookup = view.queued.lookup
+        _place_correction(view, request.note, [view.find(key) for key in request.supersedes])
         targets = [corrections.target_of(lookup, named_id, request.note) for named_id in request.supersedes]
-    for target in targets:
-        caller.check_reach(target.note.project)
+        for target in targets:
+            view.check_project(None if target.note.project == USER_FOLDER else target.note.project)
     if len({target.note.topic for target in targets if target.is_addition}) > 1:
         raise BadInput("supersedes names earlier versions of different topics: correct each in its own topic")
     return [target.warning for target in targets if target.warning]
+
+
+def _place_correction(view: ReadView, correction: Memory, corrected: list[Memory]) -> None:
+    """Keep a correction with what it corrects, if that applies to the user or is a topic in another of its folders."""
+    folders = view.folders(correction.project) or []
+    for note in corrected:
+        # Otherwise a correction that names no scope would leave the other projects, and could be shared.
+        if note.project == USER_FOLDER and correction.applies_to == "global":
+            correction.project, correction.applies_to = USER_FOLDER, USER_SCOPE
+            return
+        if note.topic and correction.topic in (None, note.topic) and note.project in folders:
+            correction.project = note.project
+            return
+
+
+def _folders_with_common_topics(caller: Caller) -> list[str]:
+    """Return the project's other folders whose topics the caller continues. A folder that shares keeps its own."""
+    try:
+        with caller.view() as view:
+            private = [f for f in view.folders(caller.project) or [] if not shared_notes.is_sharing(view.db, f)]
+    except (StoreUnavailable, StoreDamaged):
+        # A database that cannot be read is no reason to refuse a save.
+        return []
+    return private[1:] if caller.project in private else []
 
 
 def _check_buffer(caller: Caller, request: Create) -> None:

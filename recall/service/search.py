@@ -103,7 +103,7 @@ def _search_hit(
         keywords=[keyword[:_KEYWORD_CHARS] for keyword in memory.keywords[:_MAX_KEYWORDS]],
         applies_to=memory.applies_to,
         occurred_at=memory.occurred_at,
-        project=memory.project,
+        project=view.project_path(memory.project),
         session_id=memory.session_id,
         topic=memory.topic or None,
         version=memory.version or None,

@@ -45,6 +45,7 @@ def validated(record: MemoryRecord) -> MemoryRecord:
     if record.confidence is not None and not 0 <= record.confidence <= 1:
         raise BadInput("confidence must be between 0 and 1")
     record.occurred_at = parse_timestamp("occurred_at", record.occurred_at)
+    record.pin_changed_at = record.pin_changed_at and parse_timestamp("pin_changed_at", record.pin_changed_at)
     return record
 
 
