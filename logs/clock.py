@@ -27,3 +27,8 @@ def seconds_of(moment: str) -> float:
 def from_seconds(seconds: float) -> str:
     """Return the timestamp for a number of seconds since the Unix epoch."""
     return written(datetime.fromtimestamp(seconds, UTC))
+
+
+def from_epoch_ms(milliseconds: float) -> str:
+    """Return the timestamp for a number of milliseconds since the Unix epoch, as JavaScript counts time."""
+    return written(datetime(1970, 1, 1, tzinfo=UTC) + timedelta(milliseconds=milliseconds))

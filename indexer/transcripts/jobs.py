@@ -83,7 +83,7 @@ class TranscriptJob:
 
     def _take_notices(self) -> None:
         paths = {self._noticed.get() for _ in range(self._noticed.qsize())}
-        present = [root for root in roots.registered(self._leader.store) if os.path.isdir(root.folder)]
+        present = [root for root in roots.registered(self._leader.store) if os.path.exists(root.folder)]
         if None in paths or present != self.roots or time.monotonic() >= self._next_scan:
             self._next_scan, self.roots = 0, present
             self._scan(reload=None in paths)

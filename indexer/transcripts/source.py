@@ -115,7 +115,7 @@ class Source(ABC):
 
     @abstractmethod
     def folders(self) -> list[Path]:
-        """Return the folders that can hold transcripts, by this process's environment.
+        """Return the folders that can hold transcripts, by this process's environment. A database may stand for one.
 
         The leader may have another environment, so the methods that find and read transcripts must not consult it.
         """

@@ -2,8 +2,9 @@
 
 from indexer.transcripts.clients.claude import ClaudeCode
 from indexer.transcripts.clients.codex import Codex
+from indexer.transcripts.clients.opencode.source import Kilo, OpenCode
 from indexer.transcripts.source import Source
 
-_ALL: list[Source] = [ClaudeCode(), Codex()]
+_ALL: list[Source] = [ClaudeCode(), Codex(), OpenCode(), Kilo()]
 
 SOURCES = {source.client: source for source in _ALL}

@@ -7,12 +7,11 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
-from indexer.transcripts import own_output
+from indexer.transcripts import own_output, patches
 from indexer.transcripts.events import (
     BOOKKEEPING,
     INJECTED,
     TOOL_OUTPUT,
-    Edited,
     Event,
     JsonObject,
     Ran,
@@ -35,8 +34,6 @@ _INJECTED = re.compile(
 )
 _EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d+)", re.MULTILINE)
 _RUNNING = re.compile(r"^Process running with session ID (\d+)", re.MULTILINE)
-_PATCHED_FILE = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.+)$", re.MULTILINE)
-_VERBS = {"Add": "Wrote", "Update": "Edited", "Delete": "Deleted"}
 
 
 def home_folder() -> Path:
@@ -154,7 +151,7 @@ def _result(item: JsonObject, where: Where, turn: str, context: ReadingContext) 
     elif name == "apply_patch":
         patch = call.get("input") or _arguments(call)["input"]
         refused = failed or output.startswith("apply_patch verification failed")
-        yield from [Skipped("a patch that did not apply")] if refused else _edits(patch, where, key)
+        yield from [Skipped("a patch that did not apply")] if refused else patches.edits(patch, where, key)
     elif name in _SHELLS:
         if running:
             context.await_result(f"process {running[1]}", lines[-1], offset)
@@ -191,10 +188,3 @@ def _outcome(text: str) -> tuple[str, str, bool]:
     code = _EXIT_CODE.search(header)
     failed = code is not None and code[1] != "0"
     return header, f"Exit code {code[1]}\n{output}" if code and failed else output, failed
-
-
-def _edits(patch: str, where: Where, key: str) -> Iterator[Event]:
-    pieces = _PATCHED_FILE.split(patch)[1:]
-    for verb, path, body in zip(pieces[::3], pieces[1::3], pieces[2::3], strict=True):
-        added = "\n".join(line[1:] for line in body.splitlines() if line.startswith("+"))
-        yield Edited(where, f"{key} {path}", os.path.join(where.cwd, path.strip()), added, _VERBS[verb])

@@ -2,8 +2,18 @@
 
 from tests.support.conversations.claude import ClaudeConversation
 from tests.support.conversations.codex import CodexConversation
+from tests.support.conversations.opencode import (
+    KiloConversation,
+    OpenCode2Conversation,
+    OpenCodeConversation,
+    OpenCodeFilesConversation,
+)
 
 WRITERS = [
     ClaudeConversation,
     CodexConversation,
+    OpenCodeConversation,
+    OpenCode2Conversation,
+    OpenCodeFilesConversation,
+    KiloConversation,
 ]

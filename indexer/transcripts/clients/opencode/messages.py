@@ -1,0 +1,138 @@
+"""Turns one of OpenCode's messages into events."""
+
+import os
+import re
+from collections.abc import Iterator
+
+from indexer.transcripts import own_output, patches
+from indexer.transcripts.clients.opencode.session import DAMAGED
+from indexer.transcripts.events import (
+    BOOKKEEPING,
+    INJECTED,
+    TOOL_OUTPUT,
+    Edited,
+    Event,
+    JsonObject,
+    Looked,
+    Ran,
+    Said,
+    SavedNote,
+    Skipped,
+    Where,
+    text_of,
+    unknown,
+)
+from indexer.transcripts.source import BAD_JSON, BAD_SHAPE, SHAPE_ERRORS
+from logs import clock
+from logs.memory import Kind
+
+_INJECTED_TYPES = {"synthetic", "system", "skill"}
+_BOOKKEEPING_TYPES = {"idle", "location-switched", "agent-switched", "model-switched"}
+_BOOKKEEPING_PARTS = {"step-start", "step-finish", "patch", "snapshot", "file", "agent", "retry", "subtask"}
+# `opencode run` puts quotes around an argument that has a space in it, and escapes the quotes inside.
+_QUOTED = re.compile(r'"((?:\\"|[^"])*+)"')
+_REFUSED = "The user rejected permission"
+_FEEDBACK = "with the following feedback:"
+
+
+def is_finished(message: JsonObject) -> bool:
+    """Tell whether a message is whole by its own account."""
+    if message["type"] == "user":
+        # Version 1 writes a prompt's text after its message.
+        return bool(message["text"])
+    if message["type"] == "compaction":
+        return message.get("status") != "running"
+    return message["type"] not in ("assistant", "shell") or "completed" in message["time"] or "error" in message
+
+
+def events(message: JsonObject, where: Where, version: str) -> Iterator[Event]:
+    kind, created = message["type"], message["time"]["created"]
+    where = where._replace(timestamp=clock.from_epoch_ms(created))
+    if kind == "user":
+        yield Skipped("a subagent's instructions") if where.thread else _prompt(message["text"], where)
+    elif kind == "assistant":
+        for part in message["content"]:
+            try:
+                yield from _part(part, "summary" if message.get("summary") is True else "reply", where, version)
+            except SHAPE_ERRORS:
+                yield BAD_SHAPE
+    elif kind == "compaction":
+        yield _said(where, "summary", message.get("summary") or "")
+    elif kind == "shell":
+        output = message.get("output") or ""
+        output = output if isinstance(output, str) else output.get("output", "")
+        yield Ran(where, _key(where, message["command"]), message["command"], output, bool(message.get("exit")))
+    elif kind in _INJECTED_TYPES:
+        yield INJECTED
+    else:
+        yield BOOKKEEPING if kind in _BOOKKEEPING_TYPES else unknown(kind, version)
+
+
+def _key(where: Where, content: str) -> str:
+    # A fork gives new ids to the messages that it copies, and version 2 drops those of parts. The time stays.
+    return f"{where.timestamp} {content}"
+
+
+def _said(where: Where, kind: Kind, text: str) -> Said:
+    return Said(where, _key(where, text), kind, text)
+
+
+def _prompt(text: str, where: Where) -> Event:
+    if " " in text and (quoted := _QUOTED.fullmatch(text)):
+        text = quoted[1].replace('\\"', '"')
+    return _said(where, "prompt", text) if text else INJECTED
+
+
+def _part(part: JsonObject, kind_of_text: Kind, where: Where, version: str) -> Iterator[Event]:
+    kind = part["type"]
+    if kind in ("text", "reasoning"):
+        yield _said(where, kind_of_text if kind == "text" else "thinking", part["text"])
+    elif kind == "tool":
+        yield from _tool(part["name"], part["state"], _key(where, part["id"]), where)
+    elif kind == DAMAGED:
+        yield BAD_JSON
+    elif kind not in _BOOKKEEPING_PARTS:
+        yield unknown(f"part/{kind}", version)
+
+
+def _tool(name: str, state: JsonObject, key: str, where: Where) -> Iterator[Event]:
+    if state["status"] not in ("completed", "error"):
+        yield Skipped("a call that did not finish")
+        return
+    arguments, metadata = state.get("input") or {}, state.get("metadata") or {}
+    error, feedback, refused = _failure(state.get("error") or "")
+    output, failed = text_of(state.get("content")) or error, state["status"] == "error"
+    path = os.path.join(where.cwd, arguments.get("filePath") or arguments.get("path") or "")
+    if name in ("bash", "shell"):
+        failed = failed or bool(metadata.get("exit"))
+        yield Ran(where, key, arguments["command"], output, failed, arguments.get("description") or "", refused)
+    elif failed and not refused:
+        yield TOOL_OUTPUT
+    elif name in ("edit", "multiedit", "write"):
+        text = "\n".join(edit.get("newString", "") for edit in arguments.get("edits") or [arguments])
+        verb = "Wrote" if name == "write" else "Edited"
+        yield Edited(where, key, path, arguments.get("content", text), verb, refused)
+    elif name in ("patch", "apply_patch"):
+        yield from (edit._replace(refused=refused) for edit in patches.edits(arguments["patchText"], where, key))
+    elif name == "read" and not refused:
+        yield Looked(where, path)
+    elif name == "question" and metadata.get("answers"):
+        asked = zip(arguments["questions"], metadata["answers"], strict=False)
+        answers = [f"{question['question']}\n{', '.join(chosen)}" for question, chosen in asked if chosen]
+        yield Said(where, key, "prompt", "\n\n".join(answers))
+    elif own_output.is_save(name) and (note_id := own_output.saved_note_id(output)):
+        yield SavedNote(where, note_id)
+    else:
+        yield TOOL_OUTPUT
+    if feedback:
+        yield Said(where, f"{key} feedback", "prompt", feedback)
+
+
+def _failure(error: str | JsonObject) -> tuple[str, str, bool]:
+    """Return a call's error, the reason that the user gave for refusing it, and whether the user refused it."""
+    message = error if isinstance(error, str) else error.get("message") or ""
+    if _REFUSED in message[:100]:
+        return "", message.partition(_FEEDBACK)[2].strip(), True
+    if isinstance(error, dict) and error.get("type") == "permission.rejected":
+        return "", message, True
+    return message, "", False
