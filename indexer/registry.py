@@ -1,5 +1,6 @@
 """The features that every leader runs. To add one, write its `FEATURE` and list it here."""
 
+from indexer.cards.jobs import FEATURE as CARDS
 from indexer.claude_memory import tool_calls
 from indexer.claude_memory.jobs import FEATURE as CLAUDE_MEMORY
 from indexer.consolidation.jobs import FEATURE as CONSOLIDATION
@@ -12,7 +13,7 @@ from indexer.privacy.rescrub import FEATURE as SCRUBBING
 from indexer.sharing.jobs import FEATURE as SHARING
 
 # `index` waits for their jobs in this order, so scrubbing follows everything that stores text.
-FEATURES = [CONSOLIDATION, DISTILLATION, SHARING, EXCHANGE, FORGETTING, GRAPH, CLAUDE_MEMORY, NOTES, SCRUBBING]
+FEATURES = [CONSOLIDATION, DISTILLATION, SHARING, EXCHANGE, FORGETTING, GRAPH, CLAUDE_MEMORY, NOTES, CARDS, SCRUBBING]
 
 FILE_CALL_OBSERVERS = [tool_calls.observe]
 """Each is told of every Read, Write and Edit in a transcript of a recorded project."""

@@ -179,16 +179,15 @@ class ReadView:
         self.check_project(session.project)
         return self._without_hidden_title(session)
 
-    def recent_sessions(self, project: str | None, limit: int, offset: int = 0) -> list[Session]:
-        """Return the sessions of a project, or of all, newest first."""
-        self.check_project(project)
-        sessions = session_log.recent(self.db, self.folders(project), limit, offset)
-        return list(map(self._without_hidden_title, sessions))
-
     def turn_order(self, session_id: str) -> list[int]:
         """Return the `seq` of every turn: the main conversation, then each subagent's."""
         order = session_log.turn_order(self.db, session_id, self.confined_folders)
         return [seq for seq in order if seq not in self.hidden_seqs]
+
+    def turn_count(self, session_id: str) -> int:
+        if self.confined_to or self.hidden_seqs:
+            return len(self.turn_order(session_id))
+        return session_log.turn_count(self.db, session_id)
 
     def message_starts(self, session_id: str, kind: Kind) -> list[int]:
         """Return the `seq` of the main conversation's turns of one kind. A long prompt gives its first chunk."""
@@ -227,5 +226,5 @@ class ReadView:
 
     def _without_hidden_title(self, session: Session) -> Session:
         if self.is_being_forgotten(session.id):
-            return msgspec.structs.replace(session, title=session_log.UNTITLED)
+            return msgspec.structs.replace(session, title=None)
         return session

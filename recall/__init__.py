@@ -14,6 +14,7 @@ __all__ = [
     "Conflict",
     "EarlierVersion",
     "EmbeddingStatus",
+    "FileChange",
     "Forgotten",
     "IndexResult",
     "LeaderStatus",
@@ -30,6 +31,7 @@ __all__ = [
     "Saved",
     "SearchHit",
     "SearchResult",
+    "SessionCard",
     "SessionPage",
     "SessionSummary",
     "SourceStatus",
@@ -43,6 +45,7 @@ _DEFINING_MODULES = (
     "logs.errors",
     "recall.api",
     "recall.service.answers.results",
+    "recall.service.cards.card",
     "recall.service.memories",
     "recall.service.memory_pages",
     "recall.service.messages",
@@ -64,6 +67,8 @@ if TYPE_CHECKING:
     from logs.problem import Problem
     from recall.api import Recall
     from recall.service.answers.results import Answer, Quote, QuoteGroup
+    from recall.service.cards.card import SessionCard, SessionSummary
+    from recall.service.cards.changes import FileChange
     from recall.service.forget import Forgotten
     from recall.service.indexing import IndexResult
     from recall.service.memories import MemoryDetail, RelatedNote
@@ -71,7 +76,7 @@ if TYPE_CHECKING:
     from recall.service.messages import Turn
     from recall.service.notes import Saved
     from recall.service.search import SearchHit, SearchResult
-    from recall.service.sessions import SessionPage, SessionSummary
+    from recall.service.sessions import SessionPage
     from recall.service.status import (
         Backlog,
         EmbeddingStatus,

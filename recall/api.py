@@ -17,19 +17,20 @@ from logs.store import Store
 from recall.service.answers.ask import ask
 from recall.service.answers.results import Answer, AskArguments
 from recall.service.caller import Caller
+from recall.service.cards.card import SessionCard
+from recall.service.cards.listing import ListArguments, list_sessions
 from recall.service.forget import Forgotten, Selection, forget_and_erase, plan_forget
 from recall.service.indexing import IndexResult, update_index
 from recall.service.memories import GetArguments, MemoryDetail, get_memory
 from recall.service.notes import Author, NoteArguments, Saved, save_note
 from recall.service.search import SearchResult, search
 from recall.service.search_arguments import SearchArguments
-from recall.service.sessions import PageArguments, SessionPage, SessionSummary, list_sessions, read_session
+from recall.service.sessions import PageArguments, SessionPage, read_session
 from recall.service.status import Status, get_status
+from recall.service.turns import View
 
 A = TypeVar("A")
 StrPath = str | os.PathLike[str]
-
-_MAX_COUNT = 2**31
 
 # Without any handler, Python prints a library's warnings to standard error.
 for _package in ("recall", "indexer", "leader", "logs"):
@@ -39,12 +40,6 @@ for _package in ("recall", "indexer", "leader", "logs"):
 class _OpenArguments(Struct):
     project: Annotated[str, Meta(min_length=1)] | None
     home: Annotated[str, Meta(min_length=1)] | None
-
-
-class _ListArguments(Struct):
-    project: str | None
-    limit: Annotated[int, Meta(ge=1, le=_MAX_COUNT)]
-    offset: Annotated[int, Meta(ge=0, le=_MAX_COUNT)]
 
 
 class _IndexArguments(Struct):
@@ -201,11 +196,34 @@ class Recall:
         with self._call() as caller:
             return forget_and_erase(caller, plan_forget(caller, Selection([_checked(GetArguments, id=id).id])))
 
-    def sessions(self, *, project: StrPath | None = None, limit: int = 20, offset: int = 0) -> list[SessionSummary]:
-        """Return recorded sessions, newest first."""
+    def sessions(
+        self,
+        query: str | None = None,
+        *,
+        project: StrPath | None = None,
+        since: str | None = None,
+        until: str | None = None,
+        file: StrPath | None = None,
+        branch: str | None = None,
+        client: str | None = None,
+        limit: int = 20,
+        offset: int = 0,
+    ) -> list[SessionCard]:
+        """Return the cards of sessions, as `session_list` does."""
         with self._call() as caller:
-            given = _checked(_ListArguments, project=project, limit=limit, offset=offset)
-            return list_sessions(caller, given.project, given.limit, given.offset)
+            arguments = _checked(
+                ListArguments,
+                query=query,
+                project=project,
+                since=since,
+                until=until,
+                file=file,
+                branch=branch,
+                client=client,
+                limit=limit,
+                offset=offset,
+            )
+            return list_sessions(caller, arguments).sessions
 
     def read_session(
         self,
@@ -214,10 +232,20 @@ class Recall:
         around: str | None = None,
         cursor: str | None = None,
         max_tokens: int = 4000,
+        view: View | None = None,
+        from_end: bool = False,
     ) -> SessionPage:
         """Return a page of a conversation, as `session_read` does."""
         with self._call() as caller:
-            given = _checked(PageArguments, session_id=session_id, around=around, cursor=cursor, max_tokens=max_tokens)
+            given = _checked(
+                PageArguments,
+                session_id=session_id,
+                around=around,
+                cursor=cursor,
+                max_tokens=max_tokens,
+                view=view,
+                from_end=from_end,
+            )
             return read_session(caller, given)
 
     def status(self) -> Status:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from logs.db.memory_log import AMONG
 
 # Two paths name the same file if they are equal, or if one is the other's last components.
-_SAME_PATH = "({0} = :path OR substr({0}, -length(:ending)) = :ending OR substr(:path, -length({0}) - 1) = '/' || {0})"
+SAME_PATH = "({0} = :path OR substr({0}, -length(:ending)) = :ending OR substr(:path, -length({0}) - 1) = '/' || {0})"
 
 
 class Usage(NamedTuple):
@@ -52,17 +52,22 @@ def seqs_about_file(db: Connection, path: str) -> list[int]:
     """Return the turns of the sessions that changed a file, and the notes that apply to it."""
     query = (
         "SELECT seq FROM turns WHERE session_id IN "
-        f"(SELECT session_id FROM session_files WHERE changed AND {_SAME_PATH.format('path')}) UNION ALL "
+        f"(SELECT session_id FROM session_files WHERE changed AND {SAME_PATH.format('path')}) UNION ALL "
         "SELECT seq FROM memories WHERE kind = 'note' "
-        f"AND applies_to LIKE 'file:%' AND {_SAME_PATH.format('substr(applies_to, 6)')}"
+        f"AND applies_to LIKE 'file:%' AND {SAME_PATH.format('substr(applies_to, 6)')}"
     )
-    return _seqs(db, query, path=path, ending=_ending(path))
+    return _seqs(db, query, **path_parameters(path))
 
 
 def seqs_editing_file(db: Connection, path: str) -> list[int]:
     """Return the actions that edited a file."""
-    is_same = _SAME_PATH.format("json_extract(files, '$[0]')")
-    return _seqs(db, f"SELECT seq FROM memories WHERE files IS NOT NULL AND {is_same}", path=path, ending=_ending(path))
+    is_same = SAME_PATH.format("json_extract(files, '$[0]')")
+    return _seqs(db, f"SELECT seq FROM memories WHERE files IS NOT NULL AND {is_same}", **path_parameters(path))
+
+
+def path_parameters(path: str) -> dict[str, str]:
+    """Return the values that a query with `SAME_PATH` needs."""
+    return {"path": path, "ending": _ending(path)}
 
 
 def is_same_path(one: str, other: str) -> bool:

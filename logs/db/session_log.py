@@ -7,13 +7,11 @@ from msgspec import Struct
 
 from logs import origins
 from logs.db import abandoned, memory_log, processed_log
-from logs.db.memory_log import IN_FOLDERS, folder_list
-from logs.memory import Memory, subject_of
+from logs.db.memory_log import folder_list
+from logs.memory import Memory
 
 GENERATED_TITLE, CHOSEN_TITLE, WITHHELD_TITLE = 1, 2, 3
 """A title gives way only to one of equal or higher rank."""
-
-UNTITLED = "(untitled)"
 
 _COLUMNS = "id, client, project, cwd, branch, started_at, ended_at, title"
 
@@ -26,23 +24,15 @@ class Session(Struct):
     branch: str | None
     started_at: str
     ended_at: str
-    title: str
-
-
-def recent(db: Connection, folders: Sequence[str] | None, limit: int, offset: int = 0) -> list[Session]:
-    """Return the latest sessions of these folders, or of all, newest first."""
-    rows = db.execute(
-        f"SELECT {_COLUMNS} FROM sessions WHERE ended_at IS NOT NULL AND {IN_FOLDERS} "
-        "ORDER BY ended_at DESC, id LIMIT ?2 OFFSET ?3",
-        (folder_list(folders), limit, offset),
-    )
-    return [_titled(db, Session(*row)) for row in rows.fetchall()]
+    title: str | None
+    """The title that its client or its user gave it."""
+    title_rank: int
 
 
 def get(db: Connection, session_id: str) -> Session | None:
-    query = f"SELECT {_COLUMNS} FROM sessions WHERE id = ? AND ended_at IS NOT NULL"
+    query = f"SELECT {_COLUMNS}, title_rank FROM sessions WHERE id = ? AND ended_at IS NOT NULL"
     row = db.execute(query, (session_id,)).fetchone()
-    return _titled(db, Session(*row)) if row else None
+    return Session(*row) if row else None
 
 
 def full_id(db: Connection, key: str) -> str:
@@ -65,6 +55,14 @@ def turn_order(db: Connection, session_id: str, folders: Sequence[str] | None = 
         "ORDER BY thread, position, seq"
     )
     return [seq for (seq,) in db.execute(query, (session_id, folder_list(folders)))]
+
+
+def turn_count(db: Connection, session_id: str) -> int:
+    return int(db.execute("SELECT count(*) FROM turns WHERE session_id = ?", (session_id,)).fetchone()[0])
+
+
+def subagent_turns(db: Connection, session_id: str) -> set[int]:
+    return {seq for (seq,) in db.execute("SELECT seq FROM turns WHERE session_id = ? AND thread > ''", (session_id,))}
 
 
 def message_starts(db: Connection, session_id: str, kind: str) -> list[int]:
@@ -199,7 +197,7 @@ def set_title(db: Connection, session_id: str, client: str, title: str | None, r
 
 
 def withhold_title(db: Connection, session_id: str) -> None:
-    """Remove a session's title and accept no later one. The session is then shown by its first prompt."""
+    """Remove a session's title and accept no later one. One is then taken from its conversation."""
     set_title(db, session_id, "", None, WITHHELD_TITLE)
 
 
@@ -252,10 +250,3 @@ def saver_of(db: Connection, note: Memory) -> tuple[str | None, str | None]:
     """Return the session and client that saved a note, by its transcript if that was read, or else by the note."""
     query = "SELECT session_id, client FROM saves WHERE key IN (?, ?)"
     return db.execute(query, (note.id, note.call_id)).fetchone() or (note.session_id, note.client)
-
-
-def _titled(db: Connection, session: Session) -> Session:
-    if not session.title:
-        opening = first_or_last_turn(db, session.id, "prompt")
-        session.title = subject_of(opening.content) if opening else UNTITLED
-    return session

@@ -6,11 +6,14 @@ from typing import NamedTuple
 from logs.memory import Memory
 from recall.hooks.render import attribution, line_bytes, local_date, text_with_subject
 from recall.quoting import clip, short_id
-from recall.service.brief import NOTE_BYTES, BriefContent, CompactedWork, SessionOutline
+from recall.service.brief import NOTE_BYTES, BriefContent, CompactedWork
+from recall.service.cards.recent import RecentSession
 
 _FILES_PER_SESSION = 5
 _FILES_AFTER_COMPACTION = 15
-_REPLY_BYTES = 220
+_OUTCOME_BYTES = 220
+_UNFINISHED_BYTES = 140
+_LAST_WORK_LINE_BYTES = 420
 _PROMPT_BYTES = 260
 _COMMAND_BYTES = 130
 _OMISSION = "- (more not shown)"
@@ -59,8 +62,10 @@ def sections_of(content: BriefContent) -> list[BriefSection]:
     ]
     if content.compacted_work:
         return sections + _compaction_sections(content.compacted_work)
-    outlines = [_session_line(session) for session in content.sessions]
-    return [*sections, BriefSection("Latest sessions (session_read opens one):", outlines)]
+    if content.last_work:
+        sections.append(_last_work_section(content.last_work, content.branch))
+    latest = [_session_line(session) for session in content.sessions]
+    return [*sections, BriefSection("Latest sessions (session_list has more, session_read opens one):", latest)]
 
 
 def fill_sections(sections: list[BriefSection], max_bytes: int) -> None:
@@ -86,10 +91,18 @@ def _compaction_sections(work: CompactedWork) -> list[BriefSection]:
     prompts = [_turn_line(turn, turn.content, _PROMPT_BYTES) for turn in work.prompts]
     commands = [_turn_line(turn, turn.content.partition("\n")[0], _COMMAND_BYTES) for turn in work.commands]
     files = [BriefLine(f"- {_file_list(work.changed_files, _FILES_AFTER_COMPACTION)}")] if work.changed_files else []
+    session_id = clip(work.session_id, 100)
+    recovery = (
+        f'- Call recall_ask or episodic_search with session_id="{session_id}" to search it, '
+        'or session_read with that and view="outline" or view="prompts".'
+    )
+    to_do = [BriefLine(f"- {clip(item, _COMMAND_BYTES)}") for item in work.to_do]
     return [
+        BriefSection("What the compaction dropped is still recorded:", [BriefLine(recovery)] if prompts else []),
         _chronological_section("Before the compaction, the user asked in this session:", prompts),
         _chronological_section("Before the compaction, the assistant ran:", commands),
         BriefSection("Before the compaction, the assistant changed:", files),
+        BriefSection("Before the compaction, the assistant had still to do:", to_do),
     ]
 
 
@@ -112,15 +125,36 @@ def _turn_line(turn: Memory, excerpt: str, max_bytes: int) -> BriefLine:
     return BriefLine(text, _ids_quoted_whole(text, turn))
 
 
-def _session_line(session: SessionOutline) -> BriefLine:
-    facts = (local_date(session.ended_at), session.client, session.branch, f"session {short_id(session.session_id)}")
-    text = f"- [{', '.join(clip(fact, 60) for fact in facts if fact)}] {clip(session.title, 100)}"
-    if session.last_reply:
-        text += f" | The assistant ended: {clip(session.last_reply.content, _REPLY_BYTES)}"
+def _last_work_section(session: RecentSession, branch: str | None) -> BriefSection:
+    lines = [BriefLine(_session_heading(session), (session.shown_key,))]
+    for label, words in (
+        ("The assistant ended", session.outcome),
+        ("Unfinished", session.unfinished),
+        ("The user began", session.goal if session.goal and session.goal.rstrip(".") != session.title else None),
+    ):
+        if words:
+            text = f"- {label}: {clip(words, _LAST_WORK_LINE_BYTES)}"
+            lines.append(BriefLine(text, _ids_quoted_whole(text, *session.quoted)))
+    if session.changed_files:
+        lines.append(BriefLine(f"- Changed: {_file_list(session.changed_files, _FILES_PER_SESSION)}"))
+    where = f" on this branch, {clip(branch, 60)}," if branch else ""
+    return BriefSection(f"Where the last work{where} stopped:", lines)
+
+
+def _session_line(session: RecentSession) -> BriefLine:
+    text = _session_heading(session)
+    if session.outcome:
+        text += f" | The assistant ended: {clip(session.outcome, _OUTCOME_BYTES)}"
+    if session.unfinished:
+        text += f" | Unfinished: {clip(session.unfinished, _UNFINISHED_BYTES)}"
     if session.changed_files:
         text += f" | Changed: {_file_list(session.changed_files, _FILES_PER_SESSION)}"
-    quoted = _ids_quoted_whole(text, session.first_prompt, session.last_reply)
-    return BriefLine(text, (session.shown_key, *quoted))
+    return BriefLine(text, (session.shown_key, *_ids_quoted_whole(text, *session.quoted)))
+
+
+def _session_heading(session: RecentSession) -> str:
+    facts = (local_date(session.ended_at), session.client, session.branch, f"session {short_id(session.session_id)}")
+    return f"- [{', '.join(clip(fact, 60) for fact in facts if fact)}] {clip(session.title, 100)}"
 
 
 def _file_list(paths: list[str], limit: int) -> str:
@@ -128,6 +162,6 @@ def _file_list(paths: list[str], limit: int) -> str:
     return f"{listed} and {len(paths) - limit} more" if len(paths) > limit else listed
 
 
-def _ids_quoted_whole(text: str, *turns: Memory | None) -> tuple[str, ...]:
+def _ids_quoted_whole(text: str, *turns: Memory) -> tuple[str, ...]:
     """Return the ids of those turns whose whole content is in the text."""
-    return tuple(turn.id for turn in turns if turn and clip(turn.content, 2 * len(text.encode())) in text)
+    return tuple(turn.id for turn in turns if clip(turn.content, 2 * len(text.encode())) in text)

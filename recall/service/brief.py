@@ -1,7 +1,6 @@
 """Chooses what a session is told when it starts. It reads the database alone, and loads no index or model."""
 
 import logging
-import os
 from itertools import islice
 
 from msgspec import Struct
@@ -10,12 +9,15 @@ from indexer.claude_memory.tables import seqs_with_tracked_text
 from indexer.transcripts.excerpts import READING_COMMAND
 from leader.stamp import holder
 from logs import clock, origins
+from logs.branches import current_branch
 from logs.db import abandoned
-from logs.db.session_log import Session
 from logs.errors import describe
 from logs.memory import Kind, Memory
 from logs.view import ReadView
 from recall.service.caller import Caller
+from recall.service.cards.conversation import Conversation
+from recall.service.cards.ending import open_to_do_items
+from recall.service.cards.recent import RecentSession, changed_files, last_work, latest_sessions
 from recall.service.lost import lost_notes
 from recall.service.problems import leader_problems
 from recall.service.shared_folder import folder_notice
@@ -26,39 +28,22 @@ NOTE_BYTES = 320
 
 _MAX_LOST_ENTRIES = 3
 _MAX_NOTES = 40
-_MAX_SESSIONS = 5
-_SESSIONS_CONSIDERED = 30
 _MAX_TURNS = 150
 _SHELL_PROMPT = "$ "
 
 log = logging.getLogger(__name__)
 
 
-class SessionOutline(Struct):
-    """How an earlier session began and ended."""
-
-    session_id: str
-    client: str
-    branch: str | None
-    ended_at: str
-    title: str
-    first_prompt: Memory | None
-    last_reply: Memory | None
-    changed_files: list[str]
-
-    @property
-    def shown_key(self) -> str:
-        """Return the key under which the outline is recorded as shown."""
-        return f"session:{self.session_id}"
-
-
 class CompactedWork(Struct):
     """What a session did before it was compacted. The turns are in order: the first one, and then the latest."""
 
+    session_id: str
     prompts: list[Memory]
     commands: list[Memory]
     """The shell commands that failed, or that do more than read."""
     changed_files: list[str]
+    to_do: list[str]
+    """The open items of the assistant's to-do list."""
 
 
 class BriefContent(Struct):
@@ -70,7 +55,10 @@ class BriefContent(Struct):
     lost_entries: list[Memory] = []
     """The latest few of the `lost_count` entries."""
     notes: list[Memory] = []
-    sessions: list[SessionOutline] = []
+    branch: str | None = None
+    """The branch that is checked out where the session starts."""
+    last_work: RecentSession | None = None
+    sessions: list[RecentSession] = []
     compacted_work: CompactedWork | None = None
 
 
@@ -97,8 +85,11 @@ def read_brief(caller: Caller, session_id: str, source: str) -> BriefContent | N
         if source == "compact":
             content.compacted_work = _compacted_work(view, session_id)
         else:
-            outlines = _latest_sessions(view, caller.project, session_id)
-            content.sessions = [outline for outline in outlines if outline.shown_key not in shown]
+            content.branch = current_branch(caller.directory)
+            last = last_work(view, caller.project, content.branch, session_id)
+            others = latest_sessions(view, caller.project, {session_id, last.session_id} if last else {session_id})
+            content.last_work = last if last and last.shown_key not in shown else None
+            content.sessions = [session for session in others if session.shown_key not in shown]
     return content
 
 
@@ -138,34 +129,14 @@ def _latest_notes(view: ReadView, project: str) -> list[Memory]:
     return list(by_content.values())
 
 
-def _latest_sessions(view: ReadView, project: str, own_session_id: str) -> list[SessionOutline]:
-    outlines = (
-        _outline(view, session)
-        for session in view.recent_sessions(project, _SESSIONS_CONSIDERED)
-        if session.id != own_session_id and not view.is_being_forgotten(session.id)
-    )
-    return list(islice((outline for outline in outlines if outline.first_prompt or outline.last_reply), _MAX_SESSIONS))
-
-
-def _outline(view: ReadView, session: Session) -> SessionOutline:
-    return SessionOutline(
-        session_id=session.id,
-        client=session.client,
-        branch=session.branch,
-        ended_at=session.ended_at,
-        title=session.title,
-        first_prompt=view.first_or_last_turn(session.id, "prompt"),
-        last_reply=view.first_or_last_turn(session.id, "reply", last=True),
-        changed_files=_changed_files(view, session),
-    )
-
-
 def _compacted_work(view: ReadView, session_id: str) -> CompactedWork:
-    session = view.session(session_id)
+    conversation = Conversation(view, session) if (session := view.session(session_id)) else None
     return CompactedWork(
+        session_id=session_id,
         prompts=_first_and_latest_turns(view, session_id, "prompt"),
         commands=list(filter(_is_notable_command, _first_and_latest_turns(view, session_id, "action"))),
-        changed_files=_changed_files(view, session) if session else [],
+        changed_files=changed_files(conversation) if conversation else [],
+        to_do=open_to_do_items(conversation) if conversation else [],
     )
 
 
@@ -181,10 +152,3 @@ def _is_notable_command(action: Memory) -> bool:
     if not action.content.startswith(_SHELL_PROMPT):
         return False
     return action.failed or not READING_COMMAND.match(action.content, len(_SHELL_PROMPT))
-
-
-def _changed_files(view: ReadView, session: Session) -> list[str]:
-    """Return the files that a session changed: first those in its folder or project, as relative paths."""
-    paths = view.changed_files(session.id)
-    shortened = (path.removeprefix(session.cwd + os.sep).removeprefix(session.project + os.sep) for path in paths)
-    return sorted(shortened, key=os.path.isabs)

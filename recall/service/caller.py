@@ -33,7 +33,7 @@ class Caller:
         self.project = project
         self.is_agent = is_agent
         self.inbox = InboxView(store)
-        self._directory = directory or project
+        self.directory = directory or project
         self._searcher: Searcher | None = None
         self._lock = threading.Lock()
 
@@ -80,7 +80,7 @@ class Caller:
         if not project:
             return self.project
         given = expanded("project", project)
-        path = os.path.join(self._directory, given)
+        path = os.path.join(self.directory, given)
         if project == ALL_PROJECTS:
             named = None
         elif given.is_absolute() or os.path.isdir(path):

@@ -31,6 +31,16 @@ class Turn(Struct, omit_defaults=True):
     """How many characters of the content were on earlier pages."""
     truncated: bool = False
     """Whether the content goes on in the next page."""
+    shortened: bool = False
+    """In an outline, whether the content is only the start of the message."""
+    actions: int = 0
+    """For a prompt in an outline, how many commands and edits followed it."""
+    failures: int = 0
+    """How many of those failed."""
+    files: list[str] = []
+    """The first few files that they changed."""
+    interim: bool = False
+    """For a reply in an outline, whether the work went on or broke off without a conclusion."""
 
 
 @dataclass

@@ -3,7 +3,6 @@
 This imports NumPy and Whoosh, so other modules import it only when they search.
 """
 
-import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -11,7 +10,6 @@ from itertools import count
 
 from leader.stamp import holder
 from logs import limits
-from logs.errors import BadInput
 from logs.inbox import doorbell
 from logs.memory import Kind, check_scope
 from logs.view import ReadView
@@ -22,7 +20,7 @@ from recall.search.rerank.retrieval import Retrieval
 from recall.search.searcher import RankedHits
 from recall.service.caller import Caller
 from recall.service.client_names import checked_client
-from recall.service.dates import parse_bound
+from recall.service.filter_arguments import checked_label, checked_period, project_file
 from recall.service.search_arguments import SearchArguments
 from recall.service.search_warnings import store_warnings
 
@@ -89,31 +87,21 @@ def _is_commit_imminent(caller: Caller, view: ReadView) -> bool:
 
 def _filters(arguments: SearchArguments, default_kinds: Sequence[Kind], project: str) -> Filters:
     scope, file, branch, session_id, topic = labels = [
-        _label(name, getattr(arguments, name)) for name in ("scope", "file", "branch", "session_id", "topic")
+        checked_label(name, getattr(arguments, name)) for name in ("scope", "file", "branch", "session_id", "topic")
     ]
     if scope:
         check_scope("scope", scope)
     kinds = [arguments.kind] if isinstance(arguments.kind, str) else arguments.kind
-    since = arguments.since and parse_bound("since", arguments.since)
-    until = arguments.until and parse_bound("until", arguments.until, end_of_day=True)
-    if since and until and since > until:
-        raise BadInput(f"since ({arguments.since}) is later than until ({arguments.until})")
+    since, until = checked_period(arguments.since, arguments.until)
     return Filters(
         kinds=kinds or default_kinds,
         since=since,
         until=until,
         scope=scope,
-        # An absolute path also means the same file in any worktree of the project.
-        file=file and os.path.normpath(file).removeprefix(project + os.sep),
+        file=file and project_file(file, project),
         branch=branch,
         session_id=session_id,
         topic=topic,
         client=checked_client(arguments.client),
         is_narrowed=bool(any(labels) or arguments.client or kinds or since or until),
     )
-
-
-def _label(name: str, value: str | None) -> str | None:
-    """Return an argument without the lone surrogates that SQLite refuses. Raise if it is too long."""
-    limits.check_length(name, value, limits.LABEL_CHARS)
-    return value and value.encode(errors="replace").decode()

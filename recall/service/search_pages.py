@@ -11,6 +11,7 @@ from logs.view import ReadView
 from recall.search.searcher import RankedHits
 from recall.service import retrieval
 from recall.service.caller import Caller
+from recall.service.cards.opening import title_of
 from recall.service.search_arguments import SearchArguments
 
 # The order of the ranked hits depends on how many are asked for, so every page asks for the same number.
@@ -65,4 +66,6 @@ def _rows(ranked: RankedHits, is_grouped: bool) -> Iterator[tuple[int, int]]:
 def _match(view: ReadView, memory: Memory, count: int) -> Match:
     session = view.session(memory.session_id) if memory.origin == origins.TRANSCRIPT else None
     has_title = session is not None and not view.is_being_forgotten(session.id)
-    return Match(memory, count, session is not None, session.title if session and has_title else memory.subject)
+    return Match(
+        memory, count, session is not None, title_of(view, session) if session and has_title else memory.subject
+    )

@@ -1,4 +1,4 @@
-"""Lists sessions, and reads one in pages."""
+"""Reads a session in pages."""
 
 import sys
 from typing import Annotated, NamedTuple
@@ -6,17 +6,17 @@ from typing import Annotated, NamedTuple
 import msgspec
 from msgspec import Meta, Struct
 
-from indexer.transcripts.sources import SOURCES
 from logs.db.session_log import Session
 from logs.errors import BadInput, NotFound
 from logs.limits import BYTES_PER_TOKEN
 from logs.view import ReadView
 from recall.service.caller import Caller
+from recall.service.cards.card import SessionCard, SessionSummary, card_of, summary_of
+from recall.service.cards.conversation import Conversation
+from recall.service.cards.outline import OutlineTurns, PromptTurns
 from recall.service.memories import MemoryDetail
 from recall.service.messages import Message, Turn, join_turns
-from recall.service.turns import SessionCursor, SessionTurns, truncate
-
-_LISTED_FILES = 20
+from recall.service.turns import SessionCursor, SessionTurns, View, truncate
 
 
 class PageArguments(Struct, forbid_unknown_fields=True):
@@ -24,26 +24,9 @@ class PageArguments(Struct, forbid_unknown_fields=True):
     around: Annotated[str, Meta(description="A memory id: read the conversation around it")] | None = None
     cursor: Annotated[str, Meta(description="next_cursor or previous_cursor of an earlier page")] | None = None
     max_tokens: Annotated[int, Meta(ge=1)] = 4000
-
-
-class SessionSummary(Struct):
-    """What is known of a session, without its turns."""
-
-    session_id: str
-    client: str
-    project: str
-    cwd: str
-    branch: str | None
-    started_at: str
-    ended_at: str
-    title: str
-    memories: int
-    """How many turns it has."""
-    files: list[str]
-    """The files that it changed. The list may be cut short, and `file_count` says how many there are."""
-    file_count: int
-    resume: str | None
-    """The shell command that resumes it, if its client has one."""
+    view: View | None = None
+    """The default is the cursor's view, or else `full`."""
+    from_end: bool = False
 
 
 class SessionPage(SessionSummary):
@@ -54,7 +37,7 @@ class SessionPage(SessionSummary):
     next_cursor: str | None
 
 
-class ConversationPage(SessionSummary):
+class ConversationPage(SessionCard):
     """A page of a session for people to read, with its turns joined into messages and with every changed file."""
 
     messages: list[Message]
@@ -69,17 +52,6 @@ class _LocatedPage(NamedTuple):
     indexes: range
     offset: int
     """How many characters of the first turn were on earlier pages."""
-
-
-def list_sessions(caller: Caller, project: str | None, limit: int, offset: int = 0) -> list[SessionSummary]:
-    """Return sessions, newest first. `project` is a path, `all`, or None for the caller's own."""
-    scope = caller.resolve_project(project)
-    with caller.view() as view:
-        summaries = [
-            _summarize(view, session, len(view.turn_order(session.id)), _LISTED_FILES)
-            for session in view.recent_sessions(scope, limit, offset)
-        ]
-    return [summary for summary in summaries if summary.memories]
 
 
 def has_session(caller: Caller, key: str) -> bool:
@@ -103,7 +75,7 @@ def read_session(caller: Caller, arguments: PageArguments) -> SessionPage:
         else:
             next_cursor = turns.cursor("after", indexes.stop)
         return SessionPage(
-            **msgspec.structs.asdict(_summarize(view, session, len(turns.seqs), _LISTED_FILES)),
+            **msgspec.structs.asdict(summary_of(view, session)),
             messages=shown,
             previous_cursor=turns.cursor("before", indexes.start if offset else indexes.start - 1),
             next_cursor=next_cursor,
@@ -124,7 +96,7 @@ def read_conversation(caller: Caller, arguments: PageArguments, max_chunks: int 
             ends_later=turns.continues_previous(indexes.stop),
         )
         return ConversationPage(
-            **msgspec.structs.asdict(_summarize(view, session, len(turns.seqs), max_files=None)),
+            **msgspec.structs.asdict(card_of(Conversation(view, session), max_files=None)),
             messages=messages,
             previous_cursor=turns.cursor("before", indexes.start - 1),
             next_cursor=turns.cursor("after", indexes.stop),
@@ -148,33 +120,26 @@ def _locate_page(view: ReadView, arguments: PageArguments) -> _LocatedPage:
     if not session_id:
         raise BadInput(f"memory {anchor.id} belongs to no session" if anchor else "give session_id or around")
     session = view.find_session(session_id)
-    turns = SessionTurns(view, session.id)
+    turns = _turns_in_view(view, session, arguments.view or (cursor.view if cursor else "full"))
     if cursor:
+        if cursor.view != turns.name:
+            raise BadInput(f"cursor belongs to the {cursor.view} view: to change views, give around in its place")
         if cursor.seq not in turns.seqs:
             raise BadInput("cursor no longer points into this session: start again without it")
         index, direction, offset = turns.seqs.index(cursor.seq), cursor.direction, cursor.offset
     elif anchor:
+        if arguments.from_end:
+            raise BadInput("give either around or from_end")
         index, direction, offset = turns.index_near(anchor), "around", 0
+    elif arguments.from_end:
+        index, direction, offset = turns.end_of_main_conversation(), "before", 0
     else:
         index, direction, offset = 0, "after", 0
     indexes = turns.fill_page(index, direction, arguments.max_tokens * BYTES_PER_TOKEN)
     return _LocatedPage(session, turns, indexes, offset)
 
 
-def _summarize(view: ReadView, session: Session, turn_count: int, max_files: int | None) -> SessionSummary:
-    files = view.changed_files(session.id)
-    resume = SOURCES[session.client].resume(session.id, session.cwd) if session.client in SOURCES else None
-    return SessionSummary(
-        session_id=session.id,
-        client=session.client,
-        project=session.project,
-        cwd=session.cwd,
-        branch=session.branch,
-        started_at=session.started_at,
-        ended_at=session.ended_at,
-        title=session.title,
-        memories=turn_count,
-        files=files[:max_files],
-        file_count=len(files),
-        resume=resume,
-    )
+def _turns_in_view(view: ReadView, session: Session, name: View) -> SessionTurns:
+    if name == "full":
+        return SessionTurns(view, session.id, view.turn_order(session.id))
+    return (OutlineTurns if name == "outline" else PromptTurns)(Conversation(view, session))

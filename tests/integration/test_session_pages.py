@@ -7,6 +7,7 @@ from logs.errors import BadInput
 from logs.store import Store
 from recall.service import sessions
 from recall.service.caller import Caller
+from recall.service.cards.listing import ListArguments, list_sessions
 from recall.service.sessions import PageArguments
 
 
@@ -41,7 +42,7 @@ def test_the_cut_to_twenty_changed_files_is_stated(home, caller):
         talk.edit(f"file{number}.py", "a", "b")
     home.run("index")
     page = sessions.read_session(caller, PageArguments(talk.session_id))
-    for described in (page, *sessions.list_sessions(caller, None, 5)):
+    for described in (page, *list_sessions(caller, ListArguments()).sessions):
         assert (len(described.files), described.file_count) == (20, 23)
 
 

@@ -1,5 +1,7 @@
 """The `show` command."""
 
+from typing import get_args
+
 import click
 import msgspec
 
@@ -9,8 +11,9 @@ from recall.service import sessions
 from recall.service.caller import Caller
 from recall.service.dates import local
 from recall.service.memories import GetArguments, MemoryDetail, get_memory
-from recall.service.messages import Message
-from recall.service.sessions import ConversationPage, PageArguments
+from recall.service.messages import Message, Turn
+from recall.service.sessions import ConversationPage, PageArguments, SessionPage
+from recall.service.turns import View
 from recall.text import counted, plain
 
 _UNLIMITED_TOKENS = 10**9
@@ -22,19 +25,24 @@ _FIELDS = ("id", "kind", "state", "project", "session_id", "client", "branch", "
 @click.command("show")
 @click.argument("id")
 @click.option("--context", is_flag=True, help="Show the conversation around the memory.")
+@click.option("--view", type=click.Choice(get_args(View)), help="Show a session's outline, or only its prompts.")
+@click.option("--from-end", is_flag=True, help="Show only the end of a session.")
 @json_option
-def command(id: str, context: bool, as_json: bool) -> None:
+def command(id: str, context: bool, view: View | None, from_end: bool, as_json: bool) -> None:
     """Show a memory, or a whole session. The start of an id is enough.
 
     \b
     Example:
       local-recall show 3f1c0c69 --context
+      local-recall show 9b2e77d0 --view outline
     """
     caller = current_caller()
     if sessions.has_session(caller, id):
-        _show_session(caller, PageArguments(id, max_tokens=_UNLIMITED_TOKENS), as_json)
-    elif context:
-        _show_session(caller, PageArguments(around=id, max_tokens=_CONTEXT_TOKENS), as_json)
+        max_tokens = _CONTEXT_TOKENS if from_end else _UNLIMITED_TOKENS
+        _show_session(caller, PageArguments(id, max_tokens=max_tokens, view=view, from_end=from_end), as_json)
+    elif context or view or from_end:
+        arguments = PageArguments(around=id, max_tokens=_CONTEXT_TOKENS, view=view, from_end=from_end)
+        _show_session(caller, arguments, as_json)
     else:
         memory = get_memory(caller, GetArguments(id, max_tokens=_UNLIMITED_TOKENS))
         if as_json:
@@ -46,6 +54,8 @@ def command(id: str, context: bool, as_json: bool) -> None:
 def _show_session(caller: Caller, arguments: PageArguments, as_json: bool) -> None:
     if as_json:
         print_json(msgspec.to_builtins(sessions.read_session(caller, arguments)))
+    elif arguments.view == "outline":
+        _print_outline(sessions.read_session(caller, arguments))
     else:
         _print_session(sessions.read_conversation(caller, arguments))
 
@@ -74,14 +84,32 @@ def _print_memory(memory: MemoryDetail, message: Message | None) -> None:
 
 
 def _print_session(session: ConversationPage) -> None:
-    click.echo(f"{bold(one_line(session.title))}\n{dim(one_line(session.resume or session.session_id))}")
+    _print_title(session)
     for message in session.messages:
-        who = f"{message.kind} (subagent)" if message.subagent else message.kind
-        if message.abandoned:
-            who += ", abandoned"
-        heading = click.style(who, fg="green" if message.kind == "prompt" else "cyan", bold=True)
-        click.echo(f"\n{heading}  {dim(local(message.occurred_at) + '  ' + one_line(message.id))}")
+        _print_speaker(message)
         _print_text(message)
+
+
+def _print_outline(session: SessionPage) -> None:
+    _print_title(session)
+    for turn in session.messages:
+        _print_speaker(turn)
+        click.echo(plain(turn.content) + (dim(" […]") if turn.shortened else ""))
+        if turn.actions:
+            failures = f", {turn.failures} failed" if turn.failures else ""
+            click.echo(dim(one_line(f"[{counted(turn.actions, 'action')}{failures}] {', '.join(turn.files)}")))
+
+
+def _print_title(session: ConversationPage | SessionPage) -> None:
+    click.echo(f"{bold(one_line(session.title))}\n{dim(one_line(session.resume or session.session_id))}")
+
+
+def _print_speaker(message: Message | Turn) -> None:
+    who = f"{message.kind} (subagent)" if message.subagent else message.kind
+    if message.abandoned:
+        who += ", abandoned"
+    heading = click.style(who, fg="green" if message.kind == "prompt" else "cyan", bold=True)
+    click.echo(f"\n{heading}  {dim(local(message.occurred_at) + '  ' + one_line(message.id))}")
 
 
 def _print_text(message: Message) -> None:

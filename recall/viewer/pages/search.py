@@ -9,8 +9,8 @@ from starlette.routing import Route
 
 from logs.errors import BadInput
 from logs.memory import KINDS
-from recall.service import sessions
 from recall.service.caller import Caller
+from recall.service.cards.listing import ListArguments, list_sessions
 from recall.service.client_names import client_names
 from recall.service.listings import list_notes
 from recall.service.search_arguments import SearchArguments
@@ -32,7 +32,7 @@ def search_page(request: Request) -> Response:
     form = {"projects": project_choices(request, project), "project": project, "kinds": KINDS, "filters": filters}
     form["clients"] = client_names()
     if not query.strip() and not filters:
-        recent = sessions.list_sessions(caller, project_argument(request), 8)
+        recent = list_sessions(caller, ListArguments(project=project_argument(request), limit=8)).sessions
         notes = list_notes(caller, project_argument(request), 5)
         return render(request, "search", **form, sessions=recent, notes=notes)
     try:

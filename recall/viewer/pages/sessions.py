@@ -9,6 +9,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from recall.service import sessions
+from recall.service.cards.listing import ListArguments, list_sessions
 from recall.service.sessions import PageArguments
 from recall.viewer.params import (
     caller_of,
@@ -29,7 +30,9 @@ _MAX_CHUNKS_KEPT_TOGETHER = 80
 
 def sessions_page(request: Request) -> Response:
     caller, project, page = caller_of(request), project_param(request), number_param(request, "page", 1)
-    listed = sessions.list_sessions(caller, project_argument(request), _PAGE_SIZE + 1, (page - 1) * _PAGE_SIZE)
+    listed = list_sessions(
+        caller, ListArguments(project=project_argument(request), limit=_PAGE_SIZE + 1, offset=(page - 1) * _PAGE_SIZE)
+    ).sessions
     return render(
         request,
         "sessions",

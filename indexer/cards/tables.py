@@ -1,0 +1,186 @@
+"""The queries behind session cards: the turns' roles, steps through a conversation, and the filters of a list."""
+
+import json
+from collections.abc import Iterable, Sequence
+from sqlite3 import Connection
+from typing import NamedTuple
+
+from indexer.cards.roles import Role, roles_of
+from logs.db.abandoned import turn_is_abandoned, turn_seqs
+from logs.db.search import SAME_PATH, path_parameters
+
+_QUEUED = (
+    "SELECT q.session_id, q.seq, kind, iif(files IS NULL AND kind IN ('action', 'reply'), content, ''), "
+    "files IS NOT NULL, failed FROM card_queue q CROSS JOIN memories m ON m.seq = q.seq"
+)
+_KEPT = f"NOT {turn_is_abandoned('t')}"
+_TURNS = "turns t CROSS JOIN memories m ON m.seq = t.seq WHERE t.session_id = :session AND t.thread = :thread"
+_CONDITIONS = {
+    "folders": "project IN (SELECT value FROM json_each(:folders))",
+    "since": "ended_at >= :since",
+    "until": "started_at <= :until",
+    "client": "client = :client",
+    "file": "EXISTS (SELECT 1 FROM session_files f WHERE f.session_id = s.id AND changed "
+    f"AND {SAME_PATH.format('path')})",
+    # A session can change branches. The range keeps the look-up to the part of the index that can hold its turns.
+    "branch": "(branch = :branch OR EXISTS (SELECT 1 FROM memories m INDEXED BY memories_by_branch "
+    "CROSS JOIN turns t ON t.session_id = s.id AND t.seq = m.seq WHERE m.branch = :branch AND m.seq BETWEEN "
+    "(SELECT min(seq) FROM turns WHERE session_id = s.id) AND (SELECT max(seq) FROM turns WHERE session_id = s.id)))",
+}
+# A session that began before a period and was resumed after it may have been idle throughout.
+_ACTIVE_IN_PERIOD = (
+    "(started_at >= :since OR ended_at <= :until OR EXISTS (SELECT 1 FROM turns t CROSS JOIN memories m "
+    "ON m.seq = t.seq WHERE t.session_id = s.id AND m.occurred_at BETWEEN :since AND :until))"
+)
+
+
+class TurnPlace(NamedTuple):
+    """Where a turn stands in its thread. Places compare in the order of the conversation."""
+
+    position: int
+    seq: int
+
+
+class TurnRow(NamedTuple):
+    position: int
+    seq: int
+    kind: str
+    failed: bool
+    file: str | None
+    """The file that it changed."""
+
+
+class SessionFilter(NamedTuple):
+    """A session must pass every filter that is set."""
+
+    folders: list[str] | None
+    """The folders of a project, or None for all projects."""
+    since: str | None = None
+    until: str | None = None
+    file: str | None = None
+    branch: str | None = None
+    client: str | None = None
+
+
+def has_queued(db: Connection) -> bool:
+    return db.execute("SELECT 1 FROM card_queue LIMIT 1").fetchone() is not None
+
+
+def assign_roles(db: Connection, limit: int) -> None:
+    """Record the roles of up to `limit` queued turns, and take those off the queue."""
+    rows = db.execute(f"{_QUEUED} ORDER BY q.session_id, q.seq LIMIT ?", (limit,)).fetchall()
+    db.executemany("INSERT OR IGNORE INTO card_turns VALUES (?, ?, ?)", _roles(rows))
+    if len(rows) < limit:
+        db.execute("DELETE FROM card_queue")
+    else:
+        db.execute("DELETE FROM card_queue WHERE (session_id, seq) <= (?, ?)", rows[-1][:2])
+
+
+def turns_by_role(db: Connection, session_id: str) -> dict[Role, list[int]]:
+    """Return the `seq` of a session's turns of each role, including those that the leader has not looked at yet."""
+    recorded = db.execute("SELECT * FROM card_turns WHERE session_id = ?", (session_id,)).fetchall()
+    abandoned = turn_seqs(db, session_id)
+    found: dict[Role, list[int]] = {}
+    for _, seq, role in recorded + _roles(db.execute(f"{_QUEUED} WHERE q.session_id = ?", (session_id,))):
+        if seq not in abandoned:
+            found.setdefault(role, []).append(seq)
+    return found
+
+
+def first_thread(db: Connection, session_id: str) -> str:
+    """Return the main conversation's empty name or, if only subagents of the session are stored, that of one."""
+    return str(db.execute("SELECT min(thread) FROM turns WHERE session_id = ?", (session_id,)).fetchone()[0] or "")
+
+
+def nearest_turn(
+    db: Connection, session_id: str, thread: str, place: TurnPlace, kinds: Sequence[str], *, after: bool
+) -> TurnPlace | None:
+    """Return the nearest turn of these kinds after or before a place, passing over abandoned ones."""
+    sign, order = (">", "ASC") if after else ("<", "DESC")
+    query = (
+        f"SELECT t.position, t.seq FROM {_TURNS} AND (t.position, t.seq) {sign} (:position, :seq) "
+        f"AND instr(:kinds, m.kind) AND {_KEPT} ORDER BY t.position {order}, t.seq {order} LIMIT 1"
+    )
+    values = {"session": session_id, "thread": thread, "kinds": " ".join(kinds), **place._asdict()}
+    row = db.execute(query, values).fetchone()
+    return TurnPlace(*row) if row else None
+
+
+def turns_at(db: Connection, session_id: str, thread: str, position: int) -> list[tuple[int, str]]:
+    """Return the `seq` and kind of each turn at one position, in order."""
+    query = f"SELECT t.seq, m.kind FROM {_TURNS} AND t.position = :position AND {_KEPT} ORDER BY t.seq"
+    return db.execute(query, {"session": session_id, "thread": thread, "position": position}).fetchall()
+
+
+def last_turn_by(db: Connection, session_id: str, thread: str, moment: str) -> TurnPlace | None:
+    """Return a thread's last turn that occurred no later than a moment."""
+    return _last_turn(db, session_id, thread, "m.occurred_at <= :value", moment)
+
+
+def last_turn_on(db: Connection, session_id: str, thread: str, branch: str) -> TurnPlace | None:
+    return _last_turn(db, session_id, thread, "m.branch = :value", branch)
+
+
+def edits_of_file(db: Connection, session_id: str, seqs: list[int], path: str) -> list[tuple[str, TurnPlace]]:
+    """Return the thread and place of those of a session's edits that changed a file, oldest first."""
+    is_same = SAME_PATH.format("json_extract(files, '$[0]')")
+    query = (
+        "SELECT t.thread, t.position, t.seq FROM turns t CROSS JOIN memories m ON m.seq = t.seq "
+        f"WHERE t.session_id = :session AND t.seq IN (SELECT value FROM json_each(:seqs)) AND {is_same} "
+        "ORDER BY occurred_at, t.position, t.seq"
+    )
+    rows = db.execute(query, {"session": session_id, "seqs": json.dumps(seqs), **path_parameters(path)})
+    return [(thread, TurnPlace(position, seq)) for thread, position, seq in rows]
+
+
+def thread_rows(db: Connection, session_id: str, thread: str) -> list[TurnRow]:
+    """Return the turns of a thread in order, without their text and without those that are abandoned."""
+    query = (
+        f"SELECT t.position, t.seq, m.kind, m.failed, json_extract(m.files, '$[0]') FROM {_TURNS} AND {_KEPT} "
+        "ORDER BY t.position, t.seq"
+    )
+    return list(map(TurnRow._make, db.execute(query, {"session": session_id, "thread": thread})))
+
+
+def session_ids(db: Connection, wanted: SessionFilter) -> list[str]:
+    """Return the sessions that pass a filter, newest first."""
+    where = "".join(f" AND {condition}" for name, condition in _CONDITIONS.items() if getattr(wanted, name) is not None)
+    if wanted.since and wanted.until:
+        where += f" AND {_ACTIVE_IN_PERIOD}"
+    query = f"SELECT id FROM sessions s WHERE ended_at IS NOT NULL{where} ORDER BY ended_at DESC, id"
+    rows = db.execute(
+        query, wanted._asdict() | path_parameters(wanted.file or "") | {"folders": json.dumps(wanted.folders)}
+    )
+    return [session_id for (session_id,) in rows]
+
+
+def sessions_of_turns(db: Connection, seqs: list[int]) -> list[str]:
+    """Return the sessions that have these turns, in their order. A fork shares turns with its original."""
+    query = "SELECT session_id FROM json_each(?) given CROSS JOIN turns ON seq = given.value ORDER BY given.key"
+    return [session_id for (session_id,) in db.execute(query, (json.dumps(seqs),))]
+
+
+def sessions_titled(db: Connection, words: Sequence[str]) -> set[str]:
+    """Return the sessions whose title from the client or the user has all of these lower-case words."""
+    query = (
+        "SELECT id FROM sessions WHERE title IS NOT NULL "
+        "AND NOT EXISTS (SELECT 1 FROM json_each(?) WHERE NOT instr(lower(title), value))"
+    )
+    return {session_id for (session_id,) in db.execute(query, (json.dumps(words),))}
+
+
+def _last_turn(db: Connection, session_id: str, thread: str, condition: str, value: str) -> TurnPlace | None:
+    query = (
+        f"SELECT t.position, t.seq FROM {_TURNS} AND {condition} AND {_KEPT} "
+        "ORDER BY t.position DESC, t.seq DESC LIMIT 1"
+    )
+    row = db.execute(query, {"session": session_id, "thread": thread, "value": value}).fetchone()
+    return TurnPlace(*row) if row else None
+
+
+def _roles(queued: Iterable[tuple[str, int, str, str, bool, bool]]) -> list[tuple[str, int, Role]]:
+    return [
+        (session_id, seq, role)
+        for session_id, seq, kind, content, has_files, failed in queued
+        for role in roles_of(kind, content, has_files=has_files, failed=failed)
+    ]

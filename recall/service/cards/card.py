@@ -1,0 +1,84 @@
+"""Puts a session's summary and its card together."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from indexer.transcripts.sources import SOURCES
+from logs.db.session_log import Session
+from logs.view import ReadView
+from recall.service.cards.changes import FileChange, commits_of, pull_requests_of
+from recall.service.cards.conversation import Conversation
+from recall.service.cards.ending import ending_of
+from recall.service.cards.opening import opening_of, title_of
+
+_LISTED_FILES = 20
+
+
+class SessionSummary(Struct):
+    """What is known of a session, without its turns."""
+
+    session_id: str
+    client: str
+    project: str
+    cwd: str
+    branch: str | None
+    started_at: str
+    ended_at: str
+    title: str
+    memories: int
+    """How many turns it has."""
+    files: list[str]
+    """The files that it changed. The list may be cut short, and `file_count` says how many there are."""
+    file_count: int
+    resume: str | None
+    """The shell command that resumes it, if its client has one."""
+
+
+class SessionCard(SessionSummary, kw_only=True, omit_defaults=True):
+    """A session at a glance. Its texts are quoted from the conversation, and are None where that has none."""
+
+    goal: str | None
+    outcome: str | None
+    unfinished: str | None
+    commits: list[str]
+    """The latest commits, oldest first, each as its hash and subject as far as the conversation gives them."""
+    pull_requests: list[str]
+    """The addresses of those that it opened."""
+    changes: list[FileChange] | None = None
+    """In a file's history, the session's latest changes to that file, oldest first."""
+
+
+def summary_of(view: ReadView, session: Session) -> SessionSummary:
+    return SessionSummary(title=title_of(view, session), **_facts(view, session, _LISTED_FILES))
+
+
+def card_of(conversation: Conversation, max_files: int | None = _LISTED_FILES) -> SessionCard:
+    opening, ending = opening_of(conversation), ending_of(conversation)
+    return SessionCard(
+        title=opening.title,
+        goal=opening.goal,
+        outcome=ending.outcome,
+        unfinished=ending.unfinished,
+        commits=commits_of(conversation),
+        pull_requests=pull_requests_of(conversation),
+        **_facts(conversation.view, conversation.session, max_files),
+    )
+
+
+def _facts(view: ReadView, session: Session, max_files: int | None) -> dict[str, Any]:
+    """Return the fields of a summary other than its title."""
+    files = view.changed_files(session.id)
+    return {
+        "session_id": session.id,
+        "client": session.client,
+        "project": view.project_path(session.project),
+        "cwd": session.cwd,
+        "branch": session.branch,
+        "started_at": session.started_at,
+        "ended_at": session.ended_at,
+        "memories": view.turn_count(session.id),
+        "files": files[:max_files],
+        "file_count": len(files),
+        "resume": SOURCES[session.client].resume(session.id, session.cwd) if session.client in SOURCES else None,
+    }
