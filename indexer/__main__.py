@@ -6,9 +6,10 @@ import sys
 from pathlib import Path
 
 from indexer.lead import lead
-from leader.child import EXIT_LOCK_HELD, EXIT_REFUSED
+from leader.child import EXIT_LOCK_HELD, EXIT_REFUSED, NONCE_VARIABLE
+from leader.host import when_host_closes
 from leader.stamp import Mode
-from leader.tenure import Tenure, end_with_host
+from leader.tenure import Tenure
 from logs.errors import RecallError
 from logs.event_log import start_logging
 from logs.settings import load_settings
@@ -19,8 +20,9 @@ from logs.version import VERSION
 def main(home: str, mode: Mode, host_pid: int) -> int:
     os.umask(0o077)
     store = Store(Path(home))
-    tenure = Tenure(store.home, mode, VERSION, host_pid if mode == "window" else None)
-    end_with_host(tenure)
+    nonce = os.environ.pop(NONCE_VARIABLE, "")
+    tenure = Tenure(store.home, mode, VERSION, host_pid if mode == "window" else None, nonce=nonce)
+    when_host_closes(lambda: tenure.end("its host closed"))
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: tenure.end("it was told to stop"))
     try:

@@ -46,8 +46,7 @@ class Daemon:
             self._exit(1)
         if sys.platform != "win32" and self._signal == signal.SIGTSTP:
             self._tell("Gave up the lead; suspending.")
-            os.kill(os.getpid(), signal.SIGSTOP)
-            self._restart()
+            self._suspend()
         self._exit(0)
 
     def _lead_when_possible(self) -> None:
@@ -90,7 +89,16 @@ class Daemon:
 
     def _restart(self) -> NoReturn:
         """Replace this process with a new one that has the same PID, which ends the last tenure's threads."""
+        members.leave(self._store.home)
         os.execv(sys.executable, sys.orig_argv)
+
+    def _suspend(self) -> NoReturn:
+        """Stop until continued, and then restart.
+
+        A shell is stopped in this process's place, since a lane that was stopped here could keep the database locked.
+        """
+        members.leave(self._store.home)
+        os.execv("/bin/sh", ["sh", "-c", 'kill -s STOP $$ && exec "$@"', "sh", sys.executable, *sys.orig_argv[1:]])
 
     def _exit(self, code: int) -> NoReturn:
         with suppress(OSError):

@@ -18,6 +18,7 @@ from indexer.runtime import lane_names
 from indexer.runtime.feature import Feature, LeaderContext
 from indexer.runtime.inbox import InboxJob
 from indexer.runtime.lane import Lane, LaneFailed
+from indexer.runtime.schedule import run_postponed_jobs
 from indexer.runtime.watcher import Watcher
 from indexer.transcripts.jobs import TranscriptJob
 from leader.tenure import Tenure
@@ -72,6 +73,10 @@ class Engine:
         # What is loaded by now lives as long as the process, and a backfill makes no cycles to collect.
         gc.freeze()
         gc.set_threshold(20_000)
+
+    def check_clock(self) -> None:
+        """Keep the lanes running if the clock has been set back."""
+        run_postponed_jobs(self._scheduler)
 
     def stop(self) -> None:
         self._watcher.stop()

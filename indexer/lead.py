@@ -33,9 +33,8 @@ def lead(store: Store, tenure: Tenure, on_leading: Callable[[], None] = lambda: 
         engine = Engine(store, db, tenure)
         try:
             engine.start()
-            # With a timeout, because on Windows a wait without one ignores Ctrl-C.
-            while not tenure.over.wait(1):
-                pass
+            while not tenure.over.wait(tenure.timings.beat):
+                engine.check_clock()
         finally:
             engine.stop()
         # This is an orderly exit, so the next leader must not blame what the lanes were working on.

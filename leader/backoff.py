@@ -28,7 +28,7 @@ class Backoff(Struct, frozen=True):
         return Backoff(min(earlier_debt + weight, _GREATEST_DEBT), now, cause)
 
     def is_recent(self, now: float, timings: Timings = TIMINGS) -> bool:
-        return now - self.at <= 4 * timings.longest_backoff
+        return abs(now - self.at) <= 4 * timings.longest_backoff
 
     def is_over(self, now: float, timings: Timings = TIMINGS) -> bool:
         """Tell whether the next leader may start. A clock that was set back does not prolong the wait."""

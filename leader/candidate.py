@@ -16,9 +16,11 @@ from msgspec.structs import replace
 
 from leader import backoff, members
 from leader.child import EXIT_LOCK_HELD, EXIT_REFUSED, LeaderChild
+from leader.load import is_held_up
 from leader.lock import KernelLock
-from leader.records import read_record, write_record
-from leader.stamp import HEARTBEAT_FILE, Heartbeat, Mode, holder, read_stamp
+from leader.probe import is_locked
+from leader.records import write_record
+from leader.stamp import LOCK_FILE, Mode, holder, read_heartbeat, read_stamp
 from leader.timings import TIMINGS, Timings
 
 # While a leader is starting, or has just ended, the candidate polls this many times as often.
@@ -72,8 +74,7 @@ class Candidate:
             self._stop.wait(pause)
 
     def _has_leader(self) -> bool:
-        stamp = read_stamp(self._folder)
-        return stamp is not None and stamp.status() is not None
+        return is_locked(self._folder / LOCK_FILE)
 
     def _may_start(self, *, is_overdue: bool) -> bool:
         """Tell whether to start a leader now.
@@ -104,29 +105,34 @@ class Candidate:
             self._record_exit(child)
 
     def _await_stamp(self, child: LeaderChild) -> bool:
-        """Wait until someone leads. Returns False if the child ends or stays silent first."""
-        timings, silent_polls = self._timings, 0
+        """Wait until the child leads. Returns False if it ends or stays silent first."""
+        timings, last_beat, silent_polls, excused_polls = self._timings, None, 0, 0
         while silent_polls < _QUICK_POLLS * timings.polls_in(timings.start_limit):
             if child.ended.wait(timings.poll / _QUICK_POLLS) or self._stop.is_set():
                 return False
-            if self._has_leader():
+            if (stamp := read_stamp(self._folder)) and child.wrote(stamp):
                 return True
             # During a long migration the child has a heartbeat, but no stamp yet.
-            beat = read_record(self._folder / HEARTBEAT_FILE, Heartbeat)
-            is_beating = beat and beat.pid == child.process.pid and time.monotonic() - beat.at < timings.stalled_after
-            silent_polls = 0 if is_beating else silent_polls + 1
+            if (beat := read_heartbeat(self._folder)) and child.wrote(beat) and beat != last_beat:
+                last_beat, silent_polls, excused_polls = beat, 0, 0
+            elif excused_polls < _QUICK_POLLS * timings.polls_in(timings.busy_patience) and is_held_up(
+                child.process.pid, last_beat.cpu if last_beat else 0, timings
+            ):
+                excused_polls += 1
+            else:
+                silent_polls += 1
         log.error("leader %d did not start in time", child.process.pid)
         return False
 
     def _supervise(self, child: LeaderChild) -> None:
         """Wait until the child ends, and kill it if it stays stalled."""
-        timings, pid, stalled_polls = self._timings, child.process.pid, 0
+        timings, current, stalled_polls = self._timings, None, 0
         while not self._stop.wait(timings.poll) and not child.ended.is_set():
-            current = holder(self._folder, timings)
-            is_healthy = current is not None and current.stamp.pid == pid and current.state != "stalled"
+            current = holder(self._folder, timings, earlier=current)
+            is_healthy = current is not None and child.wrote(current.stamp) and current.state != "stalled"
             stalled_polls = 0 if is_healthy else stalled_polls + 1
             if stalled_polls >= timings.polls_in(timings.kill_after):
-                log.error("killing leader %d: %s", pid, current.stall if current else "it lost its stamp")
+                log.error("killing leader %d: %s", child.process.pid, current.stall if current else "it lost its stamp")
                 child.process.kill()
                 return
 

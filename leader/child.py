@@ -1,15 +1,27 @@
 """The leader's process, as the candidate that started it sees it."""
 
+import os
 import subprocess
+import sys
 import threading
 import time
 from collections.abc import Sequence
 from pathlib import Path
 
+from leader.records import new_nonce
+from leader.stamp import Heartbeat, Stamp
+
 EXIT_LOCK_HELD = 75
 """Another process took the lock first."""
 EXIT_REFUSED = 78
 """The child cannot lead, and its last line on standard error says why."""
+NONCE_VARIABLE = "LOCAL_RECALL_LEADER_NONCE"
+"""Carries the child's nonce, because its arguments are fixed by earlier releases."""
+
+OWN_CONSOLE = 0
+"""The creation flags that, on Windows, keep a child from the console's Ctrl-C, and from opening a window."""
+if sys.platform == "win32":
+    OWN_CONSOLE = subprocess.CREATE_NO_WINDOW
 
 
 class LeaderChild:
@@ -17,6 +29,7 @@ class LeaderChild:
 
     def __init__(self, command: Sequence[str], folder: Path) -> None:
         self._began = time.monotonic()
+        self._nonce = new_nonce()
         # Its own session keeps it running when the terminal suspends or interrupts this window.
         self.process = subprocess.Popen(
             command,
@@ -24,7 +37,9 @@ class LeaderChild:
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
             cwd=folder,
+            env=os.environ | {NONCE_VARIABLE: self._nonce},
             start_new_session=True,
+            creationflags=OWN_CONSOLE,
         )
         self.last_error_line = ""
         self.ended = threading.Event()
@@ -43,6 +58,10 @@ class LeaderChild:
                 process.wait(1)
             except subprocess.TimeoutExpired:
                 process.kill()
+
+    def wrote(self, record: Stamp | Heartbeat) -> bool:
+        """Tell whether a record is this child's. On Windows, the PID of a venv's Python is not the one that we see."""
+        return record.nonce == self._nonce if record.nonce else record.pid == self.process.pid
 
     def age(self) -> float:
         return time.monotonic() - self._began

@@ -1,13 +1,16 @@
 """A lock on a file, which the kernel releases when its holder dies."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 from filelock import FileLock, Timeout
 
-from leader.records import overwrite
-from leader.stamp import STAMP_OFFSET, Stamp
+from leader.probe import is_locked
+from leader.records import LOCKED_BYTES, overwrite
+
+_PROBE_PATIENCE_SECONDS = 1
 
 
 class KernelLock:
@@ -27,8 +30,22 @@ class KernelLock:
         self._descriptor = descriptor
 
     def try_acquire(self) -> bool:
+        """Take the lock, unless another process holds it. One that is only probing it does not count."""
+        if self._acquire(0):
+            return True
+        if is_locked(self._path):
+            return False
+        if self._acquire(_PROBE_PATIENCE_SECONDS):
+            return True
+        if not is_locked(self._path):
+            # A process was suspended in the middle of a probe, and would block every leader until it resumes.
+            with suppress(FileNotFoundError, PermissionError):
+                self._path.unlink()
+        return self._acquire(0)
+
+    def _acquire(self, seconds: float) -> bool:
         try:
-            self._lock.acquire(blocking=False)
+            self._lock.acquire(timeout=seconds, poll_interval=0.01)
         except Timeout:
             return False
         return True
@@ -43,10 +60,10 @@ class KernelLock:
         except FileNotFoundError:
             return False
 
-    def write_stamp(self, stamp: Stamp | None) -> None:
-        """Write the holder's identity into the lock file, or clear it."""
+    def write(self, record: msgspec.Struct | None) -> None:
+        """Write a description of the holder into the locked file, or clear it."""
         if self._descriptor is not None:
-            overwrite(self._descriptor, b"\n" * STAMP_OFFSET + (msgspec.json.encode(stamp) if stamp else b""))
+            overwrite(self._descriptor, b"\n" * LOCKED_BYTES + (msgspec.json.encode(record) if record else b""))
 
     def release(self) -> None:
         self._descriptor = None

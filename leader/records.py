@@ -1,4 +1,4 @@
-"""Reads and writes the election's small JSON files, and tells whether the process that wrote one still runs."""
+"""Reads and writes the election's small JSON files."""
 
 import os
 from pathlib import Path
@@ -9,9 +9,12 @@ import psutil
 
 T = TypeVar("T")
 
+LOCKED_BYTES = 1
+"""Windows keeps readers from the first byte of a locked file, so a record in such a file starts after it."""
+
 
 class ProcessId(msgspec.Struct, frozen=True):
-    """A PID with its start time, which tells it from a later process that has the same number."""
+    """A PID with its start time, which describes a process. Earlier releases also judge by it whether one runs."""
 
     pid: int
     started: float
@@ -23,7 +26,10 @@ class ProcessId(msgspec.Struct, frozen=True):
         return cls(pid, started, started - psutil.boot_time())
 
     def status(self) -> str | None:
-        """Return the process's status as psutil names it, or None if the process has ended."""
+        """Return the process's status as psutil names it, or None if it cannot be found from here.
+
+        That does not prove that it has ended: it may be in a container, or macOS may have shifted its start time.
+        """
         try:
             process = psutil.Process(self.pid)
             with process.oneshot():
@@ -33,6 +39,10 @@ class ProcessId(msgspec.Struct, frozen=True):
         # Setting the clock moves the start time on Linux, and the boot time elsewhere.
         same = abs(started - self.started) < 0.005 or abs(started - psutil.boot_time() - self.since_boot) < 0.005
         return status if same and status not in (psutil.STATUS_ZOMBIE, psutil.STATUS_DEAD) else None
+
+
+def new_nonce() -> str:
+    return os.urandom(8).hex()
 
 
 def read_record(path: Path, kind: type[T], offset: int = 0) -> T | None:

@@ -7,13 +7,13 @@ from typing import Literal, NamedTuple
 import psutil
 from msgspec import Struct
 
-from leader.records import ProcessId, read_record
+from leader.load import is_held_up
+from leader.probe import is_locked
+from leader.records import LOCKED_BYTES, ProcessId, read_record
 from leader.timings import TIMINGS, Timings
 
 LOCK_FILE = "leader.lock"
 HEARTBEAT_FILE = "heartbeat"
-# Windows locks byte 0 against readers, so the stamp starts after it.
-STAMP_OFFSET = 1
 
 Mode = Literal["window", "daemon", "index"]
 """What a leader runs for: an MCP server, `local-recall daemon`, or any other command that needs one."""
@@ -29,6 +29,8 @@ class Stamp(ProcessId, frozen=True):
     """One more than the previous leader's. The database refuses writes from an earlier epoch."""
     since: str
     version: str
+    nonce: str = ""
+    """A random name for this tenure. Earlier releases write none."""
 
 
 class Heartbeat(Struct, frozen=True):
@@ -36,7 +38,7 @@ class Heartbeat(Struct, frozen=True):
 
     pid: int
     at: float
-    """By the monotonic clock, which stands still while the machine sleeps."""
+    """By the monotonic clock."""
     busy: bool
     stuck_seconds: float
     """The longest time for which one of its activities has made no progress."""
@@ -44,6 +46,17 @@ class Heartbeat(Struct, frozen=True):
     """The name of that activity."""
     failures: dict[str, str]
     """The error of each activity that is failing."""
+    nonce: str = ""
+    cpu: float = 0
+    """The processor time that the leader has used."""
+    wall_time: float = 0
+
+    def age(self) -> float:
+        """Return the seconds since this was written, by whichever clock makes them fewer.
+
+        The wall clock can be set, and a container can have a monotonic clock of its own.
+        """
+        return min(abs(time.monotonic() - self.at), abs(time.time() - self.wall_time))
 
 
 class Holder(NamedTuple):
@@ -53,31 +66,51 @@ class Holder(NamedTuple):
     state: Literal["idle", "indexing", "stalled"]
     stall: str
     """Why it counts as stalled; empty if it does not."""
-    failures: dict[str, str]
+    beat: Heartbeat | None
+
+    @property
+    def failures(self) -> dict[str, str]:
+        return self.beat.failures if self.beat else {}
 
 
 def read_stamp(folder: Path) -> Stamp | None:
-    """Return the last stamp written. A killed leader leaves its stamp behind, so check that the process runs."""
-    return read_record(folder / LOCK_FILE, Stamp, STAMP_OFFSET)
+    """Return the last stamp written. A killed leader leaves its stamp behind, so check that the lock is held."""
+    return read_record(folder / LOCK_FILE, Stamp, LOCKED_BYTES)
 
 
-def holder(folder: Path, timings: Timings = TIMINGS) -> Holder | None:
-    """Return the leader and its health, or None if nobody leads."""
+def read_heartbeat(folder: Path) -> Heartbeat | None:
+    return read_record(folder / HEARTBEAT_FILE, Heartbeat)
+
+
+def holder(folder: Path, timings: Timings = TIMINGS, earlier: Holder | None = None) -> Holder | None:
+    """Return the leader and its health, or None if nobody leads.
+
+    A caller that polls passes its `earlier` answer. A heartbeat that has changed since then outweighs any clock.
+    """
     stamp = read_stamp(folder)
-    if stamp is None or (status := stamp.status()) is None:
+    if stamp is None or not is_locked(folder / LOCK_FILE):
         return None
-    beat = read_record(folder / HEARTBEAT_FILE, Heartbeat)
-    is_stopped = status == psutil.STATUS_STOPPED
-    if beat is None or beat.pid != stamp.pid:
-        # The heartbeat is the previous leader's, or is being written.
-        return Holder(stamp, "stalled", "it is stopped", {}) if is_stopped else Holder(stamp, "indexing", "", {})
-    silence = time.monotonic() - beat.at
-    if is_stopped:
-        stall = "it is stopped"
-    elif silence > timings.stalled_after:
-        stall = f"no heartbeat for {silence:.0f} s"
-    elif beat.stuck_seconds > timings.stalled_after:
+    beat = read_heartbeat(folder)
+    if beat and (beat.pid, beat.nonce) != (stamp.pid, stamp.nonce):
+        # The lock has a new holder, which beats before it writes its own stamp.
+        return None
+    has_changed = bool(beat and earlier and earlier.beat and beat != earlier.beat)
+    stall = "" if has_changed else _silence(stamp, beat, timings)
+    if not stall and beat and beat.stuck_seconds > timings.stalled_after:
         stall = f"no progress in {beat.stuck_in} for {beat.stuck_seconds:.0f} s"
-    else:
-        return Holder(stamp, "indexing" if beat.busy else "idle", "", beat.failures)
-    return Holder(stamp, "stalled", stall, beat.failures)
+    if stall:
+        return Holder(stamp, "stalled", stall, beat)
+    return Holder(stamp, "idle" if beat and not beat.busy else "indexing", "", beat)
+
+
+def _silence(stamp: Stamp, beat: Heartbeat | None, timings: Timings) -> str:
+    """Return why the leader counts as silent, or an empty string if it does not."""
+    status = stamp.status()
+    if status == psutil.STATUS_STOPPED:
+        return "it is stopped"
+    # Without a heartbeat, the file is being written.
+    if beat is None or (age := beat.age()) <= timings.stalled_after:
+        return ""
+    if status and age < timings.busy_patience and is_held_up(stamp.pid, beat.cpu, timings):
+        return ""
+    return f"no heartbeat for {age:.0f} s"

@@ -5,13 +5,14 @@ import os
 import signal
 import sys
 import threading
-import time
 from datetime import UTC, datetime
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from leader import members
 from leader.lock import KernelLock
-from leader.records import ProcessId, write_record
+from leader.records import ProcessId, new_nonce, write_record
 from leader.stamp import HEARTBEAT_FILE, LOCK_FILE, Mode, Stamp, read_stamp
 from leader.timings import TIMINGS, Timings
 from leader.watchdog import Watchdog
@@ -23,7 +24,13 @@ log = logging.getLogger(__name__)
 
 class Tenure:
     def __init__(
-        self, folder: Path, mode: Mode, version: str, host_pid: int | None = None, timings: Timings = TIMINGS
+        self,
+        folder: Path,
+        mode: Mode,
+        version: str,
+        host_pid: int | None = None,
+        timings: Timings = TIMINGS,
+        nonce: str = "",
     ) -> None:
         self.mode = mode
         self.timings = timings
@@ -35,14 +42,15 @@ class Tenure:
         """Why the tenure ended."""
         self._folder, self._version, self._host_pid = folder, version, host_pid
         self._stamp: Stamp | None = None
-        self._began = 0.0
+        self._nonce = nonce or new_nonce()
         self._heartbeat_thread = threading.Thread(target=self._beat_until_over, name="heartbeat", daemon=True)
 
     def try_begin(self) -> bool:
         """Take the lock and start the heartbeat. Returns False if another process holds the lock."""
         if not self.lock.try_acquire():
             return False
-        self._began = time.time()
+        # At once, or the last leader's stamp and heartbeat would pass for this one's.
+        self._beat_or_report()
         self._heartbeat_thread.start()
         return True
 
@@ -50,8 +58,10 @@ class Tenure:
         """Write the stamp, by which other processes know that this one leads."""
         me = ProcessId.of(os.getpid())
         since = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-        self._stamp = Stamp(me.pid, me.started, me.since_boot, self._host_pid, self.mode, epoch, since, self._version)
-        self.lock.write_stamp(self._stamp)
+        self._stamp = Stamp(
+            me.pid, me.started, me.since_boot, self._host_pid, self.mode, epoch, since, self._version, self._nonce
+        )
+        self.lock.write(self._stamp)
         log.info("took the lead: epoch %d, mode %s", epoch, self.mode)
         members.prune(self._folder)
 
@@ -66,24 +76,25 @@ class Tenure:
         self._heartbeat_thread.join()
         _die_after_cpu_seconds(0)
         try:
-            self.lock.write_stamp(None)
+            self.lock.write(None)
         finally:
             self.lock.release()
         if self._stamp:
             log.info("gave up the lead: %s", self.reason)
 
     def _beat_until_over(self) -> None:
-        while True:
-            _die_after_cpu_seconds(self.timings.hung_after)
-            try:
-                self._beat()
-                self.watchdog.failures.pop("heartbeat", None)
-            except OSError as error:
-                if "heartbeat" not in self.watchdog.failures:
-                    log.error("cannot write the heartbeat: %s", error)
-                self.watchdog.failures["heartbeat"] = str(error)
-            if self.over.wait(self.timings.beat):
-                return
+        while not self.over.wait(self.timings.beat):
+            self._beat_or_report()
+
+    def _beat_or_report(self) -> None:
+        _die_after_cpu_seconds(self.timings.hung_after)
+        try:
+            self._beat()
+            self.watchdog.failures.pop("heartbeat", None)
+        except OSError as error:
+            if "heartbeat" not in self.watchdog.failures:
+                log.error("cannot write the heartbeat: %s", error)
+            self.watchdog.failures["heartbeat"] = str(error)
 
     def _beat(self) -> None:
         beat = self.watchdog.beat()
@@ -93,13 +104,11 @@ class Tenure:
         if not self.lock.is_held():
             self.end("the lock file was deleted or replaced")
             return
-        if self._stamp and read_stamp(self._folder) != self._stamp:
-            self.lock.write_stamp(self._stamp)
-        # A member that joined before this tenure had its chance to lead. Handing over to it again would loop.
-        for member in members.outranking(self._folder, self.mode, self._version):
-            if member.joined > self._began - 1:
-                self.end(f"handing over to {member.mode} {member.pid}, version {member.version}")
-        write_record(self._folder / HEARTBEAT_FILE, beat)
+        write_record(self._folder / HEARTBEAT_FILE, replace(beat, nonce=self._nonce))
+        if read_stamp(self._folder) != self._stamp:
+            self.lock.write(self._stamp)
+        if member := members.claim_handover(self._folder, self.mode, self._version):
+            self.end(f"handing over to {member.mode} {member.pid}, version {member.version}")
 
 
 def _die_after_cpu_seconds(seconds: float) -> None:
@@ -109,25 +118,3 @@ def _die_after_cpu_seconds(seconds: float) -> None:
     """
     if sys.platform != "win32":
         signal.setitimer(signal.ITIMER_PROF, seconds)
-
-
-def die_with_parent() -> None:
-    """Have Linux kill this process when the thread that started it ends."""
-    if sys.platform == "linux":
-        import ctypes
-
-        pr_set_pdeathsig = 1
-        ctypes.CDLL(None).prctl(pr_set_pdeathsig, signal.SIGKILL)
-
-
-def end_with_host(tenure: Tenure) -> None:
-    """End the tenure when the process that started this one closes our standard input, or dies."""
-
-    def wait_for_close() -> None:
-        while os.read(0, 64):
-            pass
-        tenure.end("its host closed")
-
-    # A stopped leader reads no pipe, and would keep the lock for ever.
-    die_with_parent()
-    threading.Thread(target=wait_for_close, name="host", daemon=True).start()

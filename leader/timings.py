@@ -16,6 +16,8 @@ class Timings(Struct, frozen=True, kw_only=True):
     """A leader with no progress for this long exits by itself, since nobody would kill a daemon."""
     start_limit: float = 12
     """How long a new leader may show neither a stamp nor a heartbeat."""
+    busy_patience: float = 120
+    """The longest time without progress that is put down to a busy processor or disk."""
     poll: float = 1 / 3
     """How often a candidate checks on the leader."""
     wait_for_higher_rank: float = 3
@@ -53,6 +55,11 @@ class Timings(Struct, frozen=True, kw_only=True):
         ):
             if not holds:
                 raise ValueError(rule)
+
+    @property
+    def longest_step_cpu(self) -> float:
+        """Return the processor time after which a step without progress can no longer blame a busy machine."""
+        return self.stalled_after / 2
 
     def polls_in(self, seconds: float) -> int:
         return round(seconds / self.poll)

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 
 from apscheduler.schedulers.base import BaseScheduler
 
+from indexer.runtime.schedule import Every
 from leader.tenure import Tenure
 from logs.errors import Fenced, NewerFormat, RecallError, StoreDamaged, describe
 
@@ -49,7 +50,7 @@ class Lane:
         """Run the lane now, and then at this interval."""
         now = datetime.now(UTC)
         tick = self._tick if self._executor == "default" else self.wake
-        self._scheduler.add_job(tick, "interval", seconds=seconds, next_run_time=now, name=self._name, max_instances=2)
+        self._scheduler.add_job(tick, Every(seconds), next_run_time=now, name=self._name, max_instances=2)
 
     def _tick(self) -> None:
         if self._request_run()[1]:

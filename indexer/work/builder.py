@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from indexer.index.build import serve_builds
-from leader.tenure import die_with_parent
+from leader.host import die_with_parent
 from logs.store import Store
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ from logs.store import Store
 
 FORMAT = 1
 SUFFIX = ".json"
+_DIGITS = 20
 
 R = TypeVar("R", bound=Request)
 
@@ -39,14 +40,16 @@ class _Header(msgspec.Struct):
 
 
 class _Arrivals:
-    """Gives strictly rising numbers, so that a clock that is set back cannot reorder one process's writes."""
+    """Gives strictly rising numbers, so that a clock that is set back cannot reorder writes."""
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
         self._last = 0
 
-    def next(self) -> int:
-        self._last = max(time.time_ns(), self._last + 1)
+    def next(self, waiting: list[str]) -> int:
+        """Return a number above this process's last, and above those of the waiting requests."""
+        numbers = (int(name[:_DIGITS]) for name in reversed(waiting) if name[:_DIGITS].isdecimal())
+        self._last = max(time.time_ns(), self._last + 1, next(numbers, 0) + 1)
         return self._last
 
 
@@ -68,7 +71,7 @@ def submit(store: Store, request: Request) -> str:
     store.create()
     try:
         with _arrivals.lock:
-            name = f"{_arrivals.next():020d}-{envelope.id}{SUFFIX}"
+            name = f"{_arrivals.next(waiting(store)):0{_DIGITS}d}-{envelope.id}{SUFFIX}"
             write_durably(store.inbox / name, msgspec.json.encode(envelope))
     except OSError as error:
         raise StoreUnavailable(f"nothing was saved: cannot write to {store.inbox}: {error.strerror}") from error

@@ -46,7 +46,8 @@ def remove_abandoned_requests(store: Store, older_than: float = _WRITING_SECONDS
     """Delete the requests that a killed window never finished, and so never acknowledged."""
     for path in store.inbox.glob(f".*{TEMPORARY_SUFFIX}"):
         with suppress(FileNotFoundError):
-            if time.time() - path.stat().st_mtime > older_than:
+            # A file from the future was written before the clock was set back.
+            if abs(time.time() - path.stat().st_mtime) > older_than:
                 path.unlink()
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from indexer.runtime import lane_names
 from indexer.transcripts import roots
 from leader import members
-from leader.stamp import Mode, holder
+from leader.stamp import Holder, Mode, holder
 from leader.timings import TIMINGS
 from logs.db import erase, receipts
 from logs.db.connection import snapshot
@@ -142,7 +142,8 @@ class LeaderClient:
 
     def __init__(self, store: Store, own_candidate: "Candidate") -> None:
         self._store, self._candidate = store, own_candidate
-        self._last_healthy = time.monotonic()
+        self._leader: Holder | None = None
+        self._checked_at, self._unhealthy_seconds = time.monotonic(), 0.0
 
     def ask(self, request: Request, meanwhile: Callable[[], None] = lambda: None, *, patient: bool = True) -> Result:
         """Wait as long as the leader makes progress and, if `patient`, for a stalled one to be replaced.
@@ -151,7 +152,8 @@ class LeaderClient:
         """
 
         def check() -> None:
-            self._check_leader(TIMINGS.stall_patience if patient else 0)
+            # Just after a sleep, a healthy leader looks stalled until its next beat.
+            self._check_leader(TIMINGS.stall_patience if patient else 2 * TIMINGS.beat)
             meanwhile()
 
         result = await_result(self._store, queue.submit(self._store, request), float("inf"), check) or {}
@@ -173,13 +175,16 @@ class LeaderClient:
         """Raise if no leader can start, or if the leader has been stalled or failing for too long."""
         if self._candidate.refusal:
             raise RecallError(self._candidate.refusal)
-        current, unhealthy_seconds = holder(self._store.home), time.monotonic() - self._last_healthy
+        self._leader = current = holder(self._store.home, earlier=self._leader)
+        checked_before, self._checked_at = self._checked_at, time.monotonic()
+        # A longer gap between two checks is time for which the machine slept, or this process was suspended.
+        self._unhealthy_seconds += min(self._checked_at - checked_before, TIMINGS.beat)
         if current and current.state == "stalled":
-            if unhealthy_seconds > patience:
+            if self._unhealthy_seconds > patience:
                 raise RecallError(f"leader {current.stamp.pid} is stalled ({current.stall}): resume or end it")
         # Every request passes the inbox lane. A request that needs another lane is told of its failure.
         elif current and (failure := current.failures.get(lane_names.INBOX)):
-            if unhealthy_seconds > TIMINGS.failure_patience:
+            if self._unhealthy_seconds > TIMINGS.failure_patience:
                 raise RecallError(failure)
         else:
-            self._last_healthy = time.monotonic()
+            self._unhealthy_seconds = 0

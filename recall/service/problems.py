@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import sys
 from sqlite3 import Connection
 
 import psutil
@@ -28,7 +29,13 @@ def leader_problems(store: Store, current: Holder | None) -> list[Problem]:
 
 def _stall_repair(stamp: Stamp) -> str:
     """Return the repair for a stall. Only the process that started a leader replaces it, and only while it runs."""
+    if stamp.status() is None:
+        # Here, its PID may belong to another process.
+        by_hand = f"resume or end it where it runs, which may be in or outside a container: it is PID {stamp.pid} there"
+        return by_hand if stamp.mode == "daemon" else f"wait 30 s for its window to replace it; failing that, {by_hand}"
     by_hand = f"kill -CONT {stamp.pid}, or kill -KILL {stamp.pid}"
+    if sys.platform == "win32":
+        by_hand = f"taskkill /F /PID {stamp.pid}"
     if stamp.mode == "daemon" or stamp.host_pid is None:
         return by_hand
     try:

@@ -71,7 +71,7 @@ def test_the_store_is_read_before_it_is_migrated_and_a_kill_in_the_migration_los
     ids = home.rows("SELECT id FROM memories ORDER BY seq")
     assert "timeout 30 s" in home.search("retries")[0]["content"]
     assert home.json("status")["problems"] == [] and home.rows("PRAGMA user_version") == [(1,)]
-    home.run("index", env=home.fault("logs.db.migrations:_run", "kill", "after", containing="2/core.sql"))
+    home.run("index", env=home.fault("logs.db.migrations:_run", "kill", "after", containing="schema/2/core.sql"))
     assert home.faults_fired() == 1
     assert_upgraded(home, ids)
 
@@ -91,3 +91,18 @@ def test_a_window_of_the_release_hands_over_and_then_says_to_restart(home, old_w
     home.run("index")
     assert_upgraded(home, ids)
     assert "saved just before" in home.contents()
+
+
+def test_a_leader_of_the_release_is_seen_and_is_not_replaced_by_looking(home, old_window):
+    status = home.json("status")
+    assert (status["leader"]["version"], status["leader"]["host_pid"]) == ("0.1.0", old_window.pid)
+    assert [window["pid"] for window in status["windows"]] == [old_window.pid]
+    assert home.leader().epoch == status["leader"]["epoch"]
+
+
+def test_the_release_sees_a_later_leader_and_its_windows(home, released):
+    window = home.window()
+    leader = home.await_leader()
+    status = json.loads(home.run("status", "--json", env=released, check=False).stdout)
+    assert status["leader"]["pid"] == leader.pid and status["leader"]["state"] != "stalled"
+    assert [listed["pid"] for listed in status["windows"]] == [window.pid]

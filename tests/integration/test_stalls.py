@@ -1,5 +1,6 @@
 """A leader that is alive but gets nothing done."""
 
+import sys
 import time
 
 import pytest
@@ -15,7 +16,7 @@ def impatient(home):
     home.timings = IMPATIENT
 
 
-@pytest.mark.parametrize("how", ["stop", "hang", "spin"])
+@pytest.mark.parametrize("how", ["stop", "hang", "spin", "loop", "poll"])
 def test_a_stuck_leader_is_reported_and_replaced_while_saves_go_on(home, how):
     window = home.window(env=home.fault(COMMIT, how))
     stuck = home.await_leader()
@@ -46,6 +47,16 @@ def test_a_long_merge_that_uses_the_processor_is_no_stall(home):
     wait_until(lambda: states.add(home.leader_state()) or home.rows("SELECT 1 FROM index_parts"), 60)
     assert home.faults_fired() == 1 and "stalled" not in states
     assert home.leader() == leader
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux says that a thread waits for a processor")
+def test_a_leader_that_a_busy_machine_holds_up_is_not_stalled(home):
+    window = home.window(env=home.fault(COMMIT, "crawl"))
+    leader, states = home.await_leader(), set()
+    window.save("saved on a busy machine")
+    wait_until(lambda: states.add(home.leader_state()) or home.contents(), 120)
+    assert home.faults_fired() == 1
+    assert "stalled" not in states and home.leader() == leader
 
 
 def test_waking_from_sleep_is_no_stall(home):

@@ -50,7 +50,9 @@ def started_by(address, pid):
 class Forked:
     """A forked process, with the part of `subprocess.Popen`'s interface that the tests and the product use."""
 
-    def __init__(self, address, args, *, stdin, stdout, stderr, cwd, env=None, start_new_session=False):
+    def __init__(
+        self, address, args, *, stdin, stdout, stderr, cwd, env=None, start_new_session=False, creationflags=0
+    ):
         self.args = args
         request = {
             "args": args,

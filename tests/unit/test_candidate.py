@@ -12,13 +12,14 @@ from leader import candidate, members
 from leader.backoff import read_backoff
 from leader.candidate import Candidate
 from leader.child import EXIT_REFUSED
-from leader.lock import KernelLock
-from leader.records import ProcessId, write_record
-from leader.stamp import HEARTBEAT_FILE, LOCK_FILE, Heartbeat, Stamp, holder
+from leader.stamp import holder
 from leader.timings import Timings
 from tests.support.home import wait_until
+from tests.support.posing import Poser
 
-BRIEF = Timings(poll=0.005, kill_after=0.02, start_limit=0.02, wait_for_higher_rank=0.1, backoff_unit=0.0001)
+BRIEF = Timings(
+    poll=0.005, kill_after=0.02, start_limit=0.02, busy_patience=0.02, wait_for_higher_rank=0.1, backoff_unit=0.0001
+)
 
 
 class FakeChild:
@@ -32,6 +33,9 @@ class FakeChild:
     def __exit__(self, *_):
         if not self.ended.is_set():
             self.end(0)
+
+    def wrote(self, record):
+        return record.nonce == "child"
 
     def age(self):
         return 0
@@ -55,26 +59,26 @@ def children(monkeypatch):
     return children
 
 
-def pose_as_leader(folder, silence=0, stuck_seconds=0):
-    me, lock = ProcessId.of(os.getpid()), KernelLock(folder / LOCK_FILE)
-    write_record(folder / HEARTBEAT_FILE, Heartbeat(me.pid, time.monotonic() - silence, False, stuck_seconds, "x", {}))
-    assert lock.try_acquire()
-    lock.write_stamp(Stamp(me.pid, me.started, me.since_boot, None, "window", 1, "", "1.0.0"))
-    lock.release()
-
-
-@pytest.mark.parametrize(("silence", "stuck_seconds"), [(50, 0), (0, 50)])
-def test_a_stall_is_judged_by_the_timings_given(tmp_path, silence, stuck_seconds):
-    pose_as_leader(tmp_path, silence, stuck_seconds)
-    assert holder(tmp_path).state == "stalled"
-    assert holder(tmp_path, Timings(stalled_after=100, hung_after=200, stall_patience=200)).state == "idle"
-
-
 def test_a_child_that_stays_stalled_is_killed(tmp_path, children):
-    children.on_start = lambda child: pose_as_leader(tmp_path, stuck_seconds=50)
+    leader = Poser(tmp_path, "child")
+    children.on_start = lambda child: leader.lead(stuck_seconds=50)
     with Candidate(tmp_path, [], "window", "1.0.0", BRIEF):
         wait_until(lambda: children.started and children.started[0].ended.is_set())
     assert children.started[0].process.returncode == -signal.SIGKILL
+
+
+def test_a_child_whose_heartbeat_changes_is_kept_whatever_the_clocks_say(tmp_path, children, monkeypatch):
+    leader, polls = Poser(tmp_path, "child"), []
+    children.on_start = lambda child: leader.lead(silence=5000)
+
+    def beat_and_look(*arguments, **options):
+        polls.append(leader.beat(silence=5000))
+        return holder(*arguments, **options)
+
+    monkeypatch.setattr(candidate, "holder", beat_and_look)
+    with Candidate(tmp_path, [], "window", "1.0.0", BRIEF):
+        wait_until(lambda: len(polls) > 5 * BRIEF.polls_in(BRIEF.kill_after))
+        assert [child.ended.is_set() for child in children.started] == [False]
 
 
 def test_a_child_that_never_stamps_is_replaced(tmp_path, children):

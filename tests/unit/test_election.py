@@ -1,8 +1,13 @@
 """The rules of the election that need no second process."""
 
+import sys
+import threading
+import time
+
 import pytest
 
 from leader.backoff import Backoff
+from leader.timings import Timings
 from leader.watchdog import Watchdog
 from logs.db.connection import Writer, set_meta
 from logs.errors import Fenced
@@ -37,3 +42,25 @@ def test_only_beats_count_towards_a_stall():
         watchdog.advance()
         assert watchdog.beat().stuck_seconds == 1
     assert watchdog.beat().stuck_seconds == 0
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="macOS does not reveal a thread's processor time")
+def test_a_long_step_that_only_waits_does_not_hide_an_endless_loop():
+    watchdog = Watchdog(Timings(beat=0.01, stalled_after=0.05))
+    is_waiting, may_end = threading.Event(), threading.Event()
+
+    def wait_in_a_long_step():
+        with watchdog.watching("merge"), watchdog.computing():
+            is_waiting.set()
+            may_end.wait()
+
+    threading.Thread(target=wait_in_a_long_step, daemon=True).start()
+    is_waiting.wait()
+    with watchdog.watching("inbox"):
+        for _ in range(15):
+            until = time.thread_time() + 0.02
+            while time.thread_time() < until:
+                pass
+            beat = watchdog.beat()
+    may_end.set()
+    assert beat.stuck_seconds > 0.05

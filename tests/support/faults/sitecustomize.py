@@ -13,7 +13,9 @@ import json
 import os
 import re
 import signal
+import subprocess
 import sys
+import threading
 import time
 
 PLAN = json.loads(os.environ.get("TEST_FAULT", "null"))
@@ -23,6 +25,29 @@ def compute(seconds):
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
         sum(range(1000))
+
+
+def use_processor(seconds):
+    deadline = time.thread_time() + seconds
+    while time.thread_time() < deadline:
+        sum(range(1000))
+
+
+def crawl():
+    """Work at the lowest priority, on one core with a busy process, for longer than a leader may hang."""
+    seconds = sys.modules["leader.timings"].TIMINGS.hung_after + 3
+    thread = threading.get_native_id()
+    os.sched_setaffinity(thread, {min(os.sched_getaffinity(thread))})
+    # A child, because Linux may weigh priorities only within a session.
+    busy = f"import time\nend = time.monotonic() + {seconds}\nwhile time.monotonic() < end: pass"
+    with subprocess.Popen([sys.executable, "-I", "-c", busy]):
+        os.setpriority(os.PRIO_PROCESS, thread, 19)
+        compute(seconds)
+
+
+def poll_for_ever():
+    while True:
+        time.sleep(0.05)
 
 
 def fill_disk():
@@ -36,6 +61,9 @@ ACTIONS = {
     "hang": lambda: time.sleep(3600),
     "spin": lambda: re.match(r"(a+)+b", "a" * 100),
     "compute": lambda: compute(2 * sys.modules["leader.timings"].TIMINGS.stalled_after),
+    "loop": lambda: use_processor(3600),
+    "poll": poll_for_ever,
+    "crawl": crawl,
     "raise": lambda: 1 / 0,
     "full": fill_disk,
 }
