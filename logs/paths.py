@@ -35,3 +35,8 @@ def expanded(name: str, text: str) -> Path:
     """Return a checked path with its `~` expanded. As in a shell, `~name` stays as it is if there is no such user."""
     check_path(name, text)
     return Path(os.path.expanduser(text))
+
+
+def folder_in(variable: str, default: str) -> Path:
+    """Return the absolute folder that an environment variable names, or else `default`."""
+    return expanded(variable, os.environ.get(variable) or default).absolute()

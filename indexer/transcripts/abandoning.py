@@ -27,7 +27,7 @@ def mark(db: Connection, client: str, event: Abandoned) -> None:
     seqs = memory_log.seqs_of(db, [memory_id for key in event.keys for memory_id in known_ids(db, client, key)])
     seqs.update(abandoned.turns_at(db, session_id, thread, event.positions.start, event.positions.stop))
     if event.between:
-        seqs.update(abandoned.turns_between(db, session_id, thread, *event.between))
+        seqs.update(abandoned.turns_between(db, session_id, None if event.in_every_thread else thread, *event.between))
     abandoned.mark(db, session_id, seqs, abandoned=event.abandoned)
 
 

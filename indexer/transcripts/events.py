@@ -75,6 +75,8 @@ class Abandoned(NamedTuple):
     """Two times in ISO 8601, strictly between which they were said. Only `where`'s thread is affected."""
     abandoned: bool = True
     """False takes the mark back, as when an undo is undone."""
+    in_every_thread: bool = False
+    """Whether `between` affects the other threads too."""
 
 
 class Looked(NamedTuple):

@@ -38,11 +38,11 @@ def turns_at(db: Connection, session_id: str, thread: str, start: int, stop: int
     return [seq for (seq,) in db.execute(query, (session_id, thread, start, stop))]
 
 
-def turns_between(db: Connection, session_id: str, thread: str, after: str, before: str) -> list[int]:
-    """Return a thread's turns that lie strictly between two times."""
+def turns_between(db: Connection, session_id: str, thread: str | None, after: str, before: str) -> list[int]:
+    """Return a thread's turns, or with None every thread's, that lie strictly between two times."""
     query = (
-        "SELECT seq FROM turns t CROSS JOIN memories USING (seq) WHERE t.session_id = ? AND t.thread = ? "
-        "AND occurred_at > ? AND occurred_at < ?"
+        "SELECT seq FROM turns t CROSS JOIN memories USING (seq) WHERE t.session_id = ? "
+        "AND t.thread = coalesce(?, t.thread) AND occurred_at > ? AND occurred_at < ?"
     )
     return [seq for (seq,) in db.execute(query, (session_id, thread, after, before))]
 

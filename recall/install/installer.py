@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
-from logs.paths import expanded
+from logs.paths import folder_in
 from logs.problem import Problem
 
 INSTALL_COMMAND = "local-recall install"
@@ -73,7 +73,7 @@ class Installer(ABC):
 
 def settings_folder(variable: str, in_home: str) -> Path:
     """Return the folder that a client's variable names, or else its usual one in the home folder."""
-    return expanded(variable, os.environ[variable]).absolute() if os.environ.get(variable) else Path.home() / in_home
+    return folder_in(variable, f"~/{in_home}")
 
 
 def check_program(runner: str, program: str, repair: str = INSTALL_COMMAND) -> Iterator[Problem]:

@@ -2,12 +2,17 @@
 
 from tests.support.conversations.claude import ClaudeConversation
 from tests.support.conversations.codex import CodexConversation
+from tests.support.conversations.copilot import CopilotConversation
+from tests.support.conversations.droid import DroidConversation
+from tests.support.conversations.gemini import GeminiConversation, GeminiJsonConversation
 from tests.support.conversations.opencode import (
     KiloConversation,
     OpenCode2Conversation,
     OpenCodeConversation,
     OpenCodeFilesConversation,
 )
+from tests.support.conversations.pi import PiConversation
+from tests.support.conversations.qwen import QwenConversation
 
 WRITERS = [
     ClaudeConversation,
@@ -16,4 +21,10 @@ WRITERS = [
     OpenCode2Conversation,
     OpenCodeFilesConversation,
     KiloConversation,
+    CopilotConversation,
+    GeminiConversation,
+    GeminiJsonConversation,
+    PiConversation,
+    QwenConversation,
+    DroidConversation,
 ]
