@@ -11,6 +11,7 @@ IMPORT = "import"
 REPOSITORY = "repository"
 MEMORY_FILE = "memory-file"
 GRAPH = "graph"
+TEAMMATE = "teammate"
 
 
 class OriginTraits(NamedTuple):
@@ -38,8 +39,9 @@ _TRAITS = {
     MERGED: OriginTraits("a note (merged)", shareable=True),
     DISTILLED: OriginTraits("a note (distilled)", shareable=True),
     IMPORT: OriginTraits("a note (import)", shareable=True),
-    # The last three mirror something outside the store, which a merged note would no longer follow.
+    # The last four mirror something outside the store, which a merged note would no longer follow.
     REPOSITORY: OriginTraits("a note that came with the repository, not from the user", mergeable=False, foreign=True),
+    TEAMMATE: OriginTraits("a note by a teammate, not by the user", mergeable=False, foreign=True),
     MEMORY_FILE: OriginTraits("an entry of a memory file", mergeable=False),
     GRAPH: OriginTraits("an observation in the knowledge graph", mergeable=False, in_brief=False, correctable=False),
 }
