@@ -1,7 +1,9 @@
 """Decodes the JSON that clients write, which is not always valid."""
 
 import json
+import os
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import BinaryIO
 
 import msgspec
@@ -46,12 +48,19 @@ def decode_object(data: bytes | str) -> JsonObject:
     raise ValueError("not a JSON object")
 
 
+@contextmanager
+def chat_file(path: str) -> Iterator[BinaryIO]:
+    """Open a file that must be read whole, unless it is past the limit."""
+    with open(path, "rb") as file:
+        if os.fstat(file.fileno()).st_size > limits.CHAT_FILE_BYTES:
+            raise UnreadableTranscript(path, f"it is larger than the limit of {limits.CHAT_FILE_BYTES >> 20} MB")
+        yield file
+
+
 def read_object(path: str) -> JsonObject:
     """Return the object in a JSON file that its client rewrites whole."""
-    with open(path, "rb") as file:
-        data = file.read(limits.CHAT_FILE_BYTES + 1)
-    if len(data) > limits.CHAT_FILE_BYTES:
-        raise UnreadableTranscript(path, f"it is larger than the limit of {limits.CHAT_FILE_BYTES >> 20} MB")
+    with chat_file(path) as file:
+        data = file.read(limits.CHAT_FILE_BYTES)
     try:
         return decode_object(data)
     except ValueError as error:

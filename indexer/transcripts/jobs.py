@@ -60,6 +60,7 @@ class TranscriptJob:
         self._waiting = WaitingTranscripts()
         self._queued: dict[str, Transcript] = {}
         self._order: list[tuple[int, int, str]] = []
+        self._watched: list[str] = []
         self._next_scan = 0.0
         self._has_scanned = False
 
@@ -68,7 +69,7 @@ class TranscriptJob:
         self._noticed.put(path)
 
     def watched_folders(self) -> list[str]:
-        return [root.folder for root in self.roots if SOURCES[root.client].is_watched(root.folder)]
+        return self._watched
 
     def step(self) -> bool:
         """Read and commit one round of slices, and return whether more are waiting."""
@@ -119,6 +120,7 @@ class TranscriptJob:
                 if is_waiting or self._states.state_of(transcript.path) != transcript.seen:
                     self._enqueue(transcript, even_unchanged=is_waiting)
                     self._leader.watchdog.advance()
+        self._watched = [folder for root in self.roots for folder in SOURCES[root.client].watched(root.folder)]
         self._leader.report("unreadable folder", _listing_problem(unreadable))
         self._has_scanned = True
         self._next_scan = time.monotonic() + min((time.thread_time() - began) / _SCAN_SHARE_OF_A_CORE, 60)
@@ -236,14 +238,15 @@ class TranscriptJob:
         self._waiting.discard(transcript)
         if not os.path.exists(transcript.file):
             return
-        log.warning("cannot read %s: %s", transcript.path, describe(error))
+        cause = str(error.strerror) if isinstance(error, UnreadableTranscript) else describe(error)
+        log.warning("cannot read %s: %s", transcript.path, cause)
         with self._leader.db.transaction() as db:
             if isinstance(error, UnreadableTranscript):
                 # No token is empty, so what is busy is tried again though it has not changed.
                 token = "" if isinstance(error, BusyTranscript) else _token(transcript)
-                processed_log.set_aside_while(db, transcript.path, str(error.strerror), token)
+                processed_log.set_aside_while(db, transcript.path, cause, token)
             else:
-                _record_failure(db, transcript.path, position, describe(error))
+                _record_failure(db, transcript.path, position, cause)
             self._set_aside = processed_log.set_aside_tokens(db, since=clock.shifted(clock.now(), -_RETRY_SECONDS))
         if isinstance(error, BusyTranscript):
             self._states[transcript.path] = processed_log.UNFINISHED

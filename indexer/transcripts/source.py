@@ -149,12 +149,12 @@ class Source(ABC):
         seen = FileState(found.st_size, found.st_mtime_ns, self.version)
         return Transcript(path, self.client, seen, path) if stat.S_ISREG(found.st_mode) else None
 
-    def is_watched(self, folder: str) -> bool:
-        """Tell whether to ask for a folder's file events. A large folder of mostly other files is only scanned."""
-        return True
+    def watched(self, folder: str) -> list[str]:
+        """Return the folders whose file events to ask for. Leave out what is large and holds mostly other files."""
+        return [folder]
 
     def poll(self, folder: str) -> Iterable[Transcript]:
-        """Return the transcripts that may have changed since the last call, in a folder that is not watched.
+        """Return the transcripts that may have changed since the last call, among those that are not watched.
 
         The leader calls this more than once a second. It may miss changes, which the next scan then finds.
         """

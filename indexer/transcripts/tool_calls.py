@@ -19,12 +19,13 @@ from indexer.transcripts.events import (
 )
 from indexer.transcripts.excerpts import trimmed
 
-_PATH_FIELDS = ("file_path", "path", "absolute_path")
-_NEW_TEXT_FIELDS = ("new_string", "new_str", "newText", "content", "file_text")
-_OLD_TEXT_FIELDS = ("old_string", "old_str", "oldText")
+_PATH_FIELDS = ("file_path", "path", "absolute_path", "filePath")
+_NEW_TEXT_FIELDS = ("new_string", "new_str", "newText", "content", "file_text", "newString", "contents")
+_PATCH_FIELDS = ("input", "patch", "patchText")
+_OLD_TEXT_FIELDS = ("old_string", "old_str", "oldText", "oldString")
 
 
-class Call(NamedTuple):
+class ToolCall(NamedTuple):
     """A tool call and its result. `key` is as for `Said`."""
 
     where: Where
@@ -37,10 +38,10 @@ class Call(NamedTuple):
     """Whether the user refused it."""
 
 
-Tool = Callable[[Call], Iterator[Event]]
+Tool = Callable[[ToolCall], Iterator[Event]]
 
 
-def events_of(call: Call, tools: Mapping[str, Tool]) -> Iterator[Event]:
+def events_of(call: ToolCall, tools: Mapping[str, Tool]) -> Iterator[Event]:
     """Yield a call's events. `tools` gives the function of this module, or a client's own, that reads each tool."""
     if own_output.is_save(call.name) and (note_id := own_output.saved_note_id(call.output)):
         yield SavedNote(call.where, note_id)
@@ -51,35 +52,35 @@ def events_of(call: Call, tools: Mapping[str, Tool]) -> Iterator[Event]:
         yield from (tool and is_stored and list(tool(call))) or [TOOL_OUTPUT]
 
 
-def command(call: Call) -> Iterator[Event]:
+def command(call: ToolCall) -> Iterator[Event]:
     purpose = call.arguments.get("description") or call.arguments.get("summary") or ""
     failed = call.failed and not call.refused
     yield Ran(call.where, call.key, call.arguments["command"], call.output, failed, purpose, call.refused)
 
 
-def edit(call: Call) -> Iterator[Event]:
+def edit(call: ToolCall) -> Iterator[Event]:
     changes = call.arguments.get("edits") or [call.arguments]
     added, removed = ("\n".join(_first(c, fields) for c in changes) for fields in (_NEW_TEXT_FIELDS, _OLD_TEXT_FIELDS))
     text, verb = (removed, "Removed from") if removed.strip() and not added.strip() else (added, "Edited")
     yield Edited(call.where, call.key, _path(call), text, verb, call.refused)
 
 
-def write(call: Call) -> Iterator[Event]:
+def write(call: ToolCall) -> Iterator[Event]:
     yield Edited(call.where, call.key, _path(call), _first(call.arguments, _NEW_TEXT_FIELDS), "Wrote", call.refused)
 
 
-def patch(call: Call) -> Iterator[Event]:
-    text = call.arguments if isinstance(call.arguments, str) else _first(call.arguments, ("input", "patch"))
+def patch(call: ToolCall) -> Iterator[Event]:
+    text = call.arguments if isinstance(call.arguments, str) else _first(call.arguments, _PATCH_FIELDS)
     for edited in patches.edits(text, call.where, call.key):
         yield edited._replace(refused=call.refused)
 
 
-def read(call: Call) -> Iterator[Event]:
+def read(call: ToolCall) -> Iterator[Event]:
     if not call.refused:
         yield Looked(call.where, _path(call))
 
 
-def subagent(call: Call) -> Iterator[Event]:
+def subagent(call: ToolCall) -> Iterator[Event]:
     if not call.refused:
         yield subagent_reply(call.where, call.output)
 
@@ -93,13 +94,13 @@ def subagent_reply(where: Where, text: str) -> Event:
     return Said(where, f"report {where.cwd} {text.strip()}", "reply", text) if text else EMPTY
 
 
-def answer(call: Call, text: str) -> Iterator[Event]:
+def answer(call: ToolCall, text: str) -> Iterator[Event]:
     """Yield what the user typed in answer to a call, such as the reason for refusing it."""
     if text.strip():
         yield Said(call.where, call.key, "prompt", text.strip())
 
 
-def _path(call: Call) -> str:
+def _path(call: ToolCall) -> str:
     if not (path := _first(call.arguments, _PATH_FIELDS)):
         raise ValueError("the call names no file")
     return os.path.join(call.where.cwd, path)

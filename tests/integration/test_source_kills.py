@@ -19,10 +19,11 @@ POINTS = [
 @pytest.mark.parametrize("writer", WRITERS, ids=lambda writer: writer.__name__.removesuffix("Conversation"))
 def test_a_kill_at_each_point_changes_nothing(home, writer):
     conversation = writer(home)
-    remaining = steps(conversation)
+    script = steps(conversation)
+    remaining = script * (len(POINTS) - 1)
     for kills, (target, when) in enumerate(POINTS, 1):
-        # Each leader is killed with new steps to read, and all but the first go on from a cursor.
-        count = 2 if kills < len(POINTS) else len(remaining)
+        # Each leader is killed with new steps to read, and all but the first go on from a cursor in mid-turn.
+        count = 2 if kills == 1 else len(script)
         for step in remaining[:count]:
             step()
         del remaining[:count]

@@ -96,6 +96,7 @@ class Home:
         dropped = (*INHERITED_PREFIXES, "PYTHONDONTWRITEBYTECODE")
         self.env = {name: value for name, value in os.environ.items() if not name.startswith(dropped)} | self.own_env
         self._started = []
+        self.cleanup = ExitStack()
 
     def run(self, *arguments, check=True, input=None, cwd=None, env=None):
         with ExitStack() as stack:
@@ -217,6 +218,7 @@ class Home:
         return tally.stat().st_size if tally.exists() else 0
 
     def close(self):
+        self.cleanup.close()
         for process in self.processes():
             with suppress(psutil.NoSuchProcess):
                 process.kill()

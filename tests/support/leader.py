@@ -49,3 +49,8 @@ class SteppedLeader:
         """Does what `local-recall index` waits for."""
         self._transcripts.notice(None)
         self.run(*self.context.lanes)
+
+    def close(self):
+        """Its objects form cycles, so its files would otherwise stay open until a late garbage collection."""
+        self.context.db._db.close()
+        self._transcripts = self.context.lanes = None

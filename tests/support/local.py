@@ -2,6 +2,7 @@
 
 import msgspec
 
+from logs.db.connection import close_idle_readers
 from logs.store import Store
 from recall.service import memories
 from recall.service.caller import Caller
@@ -17,10 +18,13 @@ class Local:
     def __init__(self, home):
         self.store = Store(home.store)
         self.caller = Caller(self.store, str(home.project))
+        self._home = home
+        home.cleanup.callback(close_idle_readers, self.store)
         self.restart_leader()
 
     def restart_leader(self):
         self.leader = SteppedLeader(self.store)
+        self._home.cleanup.callback(self.leader.close)
 
     def submit(self, content, subject="", **arguments):
         return submit_note(self.caller, NoteArguments(subject, content, **arguments), Author("test"))

@@ -151,7 +151,8 @@ def test_the_processed_log_holds_no_text_of_a_step_that_is_half_written(home, lo
             local.leader.catch_up()
             entries = repr(home.rows("SELECT * FROM transcripts"))
             assert [text for text in texts if text in entries] == []
-    assert writer.client in entries
+    local.leader.catch_up()
+    assert writer.client in repr(home.rows("SELECT * FROM transcripts"))
 
 
 @pytest.mark.parametrize("way", ["exclude", "opt-out"])

@@ -24,7 +24,7 @@ from indexer.transcripts.events import (
 )
 from indexer.transcripts.jsonl import Facts, JsonlSource
 from indexer.transcripts.source import Transcript, TranscriptReader
-from indexer.transcripts.tool_calls import Call
+from indexer.transcripts.tool_calls import ToolCall
 from indexer.transcripts.truncating import TruncatingReader
 from logs.db.processed_log import Progress
 from logs.paths import folder_in
@@ -162,19 +162,19 @@ def _result(result: JsonObject, where: Where, context: ReadingContext) -> Iterat
     if exit_code:
         output = f"Exit code {exit_code}\n{output}"
     failed = bool(exit_code) or not result["success"]
-    call = Call(where, lines[-1]["id"], name, arguments, output, failed, error.startswith(_REFUSAL))
+    call = ToolCall(where, lines[-1]["id"], name, arguments, output, failed, error.startswith(_REFUSAL))
     yield from tool_calls.events_of(call, _TOOLS)
     if call.refused:
         # Under a key of its own, so that it is not abandoned with the call.
         yield from tool_calls.answer(call._replace(key=f"{call.key} reason"), error.partition("User feedback:")[2])
 
 
-def _answer(call: Call) -> Iterator[Event]:
+def _answer(call: ToolCall) -> Iterator[Event]:
     label, _, text = call.output.partition(": ")
     return tool_calls.answer(call, text if label in ("User responded", "User selected") else "")
 
 
-def _subagent(call: Call) -> Iterator[Event]:
+def _subagent(call: ToolCall) -> Iterator[Event]:
     # A background agent's result only says that it has started.
     return iter(()) if call.arguments.get("mode") == "background" else tool_calls.subagent(call)
 

@@ -123,7 +123,7 @@ def _result(result: JsonObject, where: Where, context: ReadingContext) -> Iterat
                 output = output.removesuffix("[Process exited with code 0]")
                 failed, refused = bool(result.get("is_error")), output.removeprefix("Error: ").startswith(_REFUSAL)
                 key = f"{line['id']} {call_id}"
-                call = tool_calls.Call(where, key, block["name"], block.get("input") or {}, output, failed, refused)
+                call = tool_calls.ToolCall(where, key, block["name"], block.get("input") or {}, output, failed, refused)
                 yield from tool_calls.events_of(call, _TOOLS)
                 return
     yield TOOL_OUTPUT

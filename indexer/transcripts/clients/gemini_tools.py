@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from indexer.transcripts import tool_calls
 from indexer.transcripts.events import Event, JsonObject, Where, between
-from indexer.transcripts.tool_calls import Call
+from indexer.transcripts.tool_calls import ToolCall
 
 _REFUSALS = ("User denied execution", "User did not allow tool call")
 _OUTPUT_START = re.compile(r"^(?:Output|Stdout): ", re.MULTILINE)
@@ -26,7 +26,7 @@ def events_of(
     if name == "run_shell_command":
         output, has_failed = _command_outcome(output)
         failed = failed or has_failed
-    return tool_calls.events_of(Call(where, key, name, arguments, output, failed, refused), _TOOLS)
+    return tool_calls.events_of(ToolCall(where, key, name, arguments, output, failed, refused), _TOOLS)
 
 
 def _command_outcome(report: str) -> tuple[str, bool]:
@@ -43,20 +43,20 @@ def _command_outcome(report: str) -> tuple[str, bool]:
     return "\n".join([*failures, *([] if lines == ["(empty)"] else lines), *errors]), bool(failures)
 
 
-def _gemini_subagent(call: Call) -> Iterator[Event]:
+def _gemini_subagent(call: ToolCall) -> Iterator[Event]:
     return tool_calls.subagent(call._replace(output=call.output.partition("\nResult:\n")[2]))
 
 
-def _gemini_answers(call: Call) -> Iterator[Event]:
+def _gemini_answers(call: ToolCall) -> Iterator[Event]:
     answers = json.loads(call.output)["answers"] if call.output.startswith('{"answers"') else {}
     return tool_calls.answer(call, "\n".join(answers.values()))
 
 
-def _qwen_answers(call: Call) -> Iterator[Event]:
+def _qwen_answers(call: ToolCall) -> Iterator[Event]:
     return tool_calls.answer(call, call.output.partition("User has provided the following answers:")[2])
 
 
-def _plan_feedback(call: Call) -> Iterator[Event]:
+def _plan_feedback(call: ToolCall) -> Iterator[Event]:
     feedback = call.output.partition("Plan rejected. User feedback:")[2]
     return tool_calls.answer(call, feedback.partition("\n\nThe plan is stored at:")[0])
 

@@ -154,7 +154,7 @@ def _result(result: JsonObject, where: Where, context: ReadingContext) -> Iterat
         for block in line["message"]["content"]:
             if block.get("id") == call_id:
                 output, failed = text_of(result["content"]), bool(result.get("isError"))
-                call = tool_calls.Call(
+                call = tool_calls.ToolCall(
                     where, f"{_key(line)} {call_id}", block["name"], block["arguments"], output, failed
                 )
                 yield from tool_calls.events_of(call, _TOOLS)

@@ -3,6 +3,7 @@
 from tests.support.conversations.claude import ClaudeConversation
 from tests.support.conversations.codex import CodexConversation
 from tests.support.conversations.copilot import CopilotConversation
+from tests.support.conversations.cursor import CursorAgentConversation, CursorConversation, CursorTranscriptConversation
 from tests.support.conversations.droid import DroidConversation
 from tests.support.conversations.gemini import GeminiConversation, GeminiJsonConversation
 from tests.support.conversations.opencode import (
@@ -13,10 +14,16 @@ from tests.support.conversations.opencode import (
 )
 from tests.support.conversations.pi import PiConversation
 from tests.support.conversations.qwen import QwenConversation
+from tests.support.conversations.vscode import VSCodeConversation, VSCodeJsonConversation
 
 WRITERS = [
     ClaudeConversation,
     CodexConversation,
+    VSCodeConversation,
+    VSCodeJsonConversation,
+    CursorConversation,
+    CursorAgentConversation,
+    CursorTranscriptConversation,
     OpenCodeConversation,
     OpenCode2Conversation,
     OpenCodeFilesConversation,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from indexer.transcripts.clients.opencode.session import StoredMessage, StoredSession, from_version_1
+from indexer.transcripts.clients.opencode.session import OpenCodeMessage, OpenCodeSession, from_version_1
 from indexer.transcripts.decoding import read_object
 from indexer.transcripts.events import JsonObject
 from indexer.transcripts.source import files_below
@@ -22,17 +22,17 @@ def messages_checksum(path: str) -> int:
     return zlib.crc32(str(signature and signature.mtime_ns).encode())
 
 
-def session(path: str) -> StoredSession:
+def session(path: str) -> OpenCodeSession:
     info, storage, session_id = read_object(path), _storage(path), Path(path).stem
     files = sorted((storage / "message" / session_id).glob("*.json"))
-    return StoredSession(
+    return OpenCodeSession(
         session_id,
         info.get("parentID") or session_id,
         info["directory"],
         info.get("title") or "",
         info.get("version") or "",
         (info.get("revert") or {}).get("messageID"),
-        [StoredMessage(file.stem, partial(_message, storage, file)) for file in files],
+        [OpenCodeMessage(file.stem, partial(_message, storage, file)) for file in files],
     )
 
 

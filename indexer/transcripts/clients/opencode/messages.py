@@ -1,36 +1,39 @@
 """Turns one of OpenCode's messages into events."""
 
-import os
 import re
 from collections.abc import Iterator
 
-from indexer.transcripts import own_output, patches
+from indexer.transcripts import tool_calls
 from indexer.transcripts.clients.opencode.session import DAMAGED
 from indexer.transcripts.events import (
     BOOKKEEPING,
     INJECTED,
-    TOOL_OUTPUT,
-    Edited,
     Event,
     JsonObject,
-    Looked,
     Ran,
     Said,
-    SavedNote,
     Skipped,
     Where,
     text_of,
     unknown,
+    without_elements,
 )
 from indexer.transcripts.source import BAD_JSON, BAD_SHAPE, SHAPE_ERRORS
 from logs import clock
-from logs.memory import Kind
+from logs.memory import RECALL_TAG, Kind
 
 _INJECTED_TYPES = {"synthetic", "system", "skill"}
 _BOOKKEEPING_TYPES = {"idle", "location-switched", "agent-switched", "model-switched"}
 _BOOKKEEPING_PARTS = {"step-start", "step-finish", "patch", "snapshot", "file", "agent", "retry", "subtask"}
 # `opencode run` puts quotes around an argument that has a space in it, and escapes the quotes inside.
 _QUOTED = re.compile(r'"((?:\\"|[^"])*+)"')
+_TOOLS: dict[str, tool_calls.Tool] = {
+    **dict.fromkeys(("bash", "shell"), tool_calls.command),
+    **dict.fromkeys(("edit", "multiedit"), tool_calls.edit),
+    **dict.fromkeys(("patch", "apply_patch"), tool_calls.patch),
+    "write": tool_calls.write,
+    "read": tool_calls.read,
+}
 _REFUSED = "The user rejected permission"
 _FEEDBACK = "with the following feedback:"
 
@@ -78,6 +81,7 @@ def _said(where: Where, kind: Kind, text: str) -> Said:
 
 
 def _prompt(text: str, where: Where) -> Event:
+    text = without_elements(text, (RECALL_TAG,)).rstrip()
     if " " in text and (quoted := _QUOTED.fullmatch(text)):
         text = quoted[1].replace('\\"', '"')
     return _said(where, "prompt", text) if text else INJECTED
@@ -99,33 +103,16 @@ def _tool(name: str, state: JsonObject, key: str, where: Where) -> Iterator[Even
     if state["status"] not in ("completed", "error"):
         yield Skipped("a call that did not finish")
         return
-    arguments, metadata = state.get("input") or {}, state.get("metadata") or {}
+    metadata = state.get("metadata") or {}
     error, feedback, refused = _failure(state.get("error") or "")
-    output, failed = text_of(state.get("content")) or error, state["status"] == "error"
-    path = os.path.join(where.cwd, arguments.get("filePath") or arguments.get("path") or "")
-    if name in ("bash", "shell"):
-        failed = failed or bool(metadata.get("exit"))
-        yield Ran(where, key, arguments["command"], output, failed, arguments.get("description") or "", refused)
-    elif failed and not refused:
-        yield TOOL_OUTPUT
-    elif name in ("edit", "multiedit", "write"):
-        text = "\n".join(edit.get("newString", "") for edit in arguments.get("edits") or [arguments])
-        verb = "Wrote" if name == "write" else "Edited"
-        yield Edited(where, key, path, arguments.get("content", text), verb, refused)
-    elif name in ("patch", "apply_patch"):
-        yield from (edit._replace(refused=refused) for edit in patches.edits(arguments["patchText"], where, key))
-    elif name == "read" and not refused:
-        yield Looked(where, path)
-    elif name == "question" and metadata.get("answers"):
-        asked = zip(arguments["questions"], metadata["answers"], strict=False)
-        answers = [f"{question['question']}\n{', '.join(chosen)}" for question, chosen in asked if chosen]
-        yield Said(where, key, "prompt", "\n\n".join(answers))
-    elif own_output.is_save(name) and (note_id := own_output.saved_note_id(output)):
-        yield SavedNote(where, note_id)
+    output, failed = text_of(state.get("content")) or error, state["status"] == "error" or bool(metadata.get("exit"))
+    call = tool_calls.ToolCall(where, key, name, state.get("input") or {}, output, failed, refused)
+    if name == "question" and metadata.get("answers"):
+        asked = zip(call.arguments["questions"], metadata["answers"], strict=False)
+        feedback = "\n\n".join(f"{question['question']}\n{', '.join(chosen)}" for question, chosen in asked if chosen)
     else:
-        yield TOOL_OUTPUT
-    if feedback:
-        yield Said(where, f"{key} feedback", "prompt", feedback)
+        yield from tool_calls.events_of(call, _TOOLS)
+    yield from tool_calls.answer(call._replace(key=f"{key} answer"), feedback)
 
 
 def _failure(error: str | JsonObject) -> tuple[str, str, bool]:

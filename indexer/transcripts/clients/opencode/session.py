@@ -10,7 +10,7 @@ DAMAGED = "(damaged)"
 """The type that is given to a part that is not JSON."""
 
 
-class StoredMessage(NamedTuple):
+class OpenCodeMessage(NamedTuple):
     id: str
     load: Callable[[], JsonObject]
     """Returns the message, with its `type`, and with its parts in `content`."""
@@ -18,7 +18,7 @@ class StoredMessage(NamedTuple):
     """The working folder at the time, if the session has moved since."""
 
 
-class StoredSession(NamedTuple):
+class OpenCodeSession(NamedTuple):
     id: str
     root_id: str
     """The id of the main session, if this is a subagent's, and otherwise its own."""
@@ -27,7 +27,7 @@ class StoredSession(NamedTuple):
     version: str
     reverted_from: str | None
     """The id of the first message that is undone."""
-    messages: list[StoredMessage]
+    messages: list[OpenCodeMessage]
     is_converted: bool = False
     """Whether version 2 took it over from version 1, which leaves some messages out."""
 

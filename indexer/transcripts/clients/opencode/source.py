@@ -11,11 +11,11 @@ from pathlib import Path
 from indexer.transcripts.chats import Chat, ChatMessage, ChatSource, Unfinished
 from indexer.transcripts.client_database import database_signature, reading
 from indexer.transcripts.clients.opencode import json_files, messages, tables
-from indexer.transcripts.clients.opencode.session import StoredSession
+from indexer.transcripts.clients.opencode.session import OpenCodeSession
 from indexer.transcripts.database_listing import DatabaseListing
 from indexer.transcripts.events import Event, JsonObject, Where
 from indexer.transcripts.source import Transcript, entries_of, understood
-from logs.paths import expanded
+from logs.paths import expanded, folder_in
 
 _DEFAULT_TITLE = re.compile(r"(New|Child) session - \d{4}-")
 # A client that was killed never finishes its message, but one that asks for permission can wait for hours.
@@ -32,8 +32,7 @@ class OpenCode(ChatSource):
         self._listing = DatabaseListing(tables.TABLES, tables.every_token, tables.recent_tokens)
 
     def home(self) -> Path:
-        data = expanded("XDG_DATA_HOME", os.environ.get("XDG_DATA_HOME") or "~/.local/share")
-        return data.absolute() / self.client
+        return folder_in("XDG_DATA_HOME", "~/.local/share") / self.client
 
     def folders(self) -> list[Path]:
         """Return the data folder and, if a variable names a database that would not be found there, that file."""
@@ -41,8 +40,8 @@ class OpenCode(ChatSource):
         named = home / expanded(variable, os.environ.get(variable, ""))
         return [home] if named == home or (named.parent == home and self._is_database(named.name)) else [home, named]
 
-    def is_watched(self, folder: str) -> bool:
-        return False
+    def watched(self, folder: str) -> list[str]:
+        return []
 
     def transcripts(self, folder: str, unreadable: list[OSError]) -> Iterator[Transcript]:
         in_databases = set()
@@ -90,7 +89,7 @@ class Kilo(OpenCode):
     resume_command = "kilo --session"
 
 
-def _chat(session: StoredSession, file: str) -> Chat:
+def _chat(session: OpenCodeSession, file: str) -> Chat:
     thread = "" if session.root_id == session.id else session.id
     where = Where(session.root_id, thread, session.directory, None, "")
     ids = [message.id for message in session.messages]
@@ -111,7 +110,7 @@ def _chat(session: StoredSession, file: str) -> Chat:
     )
 
 
-def _is_overtaken(session: StoredSession, number: int) -> bool:
+def _is_overtaken(session: OpenCodeSession, number: int) -> bool:
     """Tell whether the agent has gone on from a message. A later prompt does not show that, as it may be queued."""
     return any(later.load()["type"] in ("assistant", "idle") for later in session.messages[number + 1 :])
 

@@ -4,7 +4,7 @@ import zlib
 from functools import partial
 from sqlite3 import Connection
 
-from indexer.transcripts.clients.opencode.session import StoredMessage, StoredSession, decode_part, from_version_1
+from indexer.transcripts.clients.opencode.session import OpenCodeMessage, OpenCodeSession, decode_part, from_version_1
 from indexer.transcripts.database_listing import SessionToken, Tokens
 from indexer.transcripts.decoding import decode_object
 from indexer.transcripts.events import JsonObject
@@ -28,7 +28,7 @@ def recent_tokens(db: Connection) -> Tokens:
     )
 
 
-def session(db: Connection, session_id: str) -> StoredSession | None:
+def session(db: Connection, session_id: str) -> OpenCodeSession | None:
     """Return a session, whose messages can be loaded while `db` is open."""
     present = _table_names(db)
     holding = [table for table in _session_tables(present) if _row(db, table, session_id)]
@@ -37,12 +37,12 @@ def session(db: Connection, session_id: str) -> StoredSession | None:
     parent, directory, title, version, revert = row
     if table == "session":
         ids = db.execute("SELECT id FROM message WHERE session_id = ? ORDER BY time_created, id", (session_id,))
-        messages = [StoredMessage(key, partial(_message_1, db, key)) for (key,) in ids]
+        messages = [OpenCodeMessage(key, partial(_message_1, db, key)) for (key,) in ids]
     else:
         messages = _messages_2(db, session_id, has_parts="session_part" in present)
     reverted_from = decode_object(revert).get("messageID") if revert else None
     root_id = _root_of(db, table, parent) if parent else session_id
-    return StoredSession(
+    return OpenCodeSession(
         session_id, root_id, directory or "", title or "", version or "", reverted_from, messages, len(holding) > 1
     )
 
@@ -96,12 +96,12 @@ def _message_1(db: Connection, message_id: str) -> JsonObject:
     return from_version_1(decode_object(data), [decode_part(part) for (part,) in parts])
 
 
-def _messages_2(db: Connection, session_id: str, *, has_parts: bool) -> list[StoredMessage]:
+def _messages_2(db: Connection, session_id: str, *, has_parts: bool) -> list[OpenCodeMessage]:
     query = "SELECT id, type FROM session_message WHERE session_id = ? ORDER BY seq DESC"
     messages, directory = [], ""
     for key, kind in db.execute(query, (session_id,)).fetchall():
         load = partial(_message_2, db, key, has_parts=has_parts)
-        messages.append(StoredMessage(key, load, directory))
+        messages.append(OpenCodeMessage(key, load, directory))
         if kind == "location-switched":
             directory = (load().get("previous") or {}).get("location", {}).get("directory") or directory
     return messages[::-1]

@@ -1,0 +1,45 @@
+"""Turns one of Cursor's tool calls into events. Its three forms of chat share the tools, under changing names."""
+
+import os
+from collections.abc import Iterator
+
+from indexer.transcripts import tool_calls
+from indexer.transcripts.events import Edited, Event, JsonObject
+from indexer.transcripts.tool_calls import Tool, ToolCall
+
+_OTHER_NAMES = {
+    "path": ("file_path", "path", "target_file", "targetFile", "relativeWorkspacePath"),
+    "new_string": ("new_string", "code_edit", "streamingContent"),
+    "description": ("description", "explanation"),
+}
+
+
+def events(call: ToolCall) -> Iterator[Event]:
+    arguments = call.arguments | {name: _first(call.arguments, others) for name, others in _OTHER_NAMES.items()}
+    # One tool makes every call to an MCP server.
+    name = arguments.get("toolName") or call.name
+    return tool_calls.events_of(call._replace(name=name, arguments=arguments), {} if name != call.name else _TOOLS)
+
+
+def path_in(arguments: JsonObject) -> str:
+    """Return the file that a call's arguments name, or ""."""
+    return _first(arguments, _OTHER_NAMES["path"])
+
+
+def _first(arguments: JsonObject, names: tuple[str, ...]) -> str:
+    return next((value for name in names if isinstance(value := arguments.get(name), str) and value), "")
+
+
+def _delete(call: ToolCall) -> Iterator[Event]:
+    if path := call.arguments["path"]:
+        yield Edited(call.where, call.key, os.path.join(call.where.cwd, path), "", "Deleted", call.refused)
+
+
+_TOOLS: dict[str, Tool] = {
+    **dict.fromkeys(("run_terminal_cmd", "run_terminal_command_v2", "Shell"), tool_calls.command),
+    **dict.fromkeys(("search_replace", "edit_file", "edit_file_v2", "StrReplace", "MultiEdit"), tool_calls.edit),
+    **dict.fromkeys(("write", "Write"), tool_calls.write),
+    **dict.fromkeys(("apply_patch", "ApplyPatch"), tool_calls.patch),
+    **dict.fromkeys(("delete_file", "Delete"), _delete),
+    **dict.fromkeys(("read_file", "read_file_v2", "Read", "ReadFile"), tool_calls.read),
+}

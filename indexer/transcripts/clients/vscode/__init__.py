@@ -1,0 +1,1 @@
+"""Reads the chats of GitHub Copilot in VS Code."""
