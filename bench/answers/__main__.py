@@ -1,6 +1,6 @@
 """Fit the passage ranker and score it out of fold, or time it.
 
-    python -m bench.answers fit CORPORA QUESTIONS --stores DIR [--write] [--more QUESTIONS]
+    python -m bench.answers fit CORPORA QUESTIONS --stores DIR [--write]
     python -m bench.answers speed CORPORA QUESTIONS --stores DIR --baseline OLDER_COMMAND
 
 CORPORA holds `coding-sessions/` and `locomo/`. QUESTIONS has a row for each question on `coding-sessions`, with
@@ -17,7 +17,7 @@ from bench.answers import data, fitting, scoring, speed
 from bench.harness import heading
 
 
-def score(title, items, models):
+def score(items, models):
     """Print each measure's mean. A query is scored with the weights that were fitted without its fold."""
     marks = defaultdict(lambda: ([], []))
     for column, is_embedded in enumerate((True, False)):
@@ -25,7 +25,7 @@ def score(title, items, models):
             with fitting.using(models[item.fold]), data.embeddings(is_embedded):
                 for name, mark in scoring.marks_of(item).items():
                     marks[name][column].append(float(mark))
-    print(f"\n| {title} | With embeddings | Keywords only |\n|---|---|---|")
+    print("\n| Out of fold | With embeddings | Keywords only |\n|---|---|---|")
     for name, columns in sorted(marks.items()):
         cells = (f"{mean(values):.3f} of {len(values)}" if values else "" for values in columns)
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
@@ -39,7 +39,6 @@ def main():
     parser.add_argument("--stores", type=Path, required=True)
     parser.add_argument("--seed", type=int, default=0, help="decides which sessions are in which fold")
     parser.add_argument("--write", action="store_true", help="put the fitted weights in the source")
-    parser.add_argument("--more", type=Path, help="more questions, which are scored but never fitted to")
     parser.add_argument("--baseline", help="the `local-recall` command of the release to compare with")
     arguments = parser.parse_args()
     if arguments.action == "speed" and not arguments.baseline:
@@ -54,9 +53,7 @@ def main():
         print(models[data.NO_FOLD], flush=True)
         if arguments.write:
             fitting.write_weights(models[data.NO_FOLD])
-        score("Out of fold", items, models)
-        if arguments.more:
-            score("Never fitted to", data.load_unfitted(arguments.more, stores), models)
+        score(items, models)
     else:
         speed.build_stores(corpora / "coding-sessions", stores)
         speed.build_stores(corpora / "coding-sessions", stores / "baseline", arguments.baseline)

@@ -10,6 +10,7 @@ from functools import cache
 from pathlib import Path
 from unittest import mock
 
+from bench.answers import changed_answers
 from bench.harness import throwaway_home
 from logs.store import Store
 from recall.service.caller import Caller
@@ -20,10 +21,14 @@ FOLDS, NO_FOLD = 5, -1
 @dataclass
 class Item:
     data_set: str
-    """`questions`, `commits` or `locomo`."""
+    """`questions`, `changed`, `commits` or `locomo`."""
     store: Path
     row: dict
     fold: int
+
+    @property
+    def is_question(self):
+        return self.data_set in ("questions", "changed")
 
     @property
     def spans(self):
@@ -57,13 +62,14 @@ def build_store(corpus, store, command=None, *, embedding=True):
 
 
 def load(corpora, questions, stores, seed):
-    """Return every query of the three data sets. All whose chief session is the same are in the same fold."""
+    """Return every query of the four data sets. All whose chief session is the same are in the same fold."""
     files = [
         ("questions", "coding-sessions", questions),
         ("commits", "coding-sessions", corpora / "coding-sessions" / "queries.jsonl"),
         ("locomo", "locomo", corpora / "locomo" / "queries.jsonl"),
     ]
     rows = [(name, stores / corpus, row) for name, corpus, path in files for row in _rows(path)]
+    rows += [("changed", stores / "coding-sessions", row) for row in changed_answers.rows(stores / "coding-sessions")]
     # Of several right sessions, the one that most queries share would leak the most between folds.
     uses = Counter(session for *_, row in rows for session in row["sessions"])
 
@@ -72,10 +78,6 @@ def load(corpora, questions, stores, seed):
         return random.Random(f"{seed} {chief}").randrange(FOLDS)
 
     return [Item(name, store, row, fold_of(row)) for name, store, row in rows]
-
-
-def load_unfitted(questions, stores):
-    return [Item("questions", stores / "coding-sessions", row, NO_FOLD) for row in _rows(questions)]
 
 
 def _rows(path):

@@ -19,7 +19,7 @@ from recall.service.retrieval import request_for, searchable_view
 from recall.service.search import EPISODIC
 from recall.service.search_arguments import SearchArguments
 
-SHARE_OF_LOSS = {"questions": 1.0, "commits": 0.3, "locomo": 0.3, "changed answers": 1.0}
+SHARE_OF_LOSS = {"questions": 1.0, "changed": 0.3, "commits": 0.3, "locomo": 0.3, "changed answers": 1.0}
 L2_PENALTY = 0.003
 PRIOR = {"repeats_question": -3.0, "outcome": 4.0}
 """The penalty pulls a weight towards this, or else zero. The labelled questions seldom have these features."""
@@ -44,7 +44,7 @@ def fit_folds(items):
     with embeddings(True):
         examples = [example for item in items if (example := example_of(item))]
         models = {fold: fit([one for one in examples if one.fold != fold], weights.WEIGHTS) for fold in folds}
-        questions = [item for item in items if item.data_set == "questions" and item.spans]
+        questions = [item for item in items if item.is_question and item.spans]
         for fold, model in models.items():
             with using(model):
                 later = [follow_up_example_of(item) for item in questions if item.fold != fold]

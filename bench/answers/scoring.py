@@ -18,9 +18,10 @@ REPLY_BYTES, EARLY_BYTES = 8000, 2000
 
 def marks_of(item):
     """Return the measures that apply to a query, each as true or false, or as a share."""
-    if item.data_set != "questions":
+    if not item.is_question:
         return _retrieval_marks(item)
-    return ask_marks(item) | search_marks(item) | hook_marks(item)
+    marks = ask_marks(item) | search_marks(item) | hook_marks(item)
+    return marks if item.data_set == "questions" else {f"{item.data_set} {name}": mark for name, mark in marks.items()}
 
 
 def ask_marks(item):

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from indexer.index.analysis import searchable_text, terms
 from logs.memory import Memory
+from recall.search.rerank.cues import without_stack_frames
 from recall.search.rerank.splitting import Passage
 from recall.search.routine_words import subject_terms
 from recall.search.snippets import matches
@@ -61,6 +62,7 @@ def query_for(prompt: str) -> str:
 class RelevanceScorer:
     def __init__(self, query: str, document_frequencies: Mapping[str, int], corpus_size: int) -> None:
         scale = math.log(corpus_size + PRIOR_MEMORIES)
+        query = without_stack_frames(query)
         known_terms = subject_terms(query) & document_frequencies.keys()
         self.idf = {term: 1 - math.log1p(document_frequencies[term]) / scale for term in known_terms}
         sentences = (self.idf.keys() & terms(sentence) for sentence in _SENTENCE_END.split(query))

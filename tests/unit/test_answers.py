@@ -253,3 +253,20 @@ def test_passages_cover_a_text_and_are_bounded(text):
     passages = [text[start:end] for start, end in spans(text)]
     assert "".join(passages) == text
     assert all(0 < len(passage) <= 2.25 * PASSAGE_CHARS for passage in passages)
+
+
+def test_a_list_item_is_not_cut_from_its_number():
+    text = "".join(f"{number}. {'word ' * 30}and that is all\n" for number in range(1, 13))
+    assert all(re.match(r"\d+\. word", text[start:end]) for start, end in spans(text))
+
+
+def test_the_hook_gives_no_fix_for_another_error_with_the_same_stack_frames(home, local):
+    frames = "".join(
+        f'  File "shop/{name}.py", line 7, in {name}_{step}\n    {step}_{name}()\n'
+        for name, step in (("checkout", "submit"), ("ledger", "reconcile"), ("gateway", "authorize"))
+    )
+    traceback = f"Traceback (most recent call last):\n{frames}"
+    home.transcript().prompt(f"{traceback}KeyError: 'currency'").reply("Fixed: the default currency was never set.")
+    local.leader.catch_up()
+    assert "never set" in recall_for(local.caller, f"{traceback}KeyError: 'currency'", "one").deliver()
+    assert not recall_for(local.caller, f"{traceback}PermissionError: certificate expired", "two").deliver()

@@ -203,3 +203,39 @@ def test_two_topics_do_not_share_a_subject_by_their_dates(local):
         for text in texts:
             local.save(text, topic=topic)
     assert quote_with(ask(local.caller, AskArguments(QUESTION)), DECISION).revised_by is None
+
+
+@pytest.mark.parametrize(
+    ("request_", "report"),
+    [
+        ("Remove the Redis cache of shopping cart sessions", "I removed the Redis cache of shopping cart sessions."),
+        ("Shopping cart sessions must not be in Redis", "Shopping cart sessions no longer use Redis."),
+    ],
+)
+def test_carrying_out_a_request_does_not_withdraw_it(home, local, request_, report):
+    on_day(home, 1).prompt(request_).edit("store.py", "a", "b").reply(report)
+    local.leader.catch_up()
+    assert quote_with(ask(local.caller, AskArguments(QUESTION)), request_).revised_by is None
+
+
+def test_an_agent_that_could_not_do_as_asked_revises_the_request(home, local):
+    asked, done = "Keep the shopping cart sessions in Redis", "It would not install, so I dropped Redis for Postgres."
+    on_day(home, 1).prompt(asked).edit("store.py", "a", "b").reply(done)
+    local.leader.catch_up()
+    answer = ask(local.caller, AskArguments(QUESTION))
+    assert quote_with(answer, asked).revised_by == quote_with(answer, done).id
+
+
+def test_a_change_back_in_the_same_words_is_no_repeat(home, local):
+    there, back = (f"Switched the shopping cart sessions from {way}." for way in ("Redis to Mongo", "Mongo to Redis"))
+    on_day(home, 1).reply(there)
+    on_day(home, 9).reply(back)
+    assert_revised(local, there, back)
+
+
+def test_pasting_a_change_again_does_not_revise_it(home, local):
+    change = "Switched the shopping cart sessions to Postgres."
+    on_day(home, 1).reply(change)
+    on_day(home, 9).prompt(f"Write release notes from this:\n> {change}")
+    local.leader.catch_up()
+    assert "outdated" not in ask(local.caller, AskArguments(QUESTION)).text

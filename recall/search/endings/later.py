@@ -8,6 +8,7 @@ import numpy as np
 from recall.search.corpus import Corpus, Mask
 from recall.search.endings import withdrawals
 from recall.search.rerank.dialogue import dialogue_of
+from recall.search.rerank.features import Values
 from recall.search.rerank.retrieval import Retrieval, Slots
 from recall.search.rerank.splitting import Passage
 from recall.search.routine_words import subject_terms
@@ -26,7 +27,8 @@ _change_masks: WeakKeyDictionary[Corpus, Mask] = WeakKeyDictionary()
 class LaterSearch:
     def __init__(self, retrieval: Retrieval) -> None:
         self.retrieval = retrieval
-        self._slots_with = cache(retrieval.ranking.lookup.slots_with)
+        self._slots_with = slots_with = cache(retrieval.ranking.lookup.slots_with)
+        self._times_of = cache(lambda term: np.sort(retrieval.corpus.written_time[slots_with(term)]))
         self._frequencies = _frequencies.setdefault(retrieval.corpus, {})
         if len(self._frequencies) > _MAX_CACHED_FREQUENCIES:
             self._frequencies.clear()
@@ -60,6 +62,14 @@ class LaterSearch:
         priority = match[slots] + _WITHDRAWAL_BONUS * _may_speak_of_change(self.retrieval)[slots]
         priority += _SAME_SESSION_BONUS * (corpus.session[slots] == corpus.session[passage.slot])
         return self.retrieval.best_of(slots, priority, count)
+
+    def lateness(self, term: str, times: Values) -> Values:
+        """Return the squared share of a term's uses that had occurred by each of these times.
+
+        The name of something that was dropped falls out of use, so its last mention is often the one that dropped it.
+        """
+        uses = self._times_of(term)
+        return (np.searchsorted(uses, times, "right") / max(len(uses), 1)) ** 2
 
     def next_messages(self, passage: Passage, exchanges: int, count: int) -> Slots:
         """Return the first prompts and closing replies after a passage, in its exchange and the next few."""

@@ -8,8 +8,10 @@ from indexer.index.analysis import terms
 from recall.search.endings import withdrawals
 from recall.search.endings.later import LaterSearch, Subject
 from recall.search.query import content_terms
+from recall.search.rerank.cues import CONTRAST
+from recall.search.rerank.dialogue import dialogue_of
 from recall.search.rerank.features import passages_of
-from recall.search.rerank.splitting import Passage, opening_of, sentences
+from recall.search.rerank.splitting import Passage, opening_of, sentences, wording_of
 from recall.search.routine_words import ROUTINE_TERMS
 from recall.search.weights import PRIOR_MEMORIES
 
@@ -50,12 +52,13 @@ def _retraction_of(later: LaterSearch, passage: Passage) -> Passage | None:
 
 def _naming(later: LaterSearch, passage: Passage) -> Passage | None:
     """Return the later passage with a sentence that most clearly withdraws this one's subject by name."""
-    subject = later.subject_of(_claim(later, passage))
+    claim = _claim(later, passage)
+    subject = later.subject_of(" ".join(claim))
     rare_limit = math.pow(later.retrieval.corpus.count + PRIOR_MEMORIES, _RARE_POWER)
     rare = {term for term in subject if later.frequency(term) <= rare_limit}
     asked = later.retrieval.terms.keys() - ROUTINE_TERMS
     best, best_share = None, 0.0
-    for candidate in _passages_in(later, passage, subject):
+    for candidate in _candidates(later, passage, claim, subject):
         by_user = candidate.memory.kind in ("prompt", "note")
         for sentence in sentences(candidate.text):
             present = set(terms(sentence))
@@ -64,7 +67,8 @@ def _naming(later: LaterSearch, passage: Passage) -> Passage | None:
                 continue
             has_whole_query = len(asked) >= _FEWEST_QUERY_TERMS and asked <= present
             is_named = not rare.isdisjoint(terms(withdrawals.withdrawn_text(sentence, by_user=by_user)))
-            if share >= _SAME_SUBJECT or has_whole_query or is_named:
+            is_quotation = wording_of(sentence) in wording_of(passage.text)
+            if (share >= _SAME_SUBJECT or has_whole_query or is_named) and not is_quotation:
                 best, best_share = _stated_in(candidate, sentence), share
     return best
 
@@ -73,19 +77,31 @@ def _stated_in(passage: Passage, sentence: str) -> Passage:
     return replace(passage, key_start=passage.text.find(sentence))
 
 
-def _claim(later: LaterSearch, passage: Passage) -> str:
+def _claim(later: LaterSearch, passage: Passage) -> list[str]:
     """Return the passage's sentences that have a term of the query, or all of it if none has.
 
     Each comes with the next one, since the answer is often a short sentence with none of the question's words.
     """
     wanted, every = later.retrieval.terms.keys(), sentences(passage.text[passage.key_start :])
     numbers = {n + step for n, text in enumerate(every) if not wanted.isdisjoint(terms(text)) for step in (0, 1)}
-    return " ".join(text for n, text in enumerate(every) if n in numbers or not numbers)
+    return [text for n, text in enumerate(every) if n in numbers or not numbers]
 
 
-def _passages_in(later: LaterSearch, passage: Passage, subject: Subject) -> Iterator[Passage]:
+def _candidates(later: LaterSearch, passage: Passage, claim: list[str], subject: Subject) -> Iterator[Passage]:
     """Yield the later passages on the subject that speak of a change. Subagents review, and decide nothing."""
+    exchange = dialogue_of(later.retrieval.corpus).exchange
     for slot, memory in later.retrieval.read(later.matches(passage, subject, _MATCHES_READ)):
-        if memory.project == passage.memory.project and memory.id != passage.memory.id and not memory.thread:
-            cut = passages_of(memory, slot, list(subject))
-            yield from (one for one in cut if withdrawals.speaks_of_change(one) and one.words != passage.words)
+        if memory.project != passage.memory.project or memory.id == passage.memory.id or memory.thread:
+            continue
+        # "Remove the cache" is carried out by "I removed the cache", and not withdrawn.
+        if memory.kind == "reply" and exchange[slot] == exchange[passage.slot] and _calls_for_change(passage, claim):
+            continue
+        yield from filter(withdrawals.speaks_of_change, passages_of(memory, slot, list(subject)))
+
+
+def _calls_for_change(passage: Passage, claim: list[str]) -> bool:
+    """Tell whether a passage announces or asks for a change, or is the user ruling something out."""
+    by_user = passage.memory.kind == "prompt"
+    if by_user and CONTRAST.is_in(passage):
+        return True
+    return any(withdrawals.states_a_change(sentence, by_user=by_user) for sentence in claim)

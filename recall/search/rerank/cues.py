@@ -36,6 +36,7 @@ _ERROR = re.compile(
     """,
     re.VERBOSE,
 )
+_STACK_FRAME = re.compile(r"\n[ \t].*|Traceback \(most recent call last\)")
 _REASON = re.compile(r"\b(?:why|reasons?|caused?|motivation|purpose|rationale)\b", re.IGNORECASE)
 _METHOD = re.compile(r"\b(?:how (?:to|do|did|can)|command|run)\b", re.IGNORECASE)
 _WISH = re.compile(
@@ -47,6 +48,11 @@ _DID_NOT_WORK = re.compile(
     re.IGNORECASE,
 )
 _WORKED = re.compile(r"\b(?:worked|works|fixed it|solved|did it|did the trick|that was it)\b", re.IGNORECASE)
+
+
+def without_stack_frames(query: str) -> str:
+    """Return an error without its indented lines, since different errors pass through the same stack frames."""
+    return _STACK_FRAME.sub("", query) if _ERROR.search(query) else query
 
 
 def outcome_told_by(prompt: str) -> int:

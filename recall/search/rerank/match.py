@@ -1,11 +1,11 @@
 """Whether the store is likely to hold an answer at all. A search has a best hit even when it does not."""
 
 import math
-import re
 
 import numpy as np
 
 from indexer.index.analysis import terms
+from recall.search.rerank.cues import without_stack_frames
 from recall.search.rerank.retrieval import Retrieval
 from recall.search.routine_words import ROUTINE_TERMS
 from recall.search.strength import MatchStrength
@@ -15,7 +15,7 @@ _JUDGED_MEMORIES = 30
 _TURNS_AROUND = np.arange(-2, 3)
 _ROUTINE_WEIGHT, _UNKNOWN_NUMBER_WEIGHT, _UNSTEMMED_WEIGHT = 0.5, 0.2, 0.5
 _CORRECTION_CREDIT = 0.5
-_STACK_FRAME, _FRAME_WEIGHT = re.compile(r"\n[ \t].*|Traceback \(most recent call last\)"), 0.2
+_FRAME_WEIGHT = 0.2
 _STRONG_SHARE, _LEAST_SHARE = 0.55, 0.08
 _USUAL_COSINE, _LEAST_COSINE = 0.6, 0.35
 
@@ -48,7 +48,7 @@ def match_of(retrieval: Retrieval | None) -> MatchStrength:
 
 def _term_weights(retrieval: Retrieval) -> dict[str, float]:
     """Return the square of each term's IDF, so that a subject which no memory names outweighs the words around it."""
-    weights, outside_frames = {}, set(terms(_STACK_FRAME.sub("", retrieval.query.text)))
+    weights, outside_frames = {}, set(terms(without_stack_frames(retrieval.query.text)))
     for term in retrieval.query.terms:
         if term in retrieval.query.time_terms:
             continue
@@ -56,7 +56,6 @@ def _term_weights(retrieval: Retrieval) -> dict[str, float]:
         weight = math.log((retrieval.corpus.count + PRIOR_MEMORIES) / (frequency + 0.5))
         if term in ROUTINE_TERMS:
             weight *= _ROUTINE_WEIGHT
-        # Different errors pass through the same stack frames.
         if term not in outside_frames:
             weight *= _FRAME_WEIGHT
         # Ports, hashes and line numbers differ each time that the same error occurs.

@@ -11,7 +11,8 @@ from logs.memory import Memory
 
 PASSAGE_CHARS = 330
 
-_BORDER = re.compile(r"[\n。！？]\s*|[.!?]\s+")
+# The dot after a list item's number ends no sentence.
+_BORDER = re.compile(r"[\n。！？]\s*|[!?]\s+|\.(?<!^\d\.)(?<!^\d\d\.)(?<!\*\d\.)(?<![ #] \d\.)\s+", re.MULTILINE)
 _PUNCTUATION_TO_SPACE = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
 
 
@@ -40,6 +41,11 @@ class Passage:
 def words_of(lowered: str) -> frozenset[bytes]:
     """Return the words of a text as UTF-8. Splitting bytes is several times quicker than analysing text."""
     return frozenset(lowered.encode(errors="replace").translate(_PUNCTUATION_TO_SPACE).split())
+
+
+def wording_of(text: str) -> bytes:
+    """Return a text's words in their order, which is all that tells "from A to B" from "from B to A"."""
+    return b" ".join(text.casefold().encode(errors="replace").translate(_PUNCTUATION_TO_SPACE).split())
 
 
 def spans(text: str) -> Iterator[tuple[int, int]]:

@@ -46,13 +46,15 @@ WEIGHTS = {
 
 FOLLOW_UP_WEIGHTS = {
     # For the half of an answer that goes to what came after its best passages. First, the score above.
-    "as_answer": 0.85,
+    "as_answer": 0.69,
     # The share of the best passages that it is later than; it is later than one of them in the same session.
-    "after_best": 1.36,
-    "same_session": 1.4,
+    "after_best": 0.0,
+    "same_session": 0.27,
     # The share of the query's terms that it has, and of the rare terms of an earlier best passage.
-    "query_terms": 1.33,
-    "same_subject": 1.56,
+    "query_terms": 1.13,
+    "same_subject": 2.15,
+    # Those rare terms again, each counting by how near this passage is to its last use.
+    "last_use": 2.71,
     # It says that something was withdrawn or replaced.
-    "withdrawal": 0.67,
+    "withdrawal": 0.47,
 }

@@ -7,7 +7,7 @@ from logs.memory import Memory
 from logs.similarity import are_alike
 from recall.quoting import clip, own_subject
 from recall.search.rerank.snippets import merged
-from recall.search.rerank.splitting import Passage
+from recall.search.rerank.splitting import Passage, wording_of
 from recall.service.answers import render
 from recall.service.answers.results import Quote, QuoteGroup
 
@@ -110,7 +110,7 @@ def _repeats(passage: Passage, taken: Passage) -> bool:
     # One changed word can be the whole point of a note, or of a later message.
     is_later_message = memory.occurred_at > taken.memory.occurred_at and memory.kind != "action" and not memory.thread
     if memory.kind == "note" or is_later_message:
-        return passage.words == taken.words
+        return passage.words == taken.words and wording_of(passage.text) == wording_of(taken.text)
     return are_alike(passage.words, taken.words, _SAME_WORDS)
 
 
