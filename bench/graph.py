@@ -59,35 +59,53 @@ def writes_kept(server, count, writes):
     return {"acknowledged": len(acknowledged), "kept": len(kept.intersection(acknowledged))}
 
 
-def median_ms(window, tool, arguments, calls, pause=0.0):
-    times = []
+def median_ms(windows, tool, arguments, calls, before=lambda window, turn: None):
+    """Returns each window's time. They take turns, so that other work on the machine slows them alike."""
+    times = [[] for _ in windows]
     for turn in range(calls):
-        time.sleep(pause)
-        began = time.perf_counter()
-        window.text(tool, **arguments(turn))
-        times.append(time.perf_counter() - began)
-    return round(1000 * statistics.median(times), 1)
+        for window, taken in zip(windows, times, strict=True):
+            before(window, turn)
+            began = time.perf_counter()
+            window.text(tool, **arguments(turn))
+            taken.append(time.perf_counter() - began)
+    return [round(1000 * statistics.median(taken), 1) for taken in times]
 
 
-def latencies(server, size, calls):
+def latencies(size, calls):
     def creating(prefix):
         return lambda turn: {"entities": [entity(f"{prefix} {turn}", "a fact")]}
 
     def observing(turn):
         return {"observations": [{"entityName": "service 0", "contents": [f"a later fact, {turn}"]}]}
 
-    with windows_of(server, 1, size) as (window,):
-        return {
-            "create_entities": median_ms(window, "create_entities", creating("new"), calls),
-            "after a pause": median_ms(window, "create_entities", creating("late"), calls // 2, PAUSE_SECONDS),
-            "add_observations": median_ms(window, "add_observations", observing, calls),
-            "open_nodes": median_ms(window, "open_nodes", lambda turn: {"names": [f"service {turn}"]}, calls),
-            "search_nodes": median_ms(window, "search_nodes", lambda turn: {"query": f"service {turn},"}, 7),
-            "read_graph": median_ms(window, "read_graph", lambda _: {}, 5),
-            "delete_entities": median_ms(
-                window, "delete_entities", lambda turn: {"entityNames": [f"service {size - 1 - turn}"]}, calls
-            ),
-        }
+    def searching(turn):
+        return {"query": f"service {turn},"}
+
+    def pause(window, turn):
+        time.sleep(PAUSE_SECONDS)
+
+    def replace_entity(window, turn):
+        window.text("delete_entities", entityNames=["replaced"])
+        window.text("create_entities", entities=[entity("replaced", f"fact {turn}")])
+        pause(window, turn)
+
+    measures = {
+        "create_entities": ("create_entities", creating("new"), calls),
+        "The same, after a pause": ("create_entities", creating("late"), calls // 2, pause),
+        "add_observations": ("add_observations", observing, calls),
+        "open_nodes": ("open_nodes", lambda turn: {"names": [f"service {turn}"]}, calls),
+        "A window's first search_nodes": ("search_nodes", searching, 1),
+        "search_nodes": ("search_nodes", searching, calls),
+        "search_nodes after a deletion and an addition": ("search_nodes", searching, calls // 2, replace_entity),
+        "search_nodes that finds everything": ("search_nodes", lambda _: {"query": "fact"}, calls // 2),
+        "read_graph": ("read_graph", lambda _: {}, calls // 2),
+        "read_graph after a deletion and an addition": ("read_graph", lambda _: {}, calls // 2, replace_entity),
+        "delete_entities": ("delete_entities", lambda turn: {"entityNames": [f"service {size - 1 - turn}"]}, calls),
+    }
+    with windows_of(OURS, 1, size) as ours, windows_of(THEIRS, 1, size) as theirs:
+        for name, arguments in measures.items():
+            times = median_ms([*ours, *theirs], *arguments)
+            yield {f"{size:,} entities": name} | dict(zip((OURS, THEIRS), times, strict=True))
 
 
 def print_table(rows):
@@ -109,13 +127,8 @@ def main():
             for server in (OURS, THEIRS)
         ]
     )
-    print_table(
-        [
-            {"server": server, "entities": size} | latencies(server, size, options.calls)
-            for size in options.sizes
-            for server in (OURS, THEIRS)
-        ]
-    )
+    for size in options.sizes:
+        print_table(list(latencies(size, options.calls)))
     print("Times are medians in milliseconds.")
 
 

@@ -7,21 +7,20 @@ from typing import Any
 
 import msgspec
 
-from indexer.graph.model import Entity, EntityItem, Graph, Item, ObservationItem, RelationItem, entity_text
-from indexer.graph.tables import GraphRow, GraphRows, sources_column
+from indexer.graph.assembled import AssembledGraph
+from indexer.graph.model import EntityItem, Graph, Item, ObservationItem, RelationItem, entity_text
+from indexer.graph.tables import GraphRow, GraphRows
 from logs import clock, origins
 from logs.db import memory_log
 from logs.db.connection import get_meta, set_meta
 from logs.memory import Memory, derived_id
 
-# With more matching entities than this, a search reads the whole graph and does not look each one up.
-_MAX_LOOKUPS = 1000
 _FILE_STATE_KEY = "file of graph {}"
 
 
 class StoredGraph(GraphRows):
     def read_all(self) -> Graph:
-        return _assemble(self.all_rows())
+        return AssembledGraph(self.all_rows()).whole()
 
     def read_named(self, names: Iterable[str]) -> Graph:
         """Return the entities with these names, and every relation that touches one of them."""
@@ -30,23 +29,7 @@ class StoredGraph(GraphRows):
             if entities := self.entities_named(name):
                 observations = (row for entity in entities for row in self.observations_of(entity))
                 rows |= {row.id: row for row in (*entities, *observations, *self.relations_touching(name))}
-        return _assemble(sorted(rows.values()))
-
-    def search(self, query: str) -> Graph:
-        """Return the entities whose name, type or an observation contains the query, with their relations."""
-        # lower(), not casefold(): in JavaScript "ss" does not find "ß".
-        query = query.lower()
-        # One cheap pass finds the few entities that are worth assembling.
-        candidates = {name for name, text in self.names_and_texts() if query in text.lower()}
-        graph = self.read_named(candidates) if len(candidates) <= _MAX_LOOKUPS else self.read_all()
-        entities = [
-            entity
-            for entity in graph.entities
-            if any(query in text.lower() for text in (entity.name, entity.entity_type, *entity.observations))
-        ]
-        names = {entity.name for entity in entities}
-        relations = [relation for relation in graph.relations if relation.start in names or relation.end in names]
-        return Graph(entities, relations)
+        return AssembledGraph(sorted(rows.values())).whole()
 
     def entity_of(self, observation: ObservationItem) -> GraphRow | None:
         entities = self.entities_named(observation.name)
@@ -114,18 +97,3 @@ class StoredGraph(GraphRows):
     def _next_place(self) -> int:
         # Places follow the clock, so that the items of two merged stores sort in the order they were added.
         return max(self.last_place() + 1, time.time_ns() // 1000)
-
-
-def _assemble(rows: list[GraphRow]) -> Graph:
-    entities: dict[str | None, Entity] = {
-        sources_column(row.id): Entity(row.details.name, row.details.entity_type, [])
-        for row in rows
-        if row.details.name is not None
-    }
-    relations = []
-    for row in rows:
-        if row.details.start is not None:
-            relations.append(row.relation)
-        elif entity := entities.get(row.sources):
-            entity.observations.append(row.content)
-    return Graph(list(entities.values()), relations)

@@ -51,10 +51,17 @@ class GraphRow(NamedTuple):
     sources: str | None
     """The column's JSON, undecoded. For an observation it equals `sources_column` of its entity's id."""
     content: str
+    seq: int
 
     @property
     def relation(self) -> Relation:
         return Relation(self.details.start or "", self.details.end, self.details.relation_type)
+
+
+class GraphChange(NamedTuple):
+    number: int
+    seq: int
+    nonce: int
 
 
 class GraphRows:
@@ -65,6 +72,9 @@ class GraphRows:
 
     def all_rows(self) -> list[GraphRow]:
         return self._select("graph_in_order", "1")
+
+    def rows_at(self, seqs: Iterable[int]) -> list[GraphRow]:
+        return self._select(None, f"seq {AMONG}", json.dumps(list(seqs)))
 
     def entities_named(self, name: str) -> list[GraphRow]:
         rows = self._select("graph_by_name", f"{_NAME} = {_JSON_PARAMETER}", _as_json(name))
@@ -94,10 +104,6 @@ class GraphRows:
         query = f"SELECT id FROM memories WHERE origin = '{origins.GRAPH}' AND sources = ? AND {_START} IS NULL"
         return [key for (key,) in self.db.execute(query, (sources_column(entity.id),))]
 
-    def names_and_texts(self) -> Iterable[tuple[str, str]]:
-        """Return the name of the entity that each note is about, and the note's content, in every project."""
-        return self.db.execute(f"SELECT subject, content FROM memories WHERE {_IN_GRAPH}", (self.address.graph,))
-
     def raw_rows(self) -> Cursor:
         """Return every column of the graph's notes, in every project."""
         return self.db.execute(f"SELECT * FROM memories WHERE {_IN_GRAPH}", (self.address.graph,))
@@ -107,17 +113,31 @@ class GraphRows:
         row = self.db.execute(query, (self.address.graph,)).fetchone()
         return int(row[0]) if row else 0
 
-    def _select(self, index: str, condition: str, *values: str) -> list[GraphRow]:
+    def _select(self, index: str | None, condition: str, *values: str) -> list[GraphRow]:
+        table = f"memories INDEXED BY {index}" if index else "memories NOT INDEXED"
         query = (
-            f"SELECT id, details, sources, content FROM memories INDEXED BY {index} "
+            f"SELECT id, details, sources, content, seq FROM {table} "
             f"WHERE {condition} AND {_IN_GRAPH} AND (NOT ? OR project = ?)"
         )
         found = self.db.execute(query, (*values, self.address.graph, self.address.confined, self.address.project))
         rows = []
-        for key, details_json, sources, content in found:
+        for key, details_json, sources, content, seq in found:
             details = _decode_details(details_json)
-            rows.append(GraphRow(details.place, key, details, sources, content))
+            rows.append(GraphRow(details.place, key, details, sources, content, seq))
         return sorted(rows)
+
+
+def last_change(db: Connection) -> GraphChange | None:
+    """Return the latest change to any graph, or None if the database's format records none."""
+    row = db.execute("SELECT number, seq, nonce FROM graph_changes ORDER BY number DESC LIMIT 1").fetchone()
+    return GraphChange(*row) if row else None
+
+
+def changed_since(db: Connection, change: GraphChange) -> set[int] | None:
+    """Return the notes that changed after a change, or None if that one is too old or is another database's."""
+    query = "SELECT number, seq, nonce FROM graph_changes WHERE number >= ? ORDER BY number"
+    rows = db.execute(query, (change.number,)).fetchall()
+    return {seq for _, seq, _ in rows[1:]} if rows[:1] == [change] else None
 
 
 def entity_records(db: Connection, ids: list[str]) -> list[EntityRecord]:

@@ -16,6 +16,7 @@ from recall.server.connection import Connection
 from recall.server.dispatch import Reply, StructuredReply, Toolset, ToolSpec, failure_message, run_tool
 from recall.server.handshake import serve_both_generations
 from recall.server.resources import Context, Resources
+from recall.server.structured import StructuredContent
 from recall.service.caller import Caller
 
 # An escaped backslash, a surrogate pair or, in group 1, a lone surrogate.
@@ -25,7 +26,7 @@ _ESCAPE = re.compile(rb"\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w))", re.
 def serve(caller: Caller, toolsets: Sequence[Toolset]) -> None:
     """Answer the client until it closes standard input."""
     tools = {tool.definition.name: tool for toolset in toolsets for tool in toolset.tools}
-    connection = Connection(caller)
+    connection, structured = Connection(caller), StructuredContent()
     resources = Resources(lambda: connection.caller, [item for toolset in toolsets for item in toolset.resources])
 
     async def list_tools(context: Context, params: object) -> types.ListToolsResult:
@@ -43,7 +44,7 @@ def serve(caller: Caller, toolsets: Sequence[Toolset]) -> None:
                 reply = await anyio.to_thread.run_sync(reply, abandon_on_cancel=True)
             result = _result(reply)
             await resources.announce(context, params.name)
-            return result
+            return structured.hold(context.request_id, result)
         except Exception as error:  # the agent is told, and the window keeps its tools
             return _result(failure_message(connection.caller, params.name, error), is_error=True)
 
@@ -57,8 +58,11 @@ def serve(caller: Caller, toolsets: Sequence[Toolset]) -> None:
     )
 
     async def run() -> None:
-        async with stdio_server(stdin=_lines()) as (incoming, outgoing):  # type: ignore[arg-type]
-            await serve_both_generations(server, incoming, outgoing)
+        async with (
+            stdio_server(stdin=_lines()) as (incoming, outgoing),  # type: ignore[arg-type]
+            structured.restoring(outgoing) as restoring,
+        ):
+            await serve_both_generations(server, incoming, restoring)
 
     anyio.run(run)
 

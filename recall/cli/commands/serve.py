@@ -30,6 +30,8 @@ def command(tools: str) -> None:
         toolsets = TOOLSETS[tools]
         gc.freeze()
         gc.enable()
+        # A large reply is thousands of short-lived lists and dicts, which hold no cycles.
+        gc.set_threshold(20_000)
         for toolset in toolsets:
             if toolset.on_start:
                 toolset.on_start(caller)

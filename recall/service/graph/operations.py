@@ -7,6 +7,7 @@ from typing import TypeVar
 import msgspec
 
 from indexer.graph import requests
+from indexer.graph.assembled import GraphCache
 
 # Front ends take the types of the arguments and results from this module.
 from indexer.graph.model import Entity as Entity
@@ -23,6 +24,8 @@ from recall.service.caller import Caller
 from recall.service.graph import access
 
 EditT = TypeVar("EditT", bound=GraphEdit)
+
+_cache = GraphCache()
 
 
 class AddedObservations(msgspec.Struct, rename="camel"):
@@ -74,13 +77,13 @@ def delete_relations(caller: Caller, relations: list[Relation]) -> None:
 
 
 def read_graph(caller: Caller) -> Graph:
-    with _open_graph(caller) as graph:
-        return graph.read_all()
+    with _open_graph(caller) as stored, _cache.current(stored) as graph:
+        return graph.whole()
 
 
 def search_nodes(caller: Caller, query: str) -> Graph:
     """Return the entities whose name, type or an observation contains the query, with their relations."""
-    with _open_graph(caller) as graph:
+    with _open_graph(caller) as stored, _cache.current(stored) as graph:
         return graph.search(query)
 
 

@@ -1,0 +1,1 @@
+CREATE TEMP TABLE graph_changes (number, seq, nonce);
