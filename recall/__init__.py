@@ -68,7 +68,7 @@ if TYPE_CHECKING:
     from recall.api import Recall
     from recall.service.answers.results import Answer, Quote, QuoteGroup
     from recall.service.cards.card import SessionCard, SessionSummary
-    from recall.service.cards.changes import FileChange
+    from recall.service.cards.file_history import FileChange
     from recall.service.forget import Forgotten
     from recall.service.indexing import IndexResult
     from recall.service.memories import MemoryDetail, RelatedNote

@@ -13,16 +13,18 @@ _MESSAGE = re.compile(r" (?:-[a-z]*m|--message)[ =]*(?:\"([^\"\n]+)|'([^'\n]+)|(
 # Git prints `[main 1a2b3c4] Subject`, and translates the words that it may add to the branch.
 _GIT_REPORT = re.compile(rf"^\[[^\[\]\n]{{1,200}} ({_HASH})\] ?([^\n]*)", re.MULTILINE)
 _MAKES_COMMITS = re.compile(r"\b(?:commit|cherry-pick|revert)\b")
-# The rest of the line, and the list after it if the line ends with a colon.
+# The rest of the line, and the list or line after it if the line ends with a colon.
 _ANNOUNCEMENT = re.compile(
-    r"(?:^[-*# ]*|[.:—] \**)(?:Committed\b|(?:New c|C)ommits?\**:)[^\n]*(?:(?<=:)\n+(?:(?:[-*]|\d+\.) [^\n]*\n?)+)?",
+    r"(?:^[-*# ]*|[.:—] \**)(?:Committed\b|(?:New c|C)ommit(?:s?\**:| is ))[^\n]*"
+    r"(?:(?<=:)\n+(?:(?:(?:[-*]|\d+\.) [^\n]*\n?)+|[^\n]*))?",
     re.MULTILINE,
 )
-_QUOTED_HASH = re.compile(rf"`({_HASH})(?:`| ([^`\n]+)`)")
+# The commit that another was made on is not a new one.
+_QUOTED_HASH = re.compile(rf"(?<!from )(?<! of )(?<! on )(?<!was )`({_HASH})(?:(?:` `| )([^`\n]+))?`")
 _OPENS_PULL_REQUEST = re.compile(r"\b(?:gh pr|glab mr) create\b")
 _PULL_REQUEST_URL = re.compile(r"https?://[\w.:/~-]{1,200}/(?:pull|pulls|merge_requests|pull-requests)/\d{1,9}\b")
 _SAYS_OPENED = re.compile(
-    r"^[^\n]{0,40}\b(?:(?:opened|created) (?:\w+ ){0,3}(?:PR|MR|pull request|merge request)"
+    r"^[^\n]{0,120}\b(?:(?:opened|created) (?:\w+ ){0,3}(?:PR|MR|pull request|merge request)"
     r"|(?:PR|MR|pull request|merge request)(?: #\d+)? (?:is )?(?:opened|created|up))\b\s*[^\n]*\s*[^\n]*",
     re.IGNORECASE | re.MULTILINE,
 )
@@ -58,7 +60,7 @@ def roles_of(kind: str, content: str, *, has_files: bool, failed: bool) -> list[
 
 def commits_in(kind: str, content: str, *, failed: bool) -> list[Commit]:
     """Return the commits that a command made, or that a reply says were made."""
-    if kind == "reply" and "Commit" in content.replace("New commit", "Commit"):
+    if kind == "reply" and "ommit" in content:
         announced = "\n".join(_ANNOUNCEMENT.findall(content))
         return [Commit(*found) for found in _QUOTED_HASH.findall(announced)]
     if kind != "action" or not content.startswith("$ ") or "git" not in content:

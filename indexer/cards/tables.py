@@ -1,13 +1,16 @@
 """The queries behind session cards: the turns' roles, steps through a conversation, and the filters of a list."""
 
 import json
+import os
 from collections.abc import Iterable, Sequence
 from sqlite3 import Connection
 from typing import NamedTuple
 
 from indexer.cards.roles import Role, roles_of
 from logs.db.abandoned import turn_is_abandoned, turn_seqs
+from logs.db.memory_log import AMONG
 from logs.db.search import SAME_PATH, path_parameters
+from logs.memory import Memory
 
 _QUEUED = (
     "SELECT q.session_id, q.seq, kind, iif(files IS NULL AND kind IN ('action', 'reply'), content, ''), "
@@ -20,8 +23,8 @@ _CONDITIONS = {
     "since": "ended_at >= :since",
     "until": "started_at <= :until",
     "client": "client = :client",
-    "file": "EXISTS (SELECT 1 FROM session_files f WHERE f.session_id = s.id AND changed "
-    f"AND {SAME_PATH.format('path')})",
+    "paths": "id IN (SELECT session_id FROM session_files "
+    "WHERE changed AND path IN (SELECT value FROM json_each(:paths)))",
     # A session can change branches. The range keeps the look-up to the part of the index that can hold its turns.
     "branch": "(branch = :branch OR EXISTS (SELECT 1 FROM memories m INDEXED BY memories_by_branch "
     "CROSS JOIN turns t ON t.session_id = s.id AND t.seq = m.seq WHERE m.branch = :branch AND m.seq BETWEEN "
@@ -57,7 +60,8 @@ class SessionFilter(NamedTuple):
     """The folders of a project, or None for all projects."""
     since: str | None = None
     until: str | None = None
-    file: str | None = None
+    paths: list[str] | None = None
+    """The session must have changed one of these files."""
     branch: str | None = None
     client: str | None = None
 
@@ -112,6 +116,25 @@ def turns_at(db: Connection, session_id: str, thread: str, position: int) -> lis
     return db.execute(query, {"session": session_id, "thread": thread, "position": position}).fetchall()
 
 
+def first_own_prompt(db: Connection, session_id: str) -> TurnPlace | None:
+    """Return the first prompt that a fork did not take over from another session."""
+    query = (
+        f"SELECT t.position, t.seq FROM {_TURNS} AND m.kind = 'prompt' AND m.session_id = :session AND {_KEPT} "
+        "ORDER BY t.position, t.seq LIMIT 1"
+    )
+    row = db.execute(query, {"session": session_id, "thread": ""}).fetchone()
+    return TurnPlace(*row) if row else None
+
+
+def is_said_in_sessions(db: Connection, prompt: Memory, count: int) -> bool:
+    """Tell whether at least this many sessions of a prompt's folder have a prompt with the same first line."""
+    query = (
+        "SELECT count(*) FROM (SELECT DISTINCT session_id FROM memories "
+        "WHERE kind = 'prompt' AND subject = ? AND project = ? LIMIT ?)"
+    )
+    return bool(db.execute(query, (prompt.subject, prompt.project, count)).fetchone()[0] == count)
+
+
 def last_turn_by(db: Connection, session_id: str, thread: str, moment: str) -> TurnPlace | None:
     """Return a thread's last turn that occurred no later than a moment."""
     return _last_turn(db, session_id, thread, "m.occurred_at <= :value", moment)
@@ -121,15 +144,26 @@ def last_turn_on(db: Connection, session_id: str, thread: str, branch: str) -> T
     return _last_turn(db, session_id, thread, "m.branch = :value", branch)
 
 
-def edits_of_file(db: Connection, session_id: str, seqs: list[int], path: str) -> list[tuple[str, TurnPlace]]:
-    """Return the thread and place of those of a session's edits that changed a file, oldest first."""
-    is_same = SAME_PATH.format("json_extract(files, '$[0]')")
+def changed_paths(db: Connection, folders: list[str] | None, path: str) -> list[tuple[str, str, str]]:
+    """Return each changed file that has a path's last components, with its session's working folder and project."""
+    in_folders = "" if folders is None else f" AND {_CONDITIONS['folders']}"
+    query = (
+        "SELECT DISTINCT path, cwd, project FROM session_files f CROSS JOIN sessions s ON s.id = f.session_id "
+        # The first test is much the quicker.
+        f"WHERE changed AND instr(path, :name) AND {SAME_PATH.format('path')}{in_folders}"
+    )
+    values = {"name": os.path.basename(path), "folders": json.dumps(folders), **path_parameters(path)}
+    return db.execute(query, values).fetchall()
+
+
+def edits_of_files(db: Connection, session_id: str, seqs: list[int], paths: list[str]) -> list[tuple[str, TurnPlace]]:
+    """Return the thread and place of those of these edits that the session made to these files, oldest first."""
     query = (
         "SELECT t.thread, t.position, t.seq FROM turns t CROSS JOIN memories m ON m.seq = t.seq "
-        f"WHERE t.session_id = :session AND t.seq IN (SELECT value FROM json_each(:seqs)) AND {is_same} "
-        "ORDER BY occurred_at, t.position, t.seq"
+        f"WHERE t.session_id = ? AND t.seq {AMONG} AND m.session_id = t.session_id "
+        f"AND json_extract(files, '$[0]') {AMONG} ORDER BY occurred_at, t.position, t.seq"
     )
-    rows = db.execute(query, {"session": session_id, "seqs": json.dumps(seqs), **path_parameters(path)})
+    rows = db.execute(query, (session_id, json.dumps(seqs), json.dumps(paths)))
     return [(thread, TurnPlace(position, seq)) for thread, position, seq in rows]
 
 
@@ -148,9 +182,8 @@ def session_ids(db: Connection, wanted: SessionFilter) -> list[str]:
     if wanted.since and wanted.until:
         where += f" AND {_ACTIVE_IN_PERIOD}"
     query = f"SELECT id FROM sessions s WHERE ended_at IS NOT NULL{where} ORDER BY ended_at DESC, id"
-    rows = db.execute(
-        query, wanted._asdict() | path_parameters(wanted.file or "") | {"folders": json.dumps(wanted.folders)}
-    )
+    lists = {"folders": json.dumps(wanted.folders), "paths": json.dumps(wanted.paths)}
+    rows = db.execute(query, wanted._asdict() | lists)
     return [session_id for (session_id,) in rows]
 
 

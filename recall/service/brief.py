@@ -9,14 +9,14 @@ from indexer.claude_memory.tables import seqs_with_tracked_text
 from indexer.transcripts.excerpts import READING_COMMAND
 from leader.stamp import holder
 from logs import clock, origins
-from logs.branches import current_branch
+from logs.checkouts import current_branch
 from logs.db import abandoned
 from logs.errors import describe
 from logs.memory import Kind, Memory
 from logs.view import ReadView
 from recall.service.caller import Caller
 from recall.service.cards.conversation import Conversation
-from recall.service.cards.ending import open_to_do_items
+from recall.service.cards.open_points import open_to_do_items
 from recall.service.cards.recent import RecentSession, changed_files, last_work, latest_sessions
 from recall.service.lost import lost_notes
 from recall.service.problems import leader_problems

@@ -1,5 +1,6 @@
 """Renders the Jinja templates in `html/`, and gives them their functions and filters."""
 
+import re
 from contextlib import suppress
 from contextvars import ContextVar
 from functools import partial
@@ -14,6 +15,8 @@ from starlette.responses import HTMLResponse
 
 from logs.errors import RecallError
 from logs.origins import traits_of
+from recall.service.cards.card import SessionSummary
+from recall.service.cards.conversation import relative_path
 from recall.service.dates import local
 from recall.service.listings import list_projects
 from recall.text import counted, plain
@@ -22,6 +25,7 @@ from recall.viewer.markdown import flattened, markdown, verbatim
 from recall.viewer.params import caller_of
 from recall.viewer.project_names import ProjectNames
 
+_CODE_SPAN = re.compile(r"`([^`\n]+)`")
 # Imported macros cannot see the values that a page is rendered with.
 _project_names: ContextVar[ProjectNames] = ContextVar("project_names")
 
@@ -58,6 +62,16 @@ def _same_page(request: Request, **changes: object) -> str:
     return request.url.path + address(**(query | changes | {"token": None})).removeprefix("/")
 
 
+def _with_code(text: str) -> Markup:
+    """Return one-line text as HTML, with what stands between backticks set as code."""
+    pieces = _CODE_SPAN.split(plain(text))
+    return Markup().join(Markup("<code>{}</code>").format(piece) if n % 2 else piece for n, piece in enumerate(pieces))
+
+
+def _within(path: str, session: SessionSummary) -> str:
+    return relative_path(path, session.project, session.cwd)
+
+
 def _spell_out_controls(value: object) -> object:
     """Spell out control characters, so that no remembered text can reverse what is shown beside it."""
     return plain(value) if isinstance(value, str) and not isinstance(value, Markup) else value
@@ -80,5 +94,7 @@ _templates.filters |= {
     "marked": marked,
     "basename": lambda path: PurePath(path).name or path,
     "project_name": lambda project: _project_names.get().short_name(project),
+    "with_code": _with_code,
+    "within": _within,
     "thousands": "{:,}".format,
 }

@@ -7,9 +7,10 @@ from msgspec import Struct
 from indexer.transcripts.sources import SOURCES
 from logs.db.session_log import Session
 from logs.view import ReadView
-from recall.service.cards.changes import FileChange, commits_of, pull_requests_of
+from recall.service.cards.commits import commits_of, pull_requests_of
 from recall.service.cards.conversation import Conversation
 from recall.service.cards.ending import ending_of
+from recall.service.cards.file_history import FileChange
 from recall.service.cards.opening import opening_of, title_of
 
 _LISTED_FILES = 20
@@ -47,6 +48,8 @@ class SessionCard(SessionSummary, kw_only=True, omit_defaults=True):
     """The addresses of those that it opened."""
     changes: list[FileChange] | None = None
     """In a file's history, the session's latest changes to that file, oldest first."""
+    earlier_changes: bool = False
+    """Whether it made more changes than those."""
 
 
 def summary_of(view: ReadView, session: Session) -> SessionSummary:

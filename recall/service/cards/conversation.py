@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import groupby
 
 from indexer.cards import tables
-from indexer.cards.roles import Role
+from indexer.cards.roles import TO_DO_HEADING, Role
 from indexer.cards.tables import TurnPlace
 from logs.db.session_log import Session
 from logs.memory import Kind, Memory, derived_id
@@ -68,8 +68,7 @@ class Conversation:
         return self._messages.get(place.seq) or self._read(place)
 
     def relative_path(self, path: str) -> str:
-        """Return a path from the session's folder or project, if it lies in either."""
-        return path.removeprefix(self.session.cwd + os.sep).removeprefix(self.session.project + os.sep)
+        return relative_path(path, self.session.project, self.session.cwd)
 
     def following(self, place: TurnPlace, *kinds: Kind) -> Iterator[StoredMessage]:
         """Yield the messages of these kinds after a place. The default is prompts, replies and actions."""
@@ -86,11 +85,19 @@ class Conversation:
 
     def last_messages(self, before: TurnPlace = END) -> Iterator[StoredMessage]:
         """Yield the last message of each exchange, latest first. That is the prompt itself if nothing followed it."""
-        while last := next(self.preceding(before), None):
+        while last := self.last_message(before):
             yield last
             if (prompt := self.prompt_of(last)) is None:
                 return
             before = prompt.start
+
+    def last_message(self, before: TurnPlace) -> StoredMessage | None:
+        """Return the last message before a place that is neither a subagent's report nor a to-do list."""
+        for message in self.preceding(before):
+            is_to_do = message.kind == "action" and message.text.startswith(TO_DO_HEADING)
+            if not is_to_do and not (message.kind == "reply" and self.is_report(message)):
+                return message
+        return None
 
     def prompt_of(self, message: StoredMessage) -> StoredMessage | None:
         """Return the prompt that opens a message's exchange."""
@@ -98,7 +105,8 @@ class Conversation:
 
     def is_conclusion(self, last: StoredMessage) -> bool:
         """Tell whether the last message of an exchange concludes it, and is neither narration nor a report."""
-        if last.kind != "reply" or last.chunks[0].details.get("interim") or self.is_report(last):
+        details = last.chunks[0].details
+        if last.kind != "reply" or (details.get("interim") and not details.get("plan")) or self.is_report(last):
             return False
         return not (_LEADS_ON.search(last.text[-10:]) or english.announces_work(last.text))
 
@@ -129,3 +137,10 @@ class Conversation:
         message = StoredMessage(chunks, place._replace(seq=seqs[0]), place._replace(seq=seqs[-1]))
         self._messages[seqs[0]] = self._messages[seqs[-1]] = message
         return message
+
+
+def relative_path(path: str, project: str, cwd: str) -> str:
+    """Return a path from the top of its session's project or worktree, if it lies in either."""
+    is_subfolder = cwd.startswith(project + os.sep) and not cwd.startswith(project + os.sep + ".")
+    # A worktree lies outside its project, or in a hidden folder of it.
+    return path.removeprefix((project if is_subfolder else cwd) + os.sep).removeprefix(project + os.sep)

@@ -14,7 +14,8 @@ _STEERING_WORDS = (
     "go ahead continue proceed resume keep going next try retry take look see check review read make get start done "
     "finish implement execute apply follow following below above plan task work thing everything help fix address "
     "change changes current latest last staged uncommitted code diff branch commit commits committed push pushed ship "
-    "pr open create repo project session conversation chat clean tree working welcome sounds looks lgtm"
+    "pr open create repo project session conversation chat clean tree working welcome sounds looks lgtm "
+    "primary request intent summary context background overview goal objective problem instructions description"
 )
 _UNSPECIFIC = _PLEASANTRIES.union(_FUNCTION_WORDS.split(), _STEERING_WORDS.split())
 # Scripts that are written without spaces count a word for every two characters.
@@ -31,6 +32,8 @@ COURTESY = re.compile(
 STOCK_TITLE = re.compile(r"(?:new (?:session|chat|conversation)|untitled)\b(?! *[^\W\d])", re.IGNORECASE)
 PLAN_LABEL = re.compile(r"(?:\w+ )?plan *[:—–-] +", re.IGNORECASE)
 OFFER = re.compile(r"if you(?:['’]d)? (?:want|like|prefer)|let me know|say the word|happy to", re.IGNORECASE)
+FILLER = re.compile(r"here(?:['’]s| is| are) (?:the|a|my|what|where|how)\b[^.:`\d]{0,50}[.:]", re.IGNORECASE)
+"""A sentence that only announces what follows it."""
 OPEN_HEADING = re.compile(
     r"(?:\w+ )?(?:next steps?|remaining(?: \w+)?|(?:still |left )?to[ -]?do|not (?:yet )?done(?: yet)?|outstanding"
     r"|unfinished|(?:still )?(?:open|pending)(?: (?:items|questions|issues|work))?|follow[ -]?ups?"
@@ -48,11 +51,19 @@ OPEN_STATEMENT = re.compile(
 """Words by which a sentence says that something is not done."""
 _ANNOUNCEMENT = re.compile(
     r"(?:^|[.!,—:;] |\n)(?:(?:now|next|first|then|so),? )?"
-    r"(?:let me(?! know)|let['’]s|i['’]ll(?! wait| leave| keep| remember| hold)"
+    r"(?:let me(?! know)|let['’]s|i need to|i(?:['’]ll| will)(?! wait| leave| keep| remember| hold)"
     r"|i['’]m (?:going to|now|[a-z]+ing)|waiting for (?!you))"
     r"\b(?:[^.!?\n]|\.(?=\S))*[.!]?$",
     re.IGNORECASE,
 )
+_UNDER_WAY = re.compile(
+    r"(?:(?:ok|okay|good|great|now|first|next)[,.!]? )*(?:now (?:for|the|to|i)|(?:check|look|read|runn|rerunn|search"
+    r"|investigat|explor|start|launch|delegat|ask|wait|try|test|verify|fix|updat|add|work|build|writ|inspect)ing)\b"
+    r"(?:(?!\b(?:is|are|was|were|has|did|does|\w+ed (?:it|that|the|no)|shows|works|fixes|passes|pass)\b)"
+    r"(?:[^.!?\n]|\.(?=\S)))*[.!]?",
+    re.IGNORECASE,
+)
+"""One sentence without a main verb, such as "Checking the logs now."."""
 
 
 def specific_words(text: str) -> list[str]:
@@ -76,10 +87,12 @@ def is_assent(text: str) -> bool:
 
 
 def announces_work(reply: str) -> bool:
-    """Tell whether a reply is short, and ends by saying what the assistant is about to do."""
-    if len(reply) > _MAX_NARRATION_CHARS or not (found := _ANNOUNCEMENT.search(reply)):
+    """Tell whether a reply is short, and says what the assistant is doing or is about to do."""
+    if len(reply) > _MAX_NARRATION_CHARS:
         return False
-    return not OFFER.search(reply[max(found.start() - 60, 0) :])
+    if found := _ANNOUNCEMENT.search(reply):
+        return not OFFER.search(reply[max(found.start() - 60, 0) :])
+    return _UNDER_WAY.fullmatch(reply) is not None
 
 
 def _words(text: str) -> list[str]:

@@ -1,6 +1,7 @@
 """Lists the cards of sessions: the newest, the best for a query, or those that changed a file."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Annotated
 
@@ -8,16 +9,17 @@ from msgspec import Meta, Struct
 
 from indexer.cards import tables
 from indexer.cards.tables import SessionFilter
-from logs.db.session_log import Session
+from logs.checkouts import checkout_root
 from logs.errors import BadInput
 from logs.memory import KINDS
+from logs.paths import expanded
 from logs.view import ReadView
 from recall.service.caller import ALL_PROJECTS, Caller
 from recall.service.cards.card import SessionCard, card_of
-from recall.service.cards.changes import changes_of
-from recall.service.cards.conversation import Conversation
+from recall.service.cards.conversation import Conversation, relative_path
+from recall.service.cards.file_history import changes_of, has_changed, stored_paths
 from recall.service.client_names import checked_client
-from recall.service.filter_arguments import checked_label, checked_period, project_file
+from recall.service.filter_arguments import checked_label, checked_period
 from recall.service.search_arguments import SearchArguments
 
 _CHANGES_PER_SESSION = 10
@@ -44,6 +46,13 @@ class SessionList(Struct, omit_defaults=True):
     """For a query, why the results may be stale or incomplete."""
 
 
+class ChangedFile(Struct):
+    project: str
+    path: str
+    ended_at: str
+    """When the last session that changed it ended."""
+
+
 def list_sessions(caller: Caller, arguments: ListArguments) -> SessionList:
     """Return the cards of the sessions that pass the filters: best first for a query, and otherwise newest first."""
     for name, least in (("limit", 1), ("offset", 0)):
@@ -57,12 +66,37 @@ def list_sessions(caller: Caller, arguments: ListArguments) -> SessionList:
         return _page(view, tables.session_ids(view.db, wanted), wanted, arguments)
 
 
+def list_changed_files(caller: Caller, project: str | None, limit: int) -> list[ChangedFile]:
+    """Return the files that the latest sessions changed, each once."""
+    scope = caller.resolve_project(project)
+    files: dict[tuple[str, str], ChangedFile] = {}
+    with caller.view() as view:
+        view.check_project(scope)
+        for session in filter(None, map(view.session, tables.session_ids(view.db, SessionFilter(view.folders(scope))))):
+            for path in view.changed_files(session.id):
+                key = view.project_path(session.project), relative_path(path, session.project, session.cwd)
+                files.setdefault(key, ChangedFile(*key, session.ended_at))
+            if len(files) >= limit:
+                break
+    return list(files.values())[:limit]
+
+
 def _filter(caller: Caller, view: ReadView, project: str | None, arguments: ListArguments) -> SessionFilter:
     view.check_project(project)
     since, until = checked_period(arguments.since or None, arguments.until or None)
     file, branch = checked_label("file", arguments.file), checked_label("branch", arguments.branch)
-    path = project_file(file, project or caller.project) if file else None
-    return SessionFilter(view.folders(project), since, until, path, branch or None, checked_client(arguments.client))
+    paths = stored_paths(view, project, _as_meant(caller, file)) if file else None
+    return SessionFilter(view.folders(project), since, until, paths, branch or None, checked_client(arguments.client))
+
+
+def _as_meant(caller: Caller, file: str) -> str:
+    """Return a file's path from the root of its repository, or as it was given if that tells no more."""
+    given = os.path.normpath(expanded("file", file))
+    from_here = os.path.abspath(os.path.join(caller.directory, given))
+    if not (os.path.exists(from_here) or os.path.isabs(given) or given.startswith(os.pardir)):
+        return given
+    # The file may be in a worktree, whose root is not the project's.
+    return os.path.relpath(from_here, root) if (root := checkout_root(from_here)) else from_here
 
 
 def _best_sessions(caller: Caller, project: str | None, query: str, arguments: ListArguments) -> SessionList:
@@ -88,24 +122,28 @@ def _best_sessions(caller: Caller, project: str | None, query: str, arguments: L
 
 
 def _page(view: ReadView, session_ids: Iterable[str], wanted: SessionFilter, arguments: ListArguments) -> SessionList:
-    visible = filter(None, map(view.session, session_ids))
-    sessions = islice((each for each in visible if _is_listed(view, each, wanted.file)), arguments.offset, None)
-    page = SessionList([_card(view, session, wanted) for session in islice(sessions, arguments.limit)])
-    if next(sessions, None):
+    listed = islice(_listed(view, session_ids, wanted), arguments.offset, None)
+    page = SessionList([_card(conversation, wanted) for conversation in islice(listed, arguments.limit)])
+    if next(listed, None):
         page.next_offset = arguments.offset + len(page.sessions)
     return page
 
 
-def _is_listed(view: ReadView, session: Session, file: str | None) -> bool:
-    """Tell whether a session still has a turn, or an edit of the file, once its forgotten turns are left out."""
-    if not view.is_being_forgotten(session.id):
-        return True
-    return bool(changes_of(Conversation(view, session), file, 1) if file else view.turn_count(session.id))
+def _listed(view: ReadView, session_ids: Iterable[str], wanted: SessionFilter) -> Iterator[Conversation]:
+    """Yield the sessions that have a turn which the reader may see or, in a file's history, such an edit."""
+    for session in filter(None, map(view.session, session_ids)):
+        conversation = Conversation(view, session)
+        if wanted.paths:
+            is_listed = has_changed(conversation, wanted.paths)
+        else:
+            is_listed = not view.hidden_seqs or view.turn_count(session.id) > 0
+        if is_listed:
+            yield conversation
 
 
-def _card(view: ReadView, session: Session, wanted: SessionFilter) -> SessionCard:
-    conversation = Conversation(view, session)
+def _card(conversation: Conversation, wanted: SessionFilter) -> SessionCard:
     card = card_of(conversation)
-    if wanted.file:
-        card.changes = changes_of(conversation, wanted.file, _CHANGES_PER_SESSION)
+    if wanted.paths:
+        changes = changes_of(conversation, wanted.paths, _CHANGES_PER_SESSION + 1)
+        card.changes, card.earlier_changes = changes[-_CHANGES_PER_SESSION:], len(changes) > _CHANGES_PER_SESSION
     return card

@@ -1,24 +1,22 @@
 """Finds what a session set out to do: its title and its goal."""
 
-import re
 from itertools import islice
 from typing import NamedTuple
 
+from indexer.cards import tables
+from indexer.cards.tables import TurnPlace
 from logs.db.session_log import CHOSEN_TITLE, Session
 from logs.view import ReadView
 from recall.service.cards import english, prose
-from recall.service.cards.conversation import START, Conversation, StoredMessage
+from recall.service.cards.conversation import END, START, Conversation, StoredMessage
 from recall.service.cards.ending import conclusion_text
+from recall.service.cards.prompts import TITLE_CHARS, headline, request_text
 
-UNTITLED = "(untitled)"
-
-_TITLE_CHARS = 80
+_UNTITLED = "(untitled)"
 _GOAL_CHARS = 300
 _PROMPTS_CONSIDERED = 5
-_LINES_CONSIDERED = 12
-_UNINFORMATIVE_BRANCHES = {None, "", "HEAD", "main", "master", "trunk", "develop", "dev"}
-_NUMBERED_PAGE = re.compile(r"https?://[^\s/]+/(?:\S*/)?([^\s/]+)/(?:-/)?(?:pull|issues|merge_requests)/(\d+)\S*")
-_ABSOLUTE_PATH = re.compile(r"(?<![\w/:.])(?:~|[A-Z]:)?(?:[/\\][\w.@-]+){2,}[/\\]([\w.@-]+)")
+_SESSIONS_OF_A_TEMPLATE = 3
+_UNINFORMATIVE_BRANCHES = {"HEAD", "main", "master", "trunk", "develop", "dev"}
 
 
 class SessionOpening(NamedTuple):
@@ -37,78 +35,77 @@ def opening_of(conversation: Conversation) -> SessionOpening:
     session = conversation.session
     request = _first_request(conversation)
     if request is None:
-        return SessionOpening(session.title or _title_from_outcome(conversation) or UNTITLED, None, None)
-    goal = prose.joined(prose.sentences_of(_request_lines(request.text)), _GOAL_CHARS)
+        title = _client_title(session) or _title_from_outcome(conversation) or session.title
+        return SessionOpening(title or _UNTITLED, None, None)
+    if own := _request_of_fork(conversation, request):
+        goal = f"{request_text(own.text, _GOAL_CHARS - TITLE_CHARS)} (continuing: {headline(request.text)})"
+        request = own
+    else:
+        goal = request_text(request.text, _GOAL_CHARS)
     return SessionOpening(_client_title(session) or _own_title(conversation, request), goal or None, request)
-
-
-def request_text(prompt: str, max_chars: int) -> str:
-    """Return the start of a prompt on one line, without a stock line that only introduces the rest."""
-    return prose.joined(prose.sentences_of(_request_lines(prompt)), max_chars)
 
 
 def _client_title(session: Session) -> str | None:
     """Return the title that the user chose, or the one that the client wrote if it says anything."""
-    if not session.title or session.title_rank == CHOSEN_TITLE:
-        return session.title
-    return (
-        session.title
-        if english.specific_words(session.title) and not english.STOCK_TITLE.match(session.title)
-        else None
-    )
+    title = session.title
+    if not title or session.title_rank == CHOSEN_TITLE:
+        return title
+    return title if english.specific_words(title) and not english.STOCK_TITLE.match(title) else None
 
 
 def _first_request(conversation: Conversation) -> StoredMessage | None:
-    """Return the first prompt that asks for something, or the plan or summary that the session starts from."""
+    """Return the first prompt that asks for something, or the summary that the session starts from."""
     first = next(conversation.following(START, "prompt", "reply", "action", "summary"), None)
     if first and first.kind == "summary":
         return first
-    fallback = None
-    for prompt in islice(conversation.following(START, "prompt"), _PROMPTS_CONSIDERED):
+    return _next_request(conversation, START) or next(conversation.following(START, "prompt"), None)
+
+
+def _next_request(conversation: Conversation, after: TurnPlace) -> StoredMessage | None:
+    for prompt in islice(conversation.following(after, "prompt"), _PROMPTS_CONSIDERED):
         if not (english.is_pleasantry(prompt.text) or english.is_assent(prompt.text)):
             return prompt
-        fallback = fallback or prompt
-    return fallback
+    return None
+
+
+def _request_of_fork(conversation: Conversation, first_request: StoredMessage) -> StoredMessage | None:
+    """Return the first thing that a fork was asked after the history that it took over."""
+    session_id = conversation.session.id
+    if first_request.chunks[0].session_id == session_id:
+        return None
+    if (place := tables.first_own_prompt(conversation.view.db, session_id)) is None:
+        return None
+    request = _next_request(conversation, place._replace(seq=place.seq - 1))
+    return request if request and english.says_what(request.text) else None
 
 
 def _own_title(conversation: Conversation, request: StoredMessage) -> str:
-    title, branch = _headline(request.text), conversation.session.branch
-    # A subagent's instructions are a program's words, and so alike in many sessions.
-    if english.says_what(title) and not conversation.thread:
+    """Return the request's headline, with something to tell the session from others if that could head any."""
+    title, branch = headline(request.text), conversation.session.branch
+    if len(english.specific_words(title)) > 1 and not _is_template(conversation, request, title):
         return title
-    if branch not in _UNINFORMATIVE_BRANCHES:
-        return f"{prose.shortened(branch or '', _TITLE_CHARS // 2)}: {title}"
-    if english.specific_words(title):
+    if branch and branch not in _UNINFORMATIVE_BRANCHES:
+        return f"{prose.shortened(branch, TITLE_CHARS)}: {title}"
+    if english.says_what(title) and not _is_template(conversation, request, title):
         return title
-    later = (_headline(prompt.text) for prompt in conversation.following(request.end, "prompt"))
+    later = (headline(prompt.text) for prompt in conversation.following(request.end, "prompt"))
     better = next(filter(english.says_what, islice(later, _PROMPTS_CONSIDERED)), None)
-    return better or _title_from_outcome(conversation) or title or UNTITLED
+    better = better or _title_from_outcome(conversation)
+    if better and better != title and english.specific_words(title):
+        return f"{prose.shortened(title, TITLE_CHARS // 2)} — {better}"
+    return better or title or _UNTITLED
+
+
+def _is_template(conversation: Conversation, request: StoredMessage, title: str) -> bool:
+    """Tell whether a title comes from words that a program or a habit puts at the start of many sessions."""
+    if conversation.thread:
+        return True
+    first = request.chunks[0]
+    is_from_first_line = english.specific_words(title)[:2] == english.specific_words(headline(first.subject))[:2]
+    return is_from_first_line and tables.is_said_in_sessions(conversation.view.db, first, _SESSIONS_OF_A_TEMPLATE)
 
 
 def _title_from_outcome(conversation: Conversation) -> str | None:
-    last = next(conversation.last_messages(), None)
-    title = conclusion_text(last, _TITLE_CHARS) if last and conversation.is_conclusion(last) else ""
-    return title if english.says_what(title) else None
-
-
-def _request_lines(text: str) -> list[prose.ProseLine]:
-    """Return a request's first lines. Lines such as "Implement the following plan:" and "## Context" are left out."""
-    lines = list(islice(prose.lines_of(text), _LINES_CONSIDERED))
-    for number, line in enumerate(lines[:-1]):
-        introduces = line.is_heading or line.text.endswith((":", "："))
-        if not introduces or english.says_what(line.text):
-            return lines[number:]
-    return lines[-1:]
-
-
-def _headline(text: str) -> str:
-    """Return the first sentence of a request that says what it is about, or else its first, as a title."""
-    sentences = [_as_title(sentence) for sentence in islice(prose.sentences_of(_request_lines(text)), 3)]
-    return prose.shortened(next(filter(english.says_what, sentences), "".join(sentences[:1])), _TITLE_CHARS)
-
-
-def _as_title(sentence: str) -> str:
-    title = _ABSOLUTE_PATH.sub(r"\1", _NUMBERED_PAGE.sub(r"\1#\2", sentence[: 4 * _TITLE_CHARS]))
-    if (opener := english.COURTESY.match(title) or english.PLAN_LABEL.match(title)) and opener.end() < len(title):
-        title = title[opener.end()].upper() + title[opener.end() + 1 :].rstrip("? ")
-    return title.rstrip(".;:,。：")
+    last = conversation.last_message(END)
+    title = conclusion_text(last, TITLE_CHARS) if last and conversation.is_conclusion(last) else ""
+    return title.rstrip(".") if english.says_what(title) else None

@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 import msgspec
 
 _LINE_CHARS = 2000
+_CODE_CHARS = 80
 _MARKER = re.compile(r"(#{1,6}) +|(?:[-*+•]|\d{1,3}[.)]) +|> *")
 _LINK = re.compile(r"!?\[([^\[\]\n]{1,200})\]\([^()\n]{1,500}\)")
-# Rules, the rows of tables, and the lines by which a reply gives orders to its client.
-_NOT_PROSE = re.compile(r"[-=*_ ]+$|\||::[a-z-]+\{|</?[\w-]+>$")
+_EMPHASIS = re.compile(r"(?<![^ (])\*([\w\"][^*`]{0,200}(?<! ))\*(?![^ .,:;)])")
+# Rules, also those of tables, and the lines by which a reply gives orders to its client.
+_NOT_PROSE = re.compile(r"[-=*_ |:]+$|::[a-z-]+\{|</?[\w-]+>$")
 _BETWEEN_SENTENCES = re.compile(r"(?<=[.!?])(?<!\b\w\.\w\.)(?<!\bvs\.) +|(?<=[。！？])")
 _PUNCTUATION = (".", "!", "?", ":", ";", ",", "。", "！", "？", "：", "…")
 
@@ -19,6 +21,7 @@ class ProseLine(NamedTuple):
     text: str
     is_heading: bool = False
     is_item: bool = False
+    is_code: bool = False
 
     def punctuated(self) -> str:
         """Return the text with an ending that keeps it apart from the next line's."""
@@ -28,22 +31,25 @@ class ProseLine(NamedTuple):
 
 
 def lines_of(text: str) -> Iterator[ProseLine]:
-    """Yield a text's lines without their markup. Code is left out, unless the text has nothing else."""
-    has_prose = in_code = False
-    lines = [stripped[:_LINE_CHARS] for line in _text_of_json(text).splitlines() if (stripped := line.strip())]
-    for line in lines:
-        if line.startswith(("```", "~~~")):
-            in_code = not in_code
-        elif not in_code and not _NOT_PROSE.match(line) and (plain := _plain(line)).text:
-            has_prose = True
+    """Yield a text's lines without their markup. A block of code gives only its first line, and a table its rows."""
+    code: list[str] | None = None
+    for line in filter(None, map(str.strip, _text_of_json(text).splitlines())):
+        if line.startswith(("```", "~~~")) and line.count(line[:3]) == 1:
+            if code:
+                yield _code_line(code)
+            code = [] if code is None else None
+        elif code is not None:
+            code.append(line)
+        elif not _NOT_PROSE.match(line) and (plain := _plain(line[:_LINE_CHARS])).text:
             yield plain
-    if not has_prose:
-        yield from (ProseLine(line) for line in lines if not line.startswith(("```", "~~~")))
+    if code:
+        yield _code_line(code)
 
 
 def sentences_of(lines: Iterable[ProseLine]) -> Iterator[str]:
     for line in lines:
-        yield from filter(None, _BETWEEN_SENTENCES.split(line.punctuated()))
+        text = line.punctuated()
+        yield from [text] if line.is_code else filter(None, _BETWEEN_SENTENCES.split(text))
 
 
 def is_question(sentence: str) -> bool:
@@ -80,12 +86,21 @@ def shortened(text: str, max_chars: int) -> str:
     return (start.rpartition(" ")[0] if " " in start[-20:] else start).rstrip(" ,;:") + "…"
 
 
+def _code_line(lines: list[str]) -> ProseLine:
+    first = shortened(" ".join(lines[0][:_LINE_CHARS].split()), _CODE_CHARS)
+    return ProseLine(f"`{first}`" + (" …" if lines[1:] else ""), is_code=True)
+
+
 def _plain(line: str) -> ProseLine:
+    if line.startswith("|"):
+        line = "- " + ", ".join(filter(None, map(str.strip, line.split("|"))))
     marker = _MARKER.match(line)
     text = line[marker.end() :] if marker else line
     is_bold = text.startswith("**") and text.find("**", 2) == len(text) - 2
     is_heading = bool(marker[1]) if marker else is_bold
     text = " ".join((_LINK.sub(r"\1", text) if "](" in text else text).replace("**", "").split())
+    if "*" in text:
+        text = _EMPHASIS.sub(r"\1", text)
     return ProseLine(text, is_heading, is_item=bool(marker) and not is_heading)
 
 

@@ -18,3 +18,6 @@ CREATE TRIGGER card_turn_erased AFTER DELETE ON turns BEGIN
     DELETE FROM card_turns WHERE session_id = old.session_id AND seq = old.seq;
     DELETE FROM card_queue WHERE session_id = old.session_id AND seq = old.seq;
 END;
+
+-- A first line that opens many sessions is a template, and so a poor title.
+CREATE INDEX prompts_by_subject ON memories (subject, project, session_id) WHERE kind = 'prompt';

@@ -1,0 +1,117 @@
+"""Finds a session's changes to a file, each with what was asked and what was said of it."""
+
+import os
+from collections.abc import Iterator
+from itertools import islice
+
+from msgspec import Struct
+
+from indexer.cards import tables
+from indexer.cards.tables import TurnPlace
+from logs.memory import Memory
+from logs.view import ReadView
+from recall.service.cards import prose
+from recall.service.cards.conversation import START, Conversation, StoredMessage, relative_path
+from recall.service.cards.ending import conclusion_text, request_behind
+
+_ASKED_CHARS = 200
+_SAID_CHARS = 300
+_MENTION_CHARS = 200
+
+
+class FileChange(Struct):
+    """The edits of one file that were made in answer to one prompt."""
+
+    id: str
+    """The id of the last of them, around which the conversation can be read."""
+    occurred_at: str
+    file: str
+    edits: int
+    asked: str | None
+    said: str | None
+
+
+def stored_paths(view: ReadView, project: str | None, file: str) -> list[str]:
+    """Return the paths under which changes to a file were recorded, in any folder or worktree of a project.
+
+    `README.md` is the file of that name at the top. Only if none was changed does it stand for `docs/README.md`.
+    """
+    folders = view.folders(project)
+    # The folder may have been renamed or removed since.
+    for folder in sorted(folders or (), key=len, reverse=True):
+        file = file.removeprefix(folder + os.sep)
+    found = tables.changed_paths(view.db, folders, file)
+    exact = {path for path, cwd, folder in found if file in (path, relative_path(path, folder, cwd))}
+    return sorted(exact or {path for path, *_ in found})
+
+
+def has_changed(conversation: Conversation, paths: list[str]) -> bool:
+    return next(_edits_latest_first(conversation, paths), None) is not None
+
+
+def changes_of(conversation: Conversation, paths: list[str], limit: int) -> list[FileChange]:
+    """Return the session's latest changes to a file that has these paths, oldest first."""
+    return list(islice(_changes_latest_first(conversation, paths), limit))[::-1]
+
+
+def _edits_latest_first(conversation: Conversation, paths: list[str]) -> Iterator[tuple[Memory, TurnPlace]]:
+    """Yield the session's own edits of a file, each with the place at which the main conversation then stood."""
+    view, session_id = conversation.view, conversation.session.id
+    edits = tables.edits_of_files(view.db, session_id, conversation.seqs_by_role.get("edit", []), paths)
+    for thread, place in reversed(edits):
+        if (edit := view.by_seq([place.seq]).get(place.seq)) is None:
+            continue
+        if thread == conversation.thread:
+            yield edit, place
+        else:
+            last = tables.last_turn_by(view.db, session_id, conversation.thread, edit.occurred_at)
+            yield edit, last._replace(seq=last.seq + 1) if last else START
+
+
+def _changes_latest_first(conversation: Conversation, paths: list[str]) -> Iterator[FileChange]:
+    change, prompt_start = None, START
+    for edit, place in _edits_latest_first(conversation, paths):
+        if change and place >= prompt_start:
+            change.edits += 1
+            continue
+        if change:
+            yield change
+        prompt = next(conversation.preceding(place, "prompt"), None)
+        prompt_start = prompt.start if prompt else START
+        asked = request_behind(conversation, prompt, _ASKED_CHARS) if prompt else None
+        said = _said_of(conversation, place, os.path.basename(edit.files[0]))
+        change = FileChange(edit.id, edit.occurred_at, edit.files[0], 1, asked, said)
+    if change:
+        yield change
+
+
+def _said_of(conversation: Conversation, edit: TurnPlace, name: str) -> str | None:
+    """Return the start of the conclusion after an edit, and what that or the reply before the edit says of the file."""
+    conclusion = _conclusion_after(conversation, edit)
+    before = next(conversation.preceding(edit, "reply", "prompt"), None)
+    lead_up = before.text if before and before.kind == "reply" and not conversation.is_report(before) else ""
+    if conclusion is None:
+        return _mentions(lead_up, name) or prose.opening_of(lead_up, _SAID_CHARS) or None
+    opening = conclusion_text(conclusion, _SAID_CHARS)
+    if name in opening or not (mentions := _mentions(conclusion.text, name) or _mentions(lead_up, name)):
+        return opening
+    opening = conclusion_text(conclusion, _SAID_CHARS - len(mentions))
+    return opening if mentions in opening else f"{opening.removesuffix('…')} … {mentions}"
+
+
+def _mentions(text: str, name: str) -> str:
+    """Return the lines of a text that name a file, with its extension or, as in "the README", without."""
+    stem = name.partition(".")[0]
+    if len(stem) > 3 and stem.isupper():
+        name = stem
+    if name not in text:
+        return ""
+    lines = (line.punctuated() for line in prose.lines_of(text) if name in line.text)
+    # A line that only names the file, as in a list of files, says nothing of it.
+    return prose.joined((line for line in lines if line.count(" ") > 2), _MENTION_CHARS)
+
+
+def _conclusion_after(conversation: Conversation, edit: TurnPlace) -> StoredMessage | None:
+    """Return the conclusion of an edit's exchange, if it has one."""
+    last = conversation.last_message(conversation.end_of_exchange(edit))
+    return last if last and last.start > edit and conversation.is_conclusion(last) else None
