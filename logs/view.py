@@ -15,7 +15,7 @@ from sqlite3 import Connection
 
 import msgspec
 
-from logs.db import memory_log, pins, session_log, topics
+from logs.db import abandoned, memory_log, pins, session_log, topics
 from logs.db.session_log import Session
 from logs.errors import BadInput, NotAllowed, NotFound
 from logs.inbox.pending import Pending, QueuedSaves
@@ -208,7 +208,12 @@ class ReadView:
         return turn if turn and turn.project == memory.project else None
 
     def changed_files(self, session_id: str) -> list[str]:
-        return [] if self.is_being_forgotten(session_id) else session_log.files(self.db, session_id, changed=True)
+        """Return the files that a session changed, unless by edits that are abandoned or out of the reader's reach."""
+        if self.is_being_forgotten(session_id):
+            return []
+        if self.confined_to or abandoned.turn_seqs(self.db, session_id):
+            return session_log.files_of_kept_edits(self.db, session_id, self.confined_folders)
+        return session_log.files(self.db, session_id, changed=True)
 
     def is_being_forgotten(self, session_id: str) -> bool:
         """Tell whether a session has a hidden turn. Its title and file names may repeat that turn."""

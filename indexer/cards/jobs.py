@@ -6,15 +6,13 @@ from indexer.cards import tables
 from indexer.runtime.feature import Feature, LeaderContext, PeriodicJob
 from logs.db.connection import snapshot
 
-_BATCH = 2000
-
 
 def _step(leader: LeaderContext) -> bool:
     with snapshot(leader.store) as db:
         if not tables.has_queued(db):
             return False
     with leader.watchdog.computing(), leader.db.transaction() as db:
-        tables.assign_roles(db, _BATCH)
+        tables.assign_roles(db)
         return tables.has_queued(db)
 
 

@@ -11,7 +11,7 @@ _HASH = r"[0-9a-f]{7,40}"
 _GIT_COMMIT = re.compile(r"(?:^\$ |[;&|(] *|\n *)git(?: -[cC] \S+)* commit(?![\w-])([^\n]*)(?:\n *([^\n]*))?")
 _MESSAGE = re.compile(r" (?:-[a-z]*m|--message)[ =]*(?:\"([^\"\n]+)|'([^'\n]+)|([^\s\"';&|]+))")
 # Git prints `[main 1a2b3c4] Subject`, and translates the words that it may add to the branch.
-_GIT_REPORT = re.compile(rf"^\[[^\[\]\n]{{1,200}} ({_HASH})\] ?([^\n]*)", re.MULTILINE)
+_GIT_REPORT = re.compile(rf"^(?:Failed: )?\[[^\[\]\n]{{1,200}} ({_HASH})\] ?([^\n]*)", re.MULTILINE)
 _MAKES_COMMITS = re.compile(r"\b(?:commit|cherry-pick|revert)\b")
 # The rest of the line, and the list or line after it if the line ends with a colon.
 _ANNOUNCEMENT = re.compile(

@@ -70,7 +70,7 @@ def has_queued(db: Connection) -> bool:
     return db.execute("SELECT 1 FROM card_queue LIMIT 1").fetchone() is not None
 
 
-def assign_roles(db: Connection, limit: int) -> None:
+def assign_roles(db: Connection, limit: int = 2000) -> None:
     """Record the roles of up to `limit` queued turns, and take those off the queue."""
     rows = db.execute(f"{_QUEUED} ORDER BY q.session_id, q.seq LIMIT ?", (limit,)).fetchall()
     db.executemany("INSERT OR IGNORE INTO card_turns VALUES (?, ?, ?)", _roles(rows))

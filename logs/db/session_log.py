@@ -143,6 +143,16 @@ def files(db: Connection, session_id: str, *, changed: bool) -> list[str]:
     return [path for (path,) in db.execute(query, (session_id, changed))]
 
 
+def files_of_kept_edits(db: Connection, session_id: str, folders: Sequence[str] | None) -> list[str]:
+    """Return the files that a session changed by edits which it did not abandon, in these folders or in any."""
+    query = (
+        "SELECT DISTINCT json_extract(files, '$[0]') FROM turns t CROSS JOIN memories USING (seq) "
+        f"WHERE t.session_id = ?2 AND files IS NOT NULL AND {memory_log.IN_FOLDERS} "
+        f"AND NOT {abandoned.turn_is_abandoned('t')} ORDER BY 1"
+    )
+    return [path for (path,) in db.execute(query, (folder_list(folders), session_id))]
+
+
 def add_turn(db: Connection, memory: Memory, position: int) -> bool:
     """Place a stored memory in the session that `memory` names. Return False if it was forgotten."""
     cursor = db.execute(

@@ -10,6 +10,7 @@ import pytest
 from logs.db import migrations
 from logs.db.connection import Writer
 from logs.store import Store
+from tests.support.home import wait_until
 
 STORES = Path(__file__).parents[1] / "stores"
 
@@ -63,3 +64,16 @@ def test_a_migration_is_all_or_nothing(home, monkeypatch):
     (step / "next.sql").write_text("CREATE TABLE later (x);\n")
     Writer(Store(home.store), "index", lambda: True)
     assert home.contents() == before and home.rows("PRAGMA user_version") == [(migrations.FORMAT,)]
+
+
+@pytest.mark.parametrize("number", [1, 2])
+def test_a_format_without_cards_has_the_same_ones_before_and_after_a_leader_has_seen_it(home, number):
+    shutil.copytree(STORES / f"format-{number}", home.store)
+    (before,) = home.json("sessions", "--project", "all")["sessions"]
+    assert before["title"] == "Slow checkout" and before["goal"] and before["outcome"]
+    history = home.json("sessions", "--project", "all", "--file", before["files"][0])["sessions"]
+    assert history[0]["changes"][0]["asked"] == before["goal"]
+    home.window()
+    wait_until(lambda: home.rows("PRAGMA user_version") == [(migrations.FORMAT,)])
+    wait_until(lambda: home.rows("SELECT role FROM card_turns") == [("edit",)])
+    assert home.json("sessions", "--project", "all", "--file", before["files"][0])["sessions"] == history

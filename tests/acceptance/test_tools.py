@@ -35,6 +35,10 @@ def test_every_tool_works_through_the_sdk_client(home, mode):
             assert whole["content"] == "## Thought\n\nrabbit needs a broker\n\n## Output\n\nuse sqlite"
             page = await call("session_read", session_id=transcript.session_id)
             assert [turn["kind"] for turn in page["messages"]] == ["prompt", "thinking", "reply"]
+            page = await call("session_read", session_id=transcript.session_id, view="outline", from_end=True)
+            assert [turn["kind"] for turn in page["messages"]] == ["prompt", "reply"]
+            (card,) = (await call("session_list", query="sqlite"))["sessions"]
+            assert (card["title"], card["outcome"], card["unfinished"]) == ("pick a queue", "use sqlite", None)
             assert (await call("memory_forget", id=note["id"]))["forgotten"] == [note["id"]]
             assert (await call("recall_status"))["problems"] == []
 

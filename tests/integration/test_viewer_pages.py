@@ -43,9 +43,10 @@ def test_pages_of_hits_and_of_sessions_miss_nothing(home):
 
 
 def test_a_long_session_opens_at_the_hit_and_can_be_read_to_both_ends(home):
-    talk = home.transcript().title("Long")
+    talk = home.transcript()
     for number in range(200):
         talk.reply(f"turn{number} " + ("zeppelin" if number == 100 else "plain words " * 50))
+    talk.reply("The end")
     home.run("index")
     viewer = start_viewer(home)
     [link] = viewer.get("/", q="zeppelin").rows()

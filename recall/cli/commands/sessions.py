@@ -60,10 +60,13 @@ def command(query: tuple[str, ...], as_json: bool, **options: Any) -> None:
 
 def _print_card(card: SessionCard, own_project: str) -> None:
     other_project = os.path.basename(card.project) if card.project != own_project else None
-    facts = (card.session_id, other_project, card.branch, card.client, counted(card.memories, "memory", "memories"))
+    author, size = card.author and f"by {card.author}", counted(card.memories, "memory", "memories")
+    facts = (card.session_id, other_project, card.branch, card.client, author, size)
     click.echo(f"{local(card.ended_at)}  {bold(one_line(card.title))}")
     click.echo(dim(" " * _INDENT + "  ".join(one_line(fact) for fact in facts if fact)))
     if card.changes is not None:
+        if card.earlier_changes:
+            _print_field("earlier", f"`local-recall show {card.session_id} --view outline` has its earlier changes.")
         for change in card.changes:
             _print_field(local(change.occurred_at), f"{counted(change.edits, 'edit')}, id {change.id}")
             _print_field("asked", change.asked)

@@ -5,6 +5,7 @@ from typing import Any
 from msgspec import Struct
 
 from indexer.transcripts.sources import SOURCES
+from logs.db.authors import session_author
 from logs.db.session_log import Session
 from logs.view import ReadView
 from recall.service.cards.commits import commits_of, pull_requests_of
@@ -46,6 +47,8 @@ class SessionCard(SessionSummary, kw_only=True, omit_defaults=True):
     """The latest commits, oldest first, each as its hash and subject as far as the conversation gives them."""
     pull_requests: list[str]
     """The addresses of those that it opened."""
+    author: str | None = None
+    """The teammate whose session it is."""
     changes: list[FileChange] | None = None
     """In a file's history, the session's latest changes to that file, oldest first."""
     earlier_changes: bool = False
@@ -63,6 +66,7 @@ def card_of(conversation: Conversation, max_files: int | None = _LISTED_FILES) -
         goal=opening.goal,
         outcome=ending.outcome,
         unfinished=ending.unfinished,
+        author=session_author(conversation.view.db, conversation.session.id),
         commits=commits_of(conversation),
         pull_requests=pull_requests_of(conversation),
         **_facts(conversation.view, conversation.session, max_files),

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from indexer.cards import tables
 from indexer.cards.tables import SessionFilter
+from logs.db.authors import session_author
 from logs.memory import Memory
 from logs.view import ReadView
 from recall.service.cards import english
@@ -80,7 +81,9 @@ def changed_files(conversation: Conversation) -> list[str]:
 
 
 def _conversations(view: ReadView, wanted: SessionFilter, *left_out: str) -> Iterator[Conversation]:
-    for session_id in islice(tables.session_ids(view.db, wanted), _SESSIONS_CONSIDERED):
+    """Yield the latest of the user's own sessions that pass a filter."""
+    own = (each for each in tables.session_ids(view.db, wanted) if not session_author(view.db, each))
+    for session_id in islice(own, _SESSIONS_CONSIDERED):
         is_left_out = session_id in left_out or view.is_being_forgotten(session_id)
         if not is_left_out and (session := view.session(session_id)):
             yield Conversation(view, session)

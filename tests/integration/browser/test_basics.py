@@ -74,7 +74,9 @@ def test_remembered_text_stays_text_and_fits_a_phone(home, page):
     page.set_viewport_size({"width": 340, "height": 700})
     page.goto(viewer.url)
     about_note = [f"/memories/{note}", f"/correct/{note}", f"/forget?id={note}", "/notes"]
-    for path in ("/", "/?q=gadget+script", "/sessions", f"/sessions/{talk.session_id}", *about_note, "/health"):
+    session = f"/sessions/{talk.session_id}"
+    about_session = [session, f"{session}?view=outline", "/sessions", "/files", "/files?file=%22><img+src=pixel>"]
+    for path in ("/", "/?q=gadget+script", *about_session, *about_note, "/health"):
         page.goto(viewer.origin + path)
         assert "<img src=" in page.locator("main").text_content()
         assert page.locator("main :is(script, img, style, iframe, [onload], [onclick], [onerror])").count() == 0

@@ -104,7 +104,7 @@ def test_start_and_end_are_one_click_away_and_every_changed_file_is_listed(home,
     page.get_by_role("link", name="End", exact=True).click()
     expect(page.get_by_text("The closing")).to_be_in_viewport()
     page.get_by_role("link", name="Start", exact=True).click()
-    expect(page.get_by_text("The opening")).to_be_in_viewport()
+    expect(page.locator(".dialogue").get_by_text("The opening")).to_be_in_viewport()
     page.get_by_text("45 changed files").click()
     expect(page.locator(".files a")).to_have_count(45)
 

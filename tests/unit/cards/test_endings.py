@@ -1,0 +1,131 @@
+"""A card says how the work ended, what is unfinished, and what was committed."""
+
+import pytest
+
+from indexer.cards.roles import commits_in, pull_requests_in
+from logs.db import abandoned
+from recall.service.cards import english
+
+FIXED = "The basket loaded each price by itself. It now loads them in one query."
+URL = "https://example.com/acme/shop/pull/12"
+
+
+@pytest.fixture
+def talk(home):
+    return home.transcript().prompt("Why is the basket slow?").reply("Let me look.").edit("basket.py", "a", "b")
+
+
+def test_the_outcome_is_the_last_conclusion_without_markup_or_offers(talk, cards):
+    talk.reply(f"Here's the summary:\n\n**Cause**\n- {FIXED}\n\nWant me to add an index too?").prompt("thanks!")
+    (card,) = cards()
+    assert (card.outcome, card.unfinished) == (f"Cause: {FIXED}", "Want me to add an index too?")
+
+
+def test_a_wrap_up_follows_the_work_that_it_ends(talk, cards):
+    talk.reply(f"{FIXED} Shall I commit?").prompt("put it in a tidy commit and open a pull request")
+    talk.bash("git commit -qm 'Load prices together'").bash("gh pr create --fill", URL)
+    talk.reply("Committed as `1a2b3c4`.")
+    (card,) = cards()
+    assert (card.outcome, card.unfinished) == (f"{FIXED} Then: Committed as `1a2b3c4`.", None)
+    assert (card.commits, card.pull_requests) == (["1a2b3c4 Load prices together"], [URL])
+
+
+def test_work_that_broke_off_has_no_outcome_of_its_own(talk, cards):
+    talk.reply(FIXED).prompt("Now migrate the orders table").reply("I'll run the migration.")
+    talk.prompt("use the staging database").bash("make migrate", "locked", failed=True)
+    (card,) = cards()
+    assert card.outcome == f"Earlier: {FIXED}"
+    assert card.unfinished == (
+        "Not concluded: Now migrate the orders table; Then: use the staging database; "
+        "The last action failed: $ make migrate"
+    )
+
+
+def test_assent_is_quoted_with_the_question_that_it_answers(talk, cards):
+    talk.reply(f"{FIXED} Should I also cache the prices?").prompt("yes")
+    assert cards()[0].unfinished == "Not concluded: yes (after: Should I also cache the prices?)"
+
+
+def test_a_subagent_folds_into_its_parent_and_its_report_is_no_outcome(home, talk, cards):
+    report = "REPORT: the prices come from four places."
+    agent = home.transcript(session_id=talk.session_id, began=talk.moment, isSidechain=True, agentId="a1")
+    agent.path = talk.path.with_name("agent-a1.jsonl")
+    agent.prompt("Find the prices").edit("prices.py", "a", "b").reply(report)
+    talk.reply("Asking a subagent to find the prices.").tool("Agent", {"prompt": "Find the prices"}, report)
+    (card,) = cards()
+    assert (card.outcome, card.unfinished) == (None, "Not concluded: Why is the basket slow?")
+    assert card.files == [str(home.project / "basket.py"), str(home.project / "prices.py")]
+    talk.reply(FIXED).prompt("<task-notification><result>REPORT: a late one.</result></task-notification>")
+    assert cards()[0].outcome == FIXED
+
+
+def test_abandoned_work_is_in_no_field(home, local, talk, cards):
+    talk.reply(FIXED).prompt("Move it to Redis").edit("redis.py", "a", "b")
+    talk.bash("git commit -m Redis", "[main 1a2b3c4] Redis").reply("It is in Redis now.")
+    assert cards()[0].commits
+    with local.leader.context.db.transaction() as db:
+        abandoned.mark(db, talk.session_id, [seq for (seq,) in home.rows("SELECT seq FROM turns")][4:], abandoned=True)
+    (card,) = cards()
+    assert (card.outcome, card.unfinished, card.commits) == (FIXED, None, [])
+    assert card.files == [str(home.project / "basket.py")] and cards(file="redis.py") == []
+
+
+@pytest.mark.parametrize(
+    ("closing", "unfinished"),
+    [
+        (
+            "## Next steps\n- Add an index\n- Warm the cache\n\nAll tests pass.",
+            "Next steps: Add an index; Warm the cache",
+        ),
+        ("Tests pass. I haven't deployed it yet.", "I haven't deployed it yet."),
+        ("- [x] Prices\n- [ ] Vouchers", "Vouchers"),
+        ("I could drop the old index. Want me to?", "I could drop the old index. Want me to?"),
+        ("All tests pass.", None),
+    ],
+)
+def test_what_a_conclusion_leaves_open_is_unfinished(talk, cards, closing, unfinished):
+    talk.reply(f"{FIXED}\n\n{closing}")
+    assert cards()[0].unfinished == unfinished
+
+
+@pytest.mark.parametrize(
+    ("reply", "is_narration"),
+    [
+        ("Found it. Now let me update the tests.", True),
+        ("Good. I need to check the callers first.", True),
+        ("Running the suite again.", True),
+        ("I’m checking the logs now.", True),
+        ("Running the suite twice fixed it.", False),
+        ("Testing shows that the cache is innocent.", False),
+        ("It works. Let me know if you want more.", False),
+        ("Fixed. If you want, I'll push it.", False),
+    ],
+)
+def test_narration_is_told_from_a_conclusion(reply, is_narration):
+    assert english.announces_work(reply) == is_narration
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "commits"),
+    [
+        ("action", "$ git commit -am x && git push\nFailed: [main (root-commit) 1a2b3c4] x", [("1a2b3c4", "x")]),
+        ("action", "$ git add . && git commit -q -m \"$(cat <<'EOF'\nAdd a ledger\n\nWhy", [("", "Add a ledger")]),
+        ("action", "$ git commit --dry-run -m x", []),
+        ("action", "$ grep 'git commit -m x' notes.md", []),
+        ("reply", "Commit: `1a2b3c4`, a fast-forward from `9f8e7d6`.", [("1a2b3c4", "")]),
+        (
+            "reply",
+            "Committed in two parts:\n- `1a2b3c4` `One`\n- `9f8e7d6 Two`",
+            [("1a2b3c4", "One"), ("9f8e7d6", "Two")],
+        ),
+        ("reply", "The bug came in with commit `1a2b3c4`.", []),
+    ],
+)
+def test_only_commits_that_were_made_count(kind, text, commits):
+    assert commits_in(kind, text, failed=False) == commits
+
+
+def test_only_pull_requests_that_were_opened_count():
+    assert pull_requests_in("action", f"$ gh pr create --body 'After {URL}0'\n{URL}") == [URL]
+    assert pull_requests_in("reply", f"I pushed the branch and opened the PR: {URL}") == [URL]
+    assert pull_requests_in("action", f"$ gh pr view\n{URL}") == pull_requests_in("reply", f"I read {URL}.") == []
