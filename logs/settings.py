@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct, field
 
+from logs.clients import CLIENTS, client_named
 from logs.errors import BadInput
 from logs.paths import check_path
 from logs.store import Store
@@ -42,6 +43,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     model: str = "Xenova/all-MiniLM-L6-v2"
     embedder: Literal["on", "off"] = "on"
     log_level: Literal["debug", "info", "warn", "warning", "error"] = "info"
+    clients: tuple[str, ...] | None = None
     exclude: tuple[str, ...] = ()
     include: tuple[str, ...] = ()
     keep_days: Annotated[int, Meta(ge=0, le=36500)] = 0
@@ -62,6 +64,10 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
 
     def __post_init__(self) -> None:
         msgspec.structs.force_setattr(self, "buffer_seconds", min(self.buffer_seconds, _LONGEST_AGE_SECONDS))
+
+    def reads(self, client: str) -> bool:
+        """Tell whether a client's transcripts are read. Without a `clients` setting, all are."""
+        return self.clients is None or client in map(client_named, self.clients)
 
 
 class _ProjectHooks(Struct, rename="camel"):
@@ -156,12 +162,19 @@ def _check_values(section: Settings | Distill) -> None:
         for value in given if isinstance(given, tuple) else (given,):
             if name == "redact":
                 _check_pattern(value)
+            elif name == "clients" and value is not None:
+                _check_client(value)
             elif name in _PATH_SETTINGS:
                 check_path(f"`{name}`", value)
             elif isinstance(value, str) and "\0" in value:
                 raise BadInput(f"`{name}` has a NUL character in it")
             elif isinstance(value, Distill):
                 _check_values(value)
+
+
+def _check_client(name: str) -> None:
+    if client_named(name) not in CLIENTS:
+        raise BadInput(f"{name[:60]!r} under `clients` is not a client: use {', '.join(CLIENTS)}")
 
 
 def _check_pattern(pattern: str) -> None:

@@ -10,6 +10,7 @@ __all__ = [
     "Answer",
     "Backlog",
     "BadInput",
+    "ClientStatus",
     "Closed",
     "Conflict",
     "EarlierVersion",
@@ -70,6 +71,7 @@ if TYPE_CHECKING:
     from recall.service.cards.card import SessionCard, SessionSummary
     from recall.service.cards.file_history import FileChange
     from recall.service.forget import Forgotten
+    from recall.service.found_clients import ClientStatus, SourceStatus
     from recall.service.indexing import IndexResult
     from recall.service.memories import MemoryDetail, RelatedNote
     from recall.service.memory_pages import EarlierVersion
@@ -82,7 +84,6 @@ if TYPE_CHECKING:
         EmbeddingStatus,
         LeaderStatus,
         MemoryCounts,
-        SourceStatus,
         Status,
         WindowStatus,
     )

@@ -38,7 +38,7 @@ class ScanJob:
         """Reconcile as many changed files as fit in one short transaction, and tell whether to run again at once."""
         policy = self._leader.policy()
         had_backlog = bool(self._backlog)
-        if not had_backlog and self._is_due():
+        if not had_backlog and policy.settings.reads("claude-code") and self._is_due():
             began = time.thread_time()
             self._backlog = self._changed_files(policy)
             pause = min((time.thread_time() - began) / _CPU_SHARE, _MAX_PAUSE_SECONDS)

@@ -55,6 +55,10 @@ class DatabaseListing:
             return []
         return _transcripts(source, path, current.tokens)
 
+    def databases(self) -> list[str]:
+        """Return the databases that have been listed."""
+        return list(self._listed)
+
     def poll(self, source: Source, path: str) -> list[Transcript]:
         """Return the sessions that were written last, if the database has changed. Errors are left to the next scan."""
         try:

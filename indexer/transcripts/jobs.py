@@ -13,7 +13,7 @@ from sqlite3 import Connection
 from indexer.runtime import lane_names
 from indexer.runtime.crash_marker import NO_POSITION, CrashMarker
 from indexer.runtime.feature import LeaderContext
-from indexer.transcripts import roots
+from indexer.transcripts import new_clients, roots
 from indexer.transcripts.events import FileCall
 from indexer.transcripts.ingest import SLICE_BYTES, TranscriptSlice
 from indexer.transcripts.roots import Root
@@ -84,10 +84,13 @@ class TranscriptJob:
 
     def _take_notices(self) -> None:
         paths = {self._noticed.get() for _ in range(self._noticed.qsize())}
-        present = [root for root in roots.registered(self._leader.store) if os.path.exists(root.folder)]
-        if None in paths or present != self.roots or time.monotonic() >= self._next_scan:
+        chosen = roots.chosen(roots.registered(self._leader.store), self._leader.settings())
+        present = [root for root in chosen if os.path.exists(root.folder)]
+        if (reload := None in paths or present != self.roots) or time.monotonic() >= self._next_scan:
             self._next_scan, self.roots = 0, present
-            self._scan(reload=None in paths)
+            if reload:
+                self._clear_failures_of_unread_clients()
+            self._scan(reload=reload)
         for root in self.roots:
             source = SOURCES[root.client]
             for transcript in source.poll(root.folder):
@@ -114,18 +117,32 @@ class TranscriptJob:
         opt_outs.review(self._leader.store)
         self._retry_skipped_files()
         unreadable: list[OSError] = []
+        found = set()
         for root in self.roots:
             for transcript in roots.transcripts(root, unreadable):
+                found.add(root.client)
                 is_waiting = processed_log.is_among(transcript.path, waiting)
                 if is_waiting or self._states.state_of(transcript.path) != transcript.seen:
                     self._enqueue(transcript, even_unchanged=is_waiting)
                     self._leader.watchdog.advance()
         self._watched = [folder for root in self.roots for folder in SOURCES[root.client].watched(root.folder)]
         self._leader.report("unreadable folder", _listing_problem(unreadable))
+        if not self._has_scanned:
+            new_clients.record(self._leader.store, self._leader.db, found)
         self._has_scanned = True
         self._next_scan = time.monotonic() + min((time.thread_time() - began) / _SCAN_SHARE_OF_A_CORE, 60)
         if any(isinstance(error, BusyTranscript) for error in unreadable):
             self._scan_soon()
+
+    def _clear_failures_of_unread_clients(self) -> None:
+        """Stop reporting the transcripts of a client that the user has since left out."""
+        settings = self._leader.settings()
+        unread = [root.folder for root in roots.registered(self._leader.store) if not settings.reads(root.client)]
+        with snapshot(self._leader.store) as db:
+            paths = [path for path in processed_log.set_aside(db) if path.startswith(tuple(f + os.sep for f in unread))]
+        for path in paths:
+            with self._leader.db.transaction() as db:
+                processed_log.clear_failures(db, path)
 
     def _scan_soon(self) -> None:
         self._next_scan = min(self._next_scan, time.monotonic() + _BUSY_RETRY_SECONDS)
@@ -188,6 +205,9 @@ class TranscriptJob:
                 priority, _, path = entry = heapq.heappop(self._order)
                 if path not in self._queued:
                     continue
+                if not policy.settings.reads(self._queued[path].client):
+                    self._waiting.discard(self._queued.pop(path))
+                    continue
                 taken.append(entry)
                 if read_slice := self._read(self._queued[path], priority, policy):
                     slices[path] = read_slice
@@ -212,7 +232,8 @@ class TranscriptJob:
             set_aside = processed_log.lines_set_aside(db, path)
         with self._blaming(transcript):
             source = SOURCES[transcript.client]
-            if not source_version and not priority & _SECONDARY and source.is_read_last(transcript):
+            is_unread = not source_version or not progress.offset
+            if is_unread and not priority & _SECONDARY and source.is_read_last(transcript):
                 return None
             read_slice = TranscriptSlice(transcript, progress, policy, self._marker.move_to)
             # One line can be 64 MB, and take minutes to redact.

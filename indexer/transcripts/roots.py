@@ -2,12 +2,15 @@
 
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from pathlib import Path
 from typing import NamedTuple
 
 from indexer.transcripts.source import Transcript
 from indexer.transcripts.sources import SOURCES
 from logs.durable import write_durably
+from logs.settings import Settings
 from logs.store import Store
 
 
@@ -31,10 +34,26 @@ def register(store: Store) -> None:
 
 
 def registered(store: Store) -> list[Root]:
-    records = store.roots.iterdir() if store.roots.is_dir() else ()
-    return sorted(Root(path.stem, os.fsdecode(path.read_bytes())) for path in records if path.stem in SOURCES)
+    names = os.listdir(store.roots) if store.roots.is_dir() else ()
+    return sorted(_read(store.roots, name) for name in names if name.partition(".")[0] in SOURCES)
+
+
+def known(store: Store) -> list[Root]:
+    """Return this process's own roots, and those that others have registered."""
+    return sorted({*own_roots(), *registered(store)})
+
+
+def chosen(found: Iterable[Root], settings: Settings) -> list[Root]:
+    """Return the roots of the clients that the settings say to read."""
+    return [root for root in found if settings.reads(root.client)]
 
 
 def transcripts(root: Root, unreadable: list[OSError] | None = None) -> Iterator[Transcript]:
     """Yield every transcript of a root, and add the errors of what cannot be listed to `unreadable`."""
     return SOURCES[root.client].transcripts(root.folder, [] if unreadable is None else unreadable)
+
+
+@lru_cache(maxsize=256)
+def _read(folder: Path, name: str) -> Root:
+    """Return the root in a record. The leader asks for each more than once a second, and its name fixes its content."""
+    return Root(name.partition(".")[0], os.fsdecode((folder / name).read_bytes()))

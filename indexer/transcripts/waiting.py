@@ -4,7 +4,7 @@ import time
 
 from indexer.transcripts.source import Transcript
 
-_MOST_KEPT = 16
+_MOST_KEPT = 256
 _FIRST_DELAY_SECONDS = 2.0
 
 

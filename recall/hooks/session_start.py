@@ -32,6 +32,8 @@ def _brief(caller: Caller, session_id: str, source: str) -> str:
         notices.append(_stall_notice(caller, content.stall))
     if content.folder_notice:
         notices.append(content.folder_notice)
+    if content.upgrade_notice:
+        notices.append(content.upgrade_notice)
     sections = sections_of(content)
     fill_sections(sections, bytes_for_lines(_BRIEF_TOKENS) - sum(map(line_bytes, notices)))
     shown = [key for section in sections for line in section.shown for key in line.keys]

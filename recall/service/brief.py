@@ -18,6 +18,7 @@ from recall.service.caller import Caller
 from recall.service.cards.conversation import Conversation
 from recall.service.cards.open_points import open_to_do_items
 from recall.service.cards.recent import RecentSession, changed_files, last_work, latest_sessions
+from recall.service.found_clients import upgrade_notice
 from recall.service.lost import lost_notes
 from recall.service.problems import leader_problems
 from recall.service.shared_folder import folder_notice
@@ -51,6 +52,7 @@ class BriefContent(Struct):
     """Why the leader is not recording, or None if nothing is known to be wrong."""
     folder_notice: str | None = None
     """A line that says that the project has a shared folder which is not trusted yet."""
+    upgrade_notice: str | None = None
     lost_count: int = 0
     lost_entries: list[Memory] = []
     """The latest few of the `lost_count` entries."""
@@ -78,6 +80,8 @@ def read_brief(caller: Caller, session_id: str, source: str) -> BriefContent | N
     shown = ShownLog(caller.store, session_id).keys() if source == "resume" else set()
     with caller.view() as view:
         content.folder_notice = folder_notice(caller, view.db)
+        if source == "startup":
+            content.upgrade_notice = upgrade_notice(view.db, settings, for_days=1)
         lost = lost_notes(view, caller.project)
         content.lost_count = len(lost)
         content.lost_entries = [note for note in lost[:_MAX_LOST_ENTRIES] if note.id not in shown]

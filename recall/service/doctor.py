@@ -22,6 +22,7 @@ from logs.errors import BadInput, NewerFormat, StoreDamaged, StoreUnavailable
 from logs.inbox import queue
 from logs.privacy import repair_copies
 from logs.problem import Problem
+from logs.settings import load_settings
 from logs.store import Store
 from recall.service.caller import Caller
 from recall.service.problems import leader_problems, store_problems
@@ -128,7 +129,11 @@ def _index_problems(store: Store, db: Connection) -> Iterator[Problem]:
 
 def _check_sources(store: Store) -> Iterator[Problem]:
     unreadable: list[OSError] = []
-    for root in sorted({*roots.own_roots(), *roots.registered(store)}):
+    try:
+        settings = load_settings(store)
+    except BadInput:
+        return  # it is reported under "settings", and may be meant to keep a client from being read
+    for root in roots.chosen(roots.known(store), settings):
         for transcript in roots.transcripts(root, unreadable):
             if not os.access(transcript.file, os.R_OK):
                 yield Problem(f"cannot read {transcript.file}", f"chmod u+r {shlex.quote(transcript.file)}")

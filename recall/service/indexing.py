@@ -8,8 +8,9 @@ from logs.errors import RecallError
 from logs.inbox.requests import CatchUp
 from logs.problem import Problem
 from recall.service.caller import Caller
+from recall.service.found_clients import SourceStatus
 from recall.service.leader_client import leader_present
-from recall.service.status import Backlog, MemoryCounts, SourceStatus, get_status
+from recall.service.status import Backlog, MemoryCounts, get_status
 
 
 class IndexResult(Struct):
@@ -19,6 +20,7 @@ class IndexResult(Struct):
     backlog: Backlog
     sources: list[SourceStatus]
     problems: list[Problem]
+    notices: list[str] = []
 
 
 def update_index(
@@ -36,4 +38,4 @@ def update_index(
             raise RecallError("; ".join(dict.fromkeys(failures.values())))
         status = get_status(caller)
     added = max(status.memories.total - before, 0)
-    return IndexResult(added, status.memories, status.backlog, status.sources, status.problems)
+    return IndexResult(added, status.memories, status.backlog, status.sources, status.problems, status.notices)

@@ -25,6 +25,11 @@ def client_folder(client: str) -> Path:
     return SOURCES[client].home()
 
 
+def transcript_folders(client: str) -> list[Path]:
+    """Return the folders in which a client's transcripts are looked for, as this process sees them."""
+    return SOURCES[client].folders()
+
+
 def client_home_variables() -> list[str]:
     """Return the environment variables that move the clients' folders."""
     return [source.home_variable for source in SOURCES.values() if source.home_variable]
@@ -33,7 +38,8 @@ def client_home_variables() -> list[str]:
 def preview_projects(caller: Caller) -> list[ProjectPreview]:
     """Return the projects that have transcripts, those with the most first. Nothing is stored."""
     policy = Policy(caller.store, load_settings(caller.store))
-    folders = (_launch_folder(found) for root in roots.own_roots() for found in roots.transcripts(root))
+    chosen = roots.chosen(roots.own_roots(), policy.settings)
+    folders = (_launch_folder(found) for root in chosen for found in roots.transcripts(root))
     counts = Counter(policy.place(folder, folder) for folder in folders if folder)
     return [
         ProjectPreview(project, count, policy.why_not_recorded(excluded) if excluded else None)

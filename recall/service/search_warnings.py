@@ -6,12 +6,11 @@ from sqlite3 import Connection
 from leader.stamp import Holder, holder
 from logs.db import problems
 from logs.db.connection import current_epoch
-from logs.store import Store
 from logs.view import ReadView
 from recall.service.caller import Caller
 from recall.service.confinement import without_other_projects
+from recall.service.found_clients import source_statuses
 from recall.service.problems import set_aside_transcripts
-from recall.service.status import source_statuses
 
 # The lasting problems whose keys start with one of these leave something out of the store.
 _GAP_KEYS = ("unreadable folder", "project file", "transcript line", "memory file", "folder ")
@@ -21,7 +20,7 @@ _RUN_INDEX = "Run `local-recall index`."
 def store_warnings(caller: Caller, view: ReadView, unsearched: int) -> list[str]:
     """Return the warnings for a search of this view. `unsearched` counts the memories that the index lacks."""
     leader = holder(caller.store.home)
-    warnings = list(_leader_warnings(leader, view.db) if leader else _leaderless_warnings(caller.store, view.db))
+    warnings = list(_leader_warnings(leader, view.db) if leader else _leaderless_warnings(caller, view.db))
     warnings += _gap_warnings(view.db)
     if unsearched:
         advice = "It is being built." if leader else _RUN_INDEX
@@ -42,12 +41,12 @@ def _leader_warnings(leader: Holder, db: Connection) -> Iterator[str]:
         yield "Indexing is under way, so results may be partial."
 
 
-def _leaderless_warnings(store: Store, db: Connection) -> Iterator[str]:
+def _leaderless_warnings(caller: Caller, db: Connection) -> Iterator[str]:
     if not current_epoch(db):
         yield f"Nothing has been indexed yet, so no conversation was searched. {_RUN_INDEX}"
         return
     unreadable: list[OSError] = []
-    if unread := sum(source.unread for source in source_statuses(store, db, unreadable)):
+    if unread := sum(source.unread for source in source_statuses(caller.store, db, caller.settings(), unreadable)):
         count = "1 transcript has" if unread == 1 else f"{unread:,} transcripts have"
         yield f"No leader is running, and {count} conversation that is not yet stored. {_RUN_INDEX}"
     if unreadable and "unreadable folder" not in problems.reported(db):

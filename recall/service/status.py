@@ -10,7 +10,7 @@ from indexer.index.tables import count_unembedded, last_indexed_seq, live_parts
 from indexer.transcripts import roots
 from leader import members
 from leader.stamp import Holder, Mode, holder
-from logs.db import counts, memory_log, problems, processed_log
+from logs.db import counts, memory_log, problems
 from logs.errors import BadInput, NewerFormat, StoreDamaged, StoreUnavailable
 from logs.inbox import queue
 from logs.problem import Problem
@@ -19,6 +19,7 @@ from logs.store import Store
 from logs.view import ReadView
 from recall.service.caller import Caller
 from recall.service.confinement import without_other_projects
+from recall.service.found_clients import ClientStatus, SourceStatus, client_statuses, source_statuses, upgrade_notice
 from recall.service.problems import leader_problems, store_problems
 from recall.service.shared_folder import folder_notice
 
@@ -27,6 +28,7 @@ _REPAIRS = {
     StoreUnavailable: "try again; if it lasts, run `local-recall doctor`",
     NewerFormat: "upgrade local-recall, then restart",
 }
+_UPGRADE_NOTICE_DAYS = 14
 _EMBEDDER_OFF = 'search is by keyword only: LOCAL_RECALL_EMBEDDER or `embedder` in config.toml is "off"'
 
 
@@ -64,15 +66,6 @@ class Backlog(Struct):
         return self.transcripts + self.inbox + self.unindexed + self.unembedded
 
 
-class SourceStatus(Struct):
-    """One folder of a client's transcripts."""
-
-    client: str
-    folder: str
-    transcripts: int
-    unread: int
-
-
 class EmbeddingStatus(Struct, omit_defaults=True):
     state: Literal["on", "off", "unavailable"]
     model: str
@@ -89,6 +82,7 @@ class Status(Struct, kw_only=True):
     backlog: Backlog
     store: str
     project: str
+    clients: list[ClientStatus] = []
     sources: list[SourceStatus] = []
     notices: list[str] = []
     embedding: EmbeddingStatus
@@ -125,22 +119,15 @@ def get_status(caller: Caller) -> Status:
     return status
 
 
-def source_statuses(store: Store, db: Connection, unreadable: list[OSError] | None = None) -> list[SourceStatus]:
-    """Count the transcripts in every known folder. Errors in listing a folder are added to `unreadable`."""
-    seen, set_aside = processed_log.file_states(db), processed_log.set_aside(db)
-    sources = []
-    for root in sorted({*roots.own_roots(), *roots.registered(store)}):
-        transcripts = list(roots.transcripts(root, unreadable))
-        unread = sum(seen.state_of(found.path) != found.seen and found.path not in set_aside for found in transcripts)
-        sources.append(SourceStatus(root.client, root.folder, len(transcripts), unread))
-    return sources
-
-
 def _fill_from_database(status: Status, caller: Caller, view: ReadView, settings: Settings) -> None:
     db = view.db
     by_kind = counts.current_by_kind(db, excluding=view.hidden_seqs)
     status.memories = MemoryCounts(sum(by_kind.values()), by_kind)
-    status.sources = source_statuses(caller.store, db)
+    status.sources = source_statuses(caller.store, db, settings)
+    status.clients = client_statuses(caller.store, settings, status.sources)
+    found = [client.client for client in status.clients if client.transcripts]
+    if upgraded := upgrade_notice(db, settings, for_days=_UPGRADE_NOTICE_DAYS, found=found):
+        status.notices.append(upgraded)
     status.backlog.transcripts = sum(source.unread for source in status.sources)
     status.backlog.unindexed = _count_unindexed(caller.store, db)
     if settings.embedder == "off":

@@ -39,6 +39,8 @@ def _print_summary(result: IndexResult, seconds: float) -> None:
         click.echo("No transcripts found. Looked in:")
         for source in result.sources:
             click.echo(f"  {plain(source.folder)}")
-        click.echo(f"Set {' or '.join(client_home_variables())} if yours are elsewhere.")
+        click.echo(f"If yours are elsewhere, set the client's variable: {', '.join(client_home_variables())}.")
+    for notice in result.notices:
+        click.echo(plain(notice))
     memories = counted(result.memories.total, "memory", "memories")
     click.echo(f"{memories}, {result.added:,} new, from {counted(transcripts, 'transcript')} in {seconds:.1f} s.")

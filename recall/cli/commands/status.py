@@ -6,6 +6,7 @@ import click
 from recall.cli.environment import current_caller
 from recall.cli.output import bold, dim, json_option, one_line, print_json
 from recall.service.dates import local
+from recall.service.found_clients import ClientStatus
 from recall.service.status import LeaderStatus, MemoryCounts, Status, get_status
 from recall.text import counted
 
@@ -56,6 +57,7 @@ def _rows(status: Status) -> list[tuple[str, str]]:
         ("Memories", _memories(status.memories)),
         ("Backlog", ", ".join(backlog) or "none"),
         ("Semantic", one_line(status.embedding.reason or status.embedding.model)),
+        ("Clients", ", ".join(map(_client, status.clients)) or "none found"),
         *_labelled("Sources", sources),
         ("Store", one_line(status.store)),
         *(("Notice", one_line(notice)) for notice in status.notices),
@@ -72,6 +74,10 @@ def _leader(leader: LeaderStatus | None) -> str:
     host = f"for window {leader.host_pid}" if leader.mode == "window" else leader.mode
     state = click.style(leader.state, fg=_COLOURS[leader.state], bold=True)
     return f"PID {leader.pid}  {state}  " + dim(f"{host}, epoch {leader.epoch}, since {local(leader.since)}")
+
+
+def _client(found: ClientStatus) -> str:
+    return found.client if found.read else f"{found.client} {dim('(not read: see `clients` in config.toml)')}"
 
 
 def _memories(memories: MemoryCounts) -> str:

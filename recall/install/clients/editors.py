@@ -5,8 +5,6 @@ An editor that is started from the desktop has none of the shell's variables, so
 
 from pathlib import Path
 
-import platformdirs
-
 from recall.install.clients.copilot import CopilotHooks
 from recall.install.hook_sections import ListedHooks
 from recall.install.installer import InstallOptions, settings_folder
@@ -15,13 +13,7 @@ from recall.install.sections import ServerSection
 from recall.install.server_entry import NAME, ServerEntry, kept_as_text, wanted_server
 from recall.install.settings_file import SettingsFile
 from recall.service.client_sessions import WORKSPACE_VARIABLE
-from recall.service.recording import client_home_variables
-
-_VS_CODE_EDITIONS = ("Code", "Code - Insiders", "VSCodium")
-
-
-def _user_folder(edition: str) -> Path:
-    return platformdirs.user_config_path(edition, appauthor=False, roaming=True) / "User"
+from recall.service.recording import client_home_variables, transcript_folders
 
 
 class _EditorInstaller(JsonInstaller):
@@ -43,7 +35,7 @@ class VsCodeInstaller(_EditorInstaller):
     @classmethod
     def files(cls) -> list[Path]:
         """Return the servers' file of each edition that has been used, and then the file with the hook."""
-        folders = [_user_folder(edition) for edition in _VS_CODE_EDITIONS]
+        folders = transcript_folders("vscode")
         used = [folder for folder in folders if folder.is_dir()] or folders[:1]
         return [*(folder / "mcp.json" for folder in used), Path.home() / ".copilot" / "hooks" / f"{NAME}-vscode.json"]
 
@@ -62,7 +54,7 @@ class CursorInstaller(_EditorInstaller):
 
     @classmethod
     def is_found(cls) -> bool:
-        return super().is_found() or _user_folder("Cursor").is_dir()
+        return super().is_found() or any(folder.is_dir() for folder in transcript_folders("cursor"))
 
     def _wanted(self, present: ServerEntry | None, options: InstallOptions) -> ServerEntry:
         server = super()._wanted(present, options)

@@ -2,15 +2,15 @@
 
 import hashlib
 import json
-from pathlib import Path
+import sys
 
-from indexer.transcripts.clients.editors import app_data_folder
 from tests.support.conversations.base import Conversation, new_id
 
 
 def user_folder(home, editor):
     """The editor's `User` folder in this home, on this system."""
-    return home.root / app_data_folder().relative_to(Path.home()) / editor / "User"
+    folder = {"darwin": "Library/Application Support", "win32": "AppData/Roaming"}.get(sys.platform, ".config")
+    return home.root / folder / editor / "User"
 
 
 def workspace(home, editor, cwd):

@@ -1,19 +1,24 @@
 """Finds Cursor's chats, which it keeps in three forms."""
 
 import os
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NoReturn
 
-from indexer.transcripts.chats import Chat, ChatSource
+from indexer.transcripts.chats import Chat, ChatMessage, ChatSource, Unfinished
 from indexer.transcripts.client_database import database_signature, reading
 from indexer.transcripts.clients import editors
 from indexer.transcripts.clients.cursor import agent_store, agent_transcripts, tables, workspaces
 from indexer.transcripts.clients.cursor.editor_chats import EditorChat
 from indexer.transcripts.database_listing import DatabaseListing
+from indexer.transcripts.events import Where
 from indexer.transcripts.source import Transcript, entries_of, files_below
 from logs.db.processed_log import FileState
 from logs.paths import folder_in
+
+_SAVE_DELAY_SECONDS = 10
 
 
 class Cursor(ChatSource):
@@ -73,16 +78,33 @@ class Cursor(ChatSource):
         if transcript.path != transcript.file:
             with reading(transcript.file, tables.EDITOR_TABLES) as db:
                 yield EditorChat(db, transcript).chat()
+        elif not transcript.file.endswith(".jsonl"):
+            yield agent_store.chat(transcript.file)
+        elif self._may_yet_be_in_editor(transcript):
+            yield Chat(Where(transcript.session_id, "", "", None, ""), [ChatMessage("", _not_yet)])
         else:
-            yield (agent_transcripts.chat if transcript.file.endswith(".jsonl") else agent_store.chat)(transcript.file)
+            yield agent_transcripts.chat(transcript.file)
 
     def resume(self, session_id: str, cwd: str) -> str | None:
         """Return None for a chat of the editor, which only the editor can resume."""
-        # A database that cannot be read is reported elsewhere.
-        with suppress(OSError), reading(_editor_database(str(_editor_folder())), tables.EDITOR_TABLES) as db:
-            if tables.has_chat(db, session_id):
-                return None
-        return super().resume(session_id, cwd)
+        is_editors = _has_chat(_editor_database(str(_editor_folder())), session_id)
+        return None if is_editors else super().resume(session_id, cwd)
+
+    def _may_yet_be_in_editor(self, copy: Transcript) -> bool:
+        """Tell whether a copy is of a chat that the editor has opened, and whose messages it may be about to save."""
+        is_new = 0 <= time.time() - copy.seen.mtime_ns / 1e9 < _SAVE_DELAY_SECONDS
+        return is_new and any(_has_chat(database, copy.session_id) for database in self._listing.databases())
+
+
+def _has_chat(database: str, chat_id: str) -> bool:
+    # A database that cannot be read is reported by the scan.
+    with suppress(OSError), reading(database, tables.EDITOR_TABLES) as db:
+        return tables.has_chat(db, chat_id)
+    return False
+
+
+def _not_yet() -> NoReturn:
+    raise Unfinished
 
 
 def _editor_folder() -> Path:
