@@ -10,10 +10,23 @@ from indexer.graph.jobs import FEATURE as GRAPH
 from indexer.notes.jobs import FEATURE as NOTES
 from indexer.privacy.forget import FEATURE as FORGETTING
 from indexer.privacy.rescrub import FEATURE as SCRUBBING
+from indexer.projects.jobs import FEATURE as PROJECTS
 from indexer.sharing.jobs import FEATURE as SHARING
 
 # `index` waits for their jobs in this order, so scrubbing follows everything that stores text.
-FEATURES = [CONSOLIDATION, DISTILLATION, SHARING, EXCHANGE, FORGETTING, GRAPH, CLAUDE_MEMORY, NOTES, CARDS, SCRUBBING]
+FEATURES = [
+    CONSOLIDATION,
+    DISTILLATION,
+    SHARING,
+    EXCHANGE,
+    FORGETTING,
+    GRAPH,
+    CLAUDE_MEMORY,
+    NOTES,
+    CARDS,
+    PROJECTS,
+    SCRUBBING,
+]
 
 FILE_CALL_OBSERVERS = [tool_calls.observe]
 """Each is told of every Read, Write and Edit in a transcript of a recorded project."""

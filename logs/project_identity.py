@@ -10,8 +10,8 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from logs.folder_identity import lasting_identity
 from logs.memory import derived_id
-from logs.privacy.folder_identity import lasting_identity
 from logs.remotes import remote_of
 
 REMOTE_PREFIX, FOLDER_PREFIX = "remote:", "folder:"
@@ -40,10 +40,10 @@ class FolderMerge(NamedTuple):
 
 def unmerged(path: str, remote: str | None = None) -> ProjectFolder:
     """Return the row of a folder that no merge or split has touched. `remote` comes from `logs.remotes`."""
+    # A digest still matches after redaction or forgetting has removed the name.
     if remote is None or os.path.isabs(remote):
-        identity = FOLDER_PREFIX + (remote or path)
+        identity = FOLDER_PREFIX + derived_id(remote or path)
     else:
-        # A digest still matches after a redaction rule has hidden the remote's name.
         identity = REMOTE_PREFIX + derived_id(remote)
     return ProjectFolder(path, identity, identity, remote)
 
@@ -58,6 +58,11 @@ def on_disk(path: str) -> ProjectFolder:
     return unmerged(path, remote_of(path))._replace(inode=lasting_identity(path))
 
 
+def is_gone(path: str) -> bool:
+    """Tell whether a folder no longer exists under this name. A link that took its place does not count."""
+    return not os.path.isdir(path) or os.path.islink(path)
+
+
 def is_replaced(known: Mapping[str, ProjectFolder], found: ProjectFolder) -> bool:
     """Tell whether another repository has taken the path of one that was known.
 
@@ -70,7 +75,7 @@ def is_replaced(known: Mapping[str, ProjectFolder], found: ProjectFolder) -> boo
         return False
     if before.own_identity.startswith(REMOTE_PREFIX):
         return os.path.exists(os.path.join(found.path, ".git"))
-    return any(os.path.isdir(other.path) for other in other_names(known, before))
+    return any(not is_gone(other.path) for other in other_names(known, before))
 
 
 def other_names(known: Mapping[str, ProjectFolder], folder: ProjectFolder) -> list[ProjectFolder]:
@@ -103,7 +108,10 @@ def changed_rows(known: Mapping[str, ProjectFolder], found: ProjectFolder) -> li
 def grouped(folders: Iterable[ProjectFolder], merges: Iterable[FolderMerge]) -> dict[str, ProjectFolder]:
     """Return the folders by path, each with its project's identity. Of two merged projects, a remote's wins."""
     by_path = {folder.path: folder for folder in folders}
-    start = {path: f"split:{path}" if folder.is_split else folder.own_identity for path, folder in by_path.items()}
+    start = {
+        path: f"split:{derived_id(path)}" if folder.is_split else folder.own_identity
+        for path, folder in by_path.items()
+    }
     joined: dict[str, str] = {}
 
     def root(identity: str) -> str:

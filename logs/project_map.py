@@ -12,6 +12,7 @@ from logs.project_identity import (
     ProjectFolder,
     changed_rows,
     grouped,
+    is_gone,
     is_replaced,
     on_disk,
     unmerged,
@@ -30,8 +31,12 @@ class ProjectMap:
 
     def folders(self, folder: str) -> list[str]:
         """Return the folders of the project that a folder belongs to, that folder first."""
-        self._look_at(self._own_folder)
         self._look_at(folder)
+        return self.known_folders(folder)
+
+    def known_folders(self, folder: str) -> list[str]:
+        """Return the same as `folders`, but by what is recorded of that folder, without a look at the disk."""
+        self._look_at(self._own_folder)
         return [folder, *(other for other in self._members_with(folder) if other != folder)]
 
     def confined_folders(self, folder: str) -> list[str]:
@@ -82,7 +87,7 @@ class ProjectMap:
         return self._members[identity] if folder in self._members[identity] else [folder]
 
     def _preference(self, folder: str) -> tuple[bool, bool, int, str]:
-        return not os.path.isdir(folder), any(merge.old == folder for merge in self._merges), len(folder), folder
+        return is_gone(folder), any(merge.old == folder for merge in self._merges), len(folder), folder
 
     def _look_at(self, folder: str) -> None:
         """Take a folder's identity from the disk, so that a new clone has its history before any leader runs."""

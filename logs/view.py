@@ -15,14 +15,16 @@ from sqlite3 import Connection
 
 import msgspec
 
-from logs.db import abandoned, memory_log, pins, session_log, topics
+from logs.db import abandoned, memory_log, pins, session_log, shared_notes, topics
 from logs.db.session_log import Session
 from logs.errors import BadInput, NotAllowed, NotFound
 from logs.inbox.pending import Pending, QueuedSaves
-from logs.memory import USER_FOLDER, Kind, Memory
+from logs.memory import USER_FOLDER, Kind, Memory, subject_of
 from logs.project_map import ProjectMap
 
 _ID_PREFIX = re.compile(r"[0-9a-f][0-9a-f-]{5,35}")
+_SHORTEST_ID = 6
+_MOST_CHOICES = 8
 
 
 class ReadView:
@@ -98,31 +100,43 @@ class ReadView:
         """Return the memory that a user names by its id, or by the first six or more characters of it."""
         key = key.strip().encode(errors="replace").decode()
         found = [memory] if (memory := self.queued.lookup(key)) else []
-        if not found and _ID_PREFIX.fullmatch(key):
+        if not found and _ID_PREFIX.fullmatch(key.lower()):
+            key = key.lower()
             queued_ids = (create.note.id for create in self.pending.uncommitted(self.db))
             queued = filter(None, (self.queued.lookup(note_id) for note_id in queued_ids if note_id.startswith(key)))
-            found = [*memory_log.with_id_prefix(self.db, key, limit=2), *queued]
+            found = [*memory_log.with_id_prefix(self.db, key, limit=_MOST_CHOICES), *queued]
+            found = list(self.visible(found)) or found[:1]
         if len(found) > 1:
-            raise BadInput(f"several memories have an id that starts with {key}: give more of it")
+            choices = "; ".join(f"{m.id} ({m.kind}, {subject_of(m.subject, 40)!r})" for m in found[:_MOST_CHOICES])
+            raise BadInput(f"several memories have an id that starts with {key}: {choices}")
         if not found or found[0].id in self.hidden:
             was_forgotten = bool(found) or key in self.pending.forgotten or memory_log.is_forgotten(self.db, key)
-            raise NotFound(f"memory {key} was forgotten" if was_forgotten else f"no memory has the id {key[:60]!r}")
+            raise NotFound(f"memory {key} was forgotten" if was_forgotten else _no_such("memory", key))
         self.check_project(found[0].project)
         return self.queued.applied_to(found[0])
+
+    def unlisted_seqs(self, project: str | None) -> set[int]:
+        """Return the stored memories that lists and searches leave out, though they may be current.
+
+        They are hidden, or corrected in the inbox, or another clone's copy of a shared note.
+        """
+        copies = shared_notes.redundant_copies(self.db, self.folders(project) or [])
+        return self.hidden_seqs | memory_log.seqs_of(self.db, self.queued.retired | copies)
 
     def current_notes(self, project: str | None, without_origins: Sequence[str] = ()) -> Iterator[Memory]:
         """Yield the current notes of a project, or of all, newest first. A topic has only its last addition's text."""
         yield from (note for note in self._queued_notes(project) if note.origin not in without_origins)
         # A topic whose next version is queued stays listed, since that version cannot be shown yet.
         stored = memory_log.current_notes(self.db, self.note_folders(project), without_origins)
-        yield from self.visible(note for note in stored if note.id not in self.queued.retired)
+        unlisted = self.unlisted_seqs(project)
+        yield from self.visible(note for note in stored if note.seq not in unlisted)
 
     def page_of_notes(self, project: str | None, limit: int, offset: int = 0) -> list[Memory]:
         """Return `limit` of the `current_notes` from `offset` on, without reading the text of those before."""
         self.check_project(project)
         queued = self._queued_notes(project)
         page = queued[offset : offset + limit]
-        left_out = self.hidden_seqs | memory_log.seqs_of(self.db, self.queued.retired)
+        left_out = self.unlisted_seqs(project)
         seqs = memory_log.current_note_seqs(
             self.db, self.note_folders(project), left_out, limit - len(page), max(offset - len(queued), 0)
         )
@@ -166,16 +180,34 @@ class ReadView:
         within = (note for note in self.visible(rules.values()) if folders is None or note.project in folders)
         return sorted(within, key=lambda note: (note.occurred_at, note.id))
 
+    def is_pinned(self, memory: Memory) -> bool:
+        return memory.kind == "note" and any(memory.id == rule.id for rule in self.pinned_notes(memory.project, 1))
+
     # Sessions
 
     def session(self, session_id: str | None) -> Session | None:
         session = session_log.get(self.db, session_id) if session_id else None
         return self._without_hidden_title(session) if session and self.may_see(session.project) else None
 
+    def full_session_id(self, key: str) -> str:
+        """Return the id of the session that starts with these six or more characters, or else `key` itself.
+
+        Raises `BadInput`, which names the choices, if several do.
+        """
+        key = key.strip().encode(errors="replace").decode()
+        ids = session_log.ids_with_prefix(self.db, key, _MOST_CHOICES) if len(key) >= _SHORTEST_ID else []
+        if not ids or key in ids:
+            return key
+        sessions = list(filter(None, map(self.session, ids)))
+        if len(sessions) > 1:
+            choices = "; ".join(f"{s.id} ({s.client}, begun {s.started_at[:16]} UTC)" for s in sessions)
+            raise BadInput(f"several sessions have an id that starts with {key}: {choices}")
+        return sessions[0].id if sessions else ids[0]
+
     def find_session(self, key: str) -> Session:
         """Return the session that a user names by its id, or by the first six or more characters of it."""
-        if (session := session_log.get(self.db, session_log.full_id(self.db, key))) is None:
-            raise NotFound(f"no session has the id {key[:60]!r}")
+        if (session := session_log.get(self.db, self.full_session_id(key))) is None:
+            raise NotFound(_no_such("session", key))
         self.check_project(session.project)
         return self._without_hidden_title(session)
 
@@ -233,3 +265,8 @@ class ReadView:
         if self.is_being_forgotten(session.id):
             return msgspec.structs.replace(session, title=None)
         return session
+
+
+def _no_such(what: str, key: str) -> str:
+    advice = f": give at least {_SHORTEST_ID} characters of it" if len(key) < _SHORTEST_ID else ""
+    return f"no {what} has the id {key[:60]!r}{advice}"

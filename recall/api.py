@@ -59,7 +59,7 @@ class Recall:
             if given.project is None:
                 chosen: str | None = project_of(current_directory())
             else:
-                chosen = Caller(store, "", directory=os.curdir).resolve_project(given.project)
+                chosen = Caller(store, "", directory=os.curdir).resolve_project(given.project, may_be_new=True)
         if chosen is None:
             raise BadInput("project must be a folder. To search every project, pass project='all' to search()")
         self._caller = Caller(store, chosen, directory=os.curdir)
@@ -95,6 +95,7 @@ class Recall:
         buffer: str | None = None,
         parts: int | None = None,
         wait: bool = False,
+        pinned: bool = False,
     ) -> Saved:
         """Save a note, as `episodic_create` does. It is durable when this returns."""
         with self._call() as caller:
@@ -111,6 +112,7 @@ class Recall:
                 buffer=buffer,
                 parts=parts,
                 wait=wait,
+                pinned=pinned,
             )
             return save_note(caller, arguments, Author("python"))
 

@@ -3,7 +3,9 @@
 import json
 import os
 import re
+import string
 from contextlib import suppress
+from functools import reduce
 from pathlib import Path
 from sqlite3 import Connection
 
@@ -69,8 +71,7 @@ def projects_of_default_folder(db: Connection, folder: str) -> list[str]:
     project_folder = Path(folder).parent
     recorded = tables.projects_of_sessions(db)
     found = [project for project in recorded if encoded_name(project) == project_folder.name[:_MAX_NAME_LENGTH]]
-    drive = re.match(r"([A-Za-z])--", project_folder.name) if os.name == "nt" else None
-    found += map(project_of, _directories_encoded_as(project_folder.name, f"{drive[1]}:\\" if drive else os.sep))
+    found += map(project_of, _directories_of(project_folder.name))
     if not found:
         found = tables.projects_of_sessions(db, [path.stem for path in project_folder.glob("*.jsonl")])
     return list(dict.fromkeys(found))
@@ -80,6 +81,31 @@ def encoded_name(path: str) -> str:
     """Return the name of Claude Code's folder for a directory, without the hash that ends a long name."""
     # The client replaces UTF-16 code units, of which a character past U+FFFF has two.
     return _NOT_ALPHANUMERIC.sub(lambda found: "--" if ord(found[0]) > 0xFFFF else "-", path)[:_MAX_NAME_LENGTH]
+
+
+def default_folder(root: str, project: str) -> str:
+    """Return the folder in which Claude Code keeps a project's memory files, unless its settings name another."""
+    name = encoded_name(project)
+    units = memoryview(project.encode("utf-16", "surrogatepass")[2:]).cast("H")
+    if len(units) > _MAX_NAME_LENGTH:
+        # A long name ends with the absolute value of Java's hash of the path, in base 36.
+        code = reduce(lambda code, unit: (31 * code + unit) % 2**32, units, 0)
+        code, digits = min(code, 2**32 - code), ""
+        while code or not digits:
+            code, digit = divmod(code, 36)
+            digits = (string.digits + string.ascii_lowercase)[digit] + digits
+        name += f"-{digits}"
+    return os.path.join(root, name, "memory")
+
+
+def is_in_use(folder: str) -> bool:
+    """Tell whether a default folder belongs to a directory that exists. A link to one does not count."""
+    return any(os.path.realpath(path) == path for path in _directories_of(Path(folder).parent.name))
+
+
+def _directories_of(name: str) -> list[str]:
+    drive = re.match(r"([A-Za-z])--", name) if os.name == "nt" else None
+    return _directories_encoded_as(name, f"{drive[1]}:\\" if drive else os.sep)
 
 
 def _directories_encoded_as(name: str, start: str) -> list[str]:

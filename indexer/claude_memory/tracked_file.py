@@ -45,9 +45,9 @@ class TrackedFile:
         found: dict[str, IdentifiedEntry] = {}
         # An entry keeps its id, and so its tombstone, when new rules redact more or less of it.
         for entry, earlier in zip(entries, earlier_forms(raw, redacted, name, self._redactor), strict=True):
-            ids = [_note_id(self.path, text) for text in (entry.text, *earlier)]
+            ids = [entry_id(self.path, text) for text in (entry.text, *earlier)]
             # Entries that earlier rules made alike shared an id. Only the first keeps it.
-            free = [key for key in ids if key not in found or _note_id(self.path, found[key].entry.text) == ids[0]]
+            free = [key for key in ids if key not in found or entry_id(self.path, found[key].entry.text) == ids[0]]
             known_id = next((key for key in free if key in self._layouts), None)
             if known_id or not any(memory_log.is_forgotten(self._db, key) for key in ids):
                 note_id = known_id or ids[0]
@@ -111,5 +111,6 @@ class TrackedFile:
 
 
 @lru_cache(CACHE_SIZE)
-def _note_id(path: str, text: str) -> str:
+def entry_id(path: str, text: str) -> str:
+    """Return the id of the note for a redacted entry of the file at this real path."""
     return derived_id(origins.MEMORY_FILE, path, identity(text))

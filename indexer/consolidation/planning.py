@@ -12,7 +12,7 @@ from indexer.consolidation.duplicates import are_duplicates
 from indexer.consolidation.mergeable import mergeable_notes, originals_of
 from indexer.consolidation.merged_text import merged_note
 from indexer.consolidation.sentences import ParsedNote
-from logs.db import memory_log
+from logs.db import memory_log, project_folders
 from logs.memory import Memory
 from logs.view import ReadView
 
@@ -69,7 +69,9 @@ def plan(open_view: Callable[[], AbstractContextManager[ReadView]], project: str
     # An open snapshot keeps forgotten text on disk, so none is open while notes are compared.
     with open_view() as view:
         queued_in = {note.project for note in view.queued.notes}
-        projects = {project} if project else memory_log.projects_with_notes(view.db) | queued_in
+        projects = memory_log.projects_with_notes(view.db) | queued_in
+        if project:
+            projects = {name for name in projects if project_folders.are_one_project(view.db, name, project)}
     merges = []
     for name in sorted(projects):
         with open_view() as view:

@@ -12,6 +12,7 @@ from indexer.index.analysis import terms
 from logs import clock
 from logs.memory import Memory
 from logs.privacy.policy import Policy
+from logs.project_map import ProjectMap
 from logs.view import ReadView
 
 _MAX_BATCH_CHARS = 24_000
@@ -51,7 +52,8 @@ def waiting(view: ReadView, policy: Policy, project: str | None, session: str | 
     note_index_of = cache(partial(_NoteIndex, view))
     # A fork shares turns with its original, and they are sent only once.
     taken: set[int] = set()
-    for session_id, session_project, cwd in tables.waiting_sessions(view.db, project, session, ended_by):
+    folders = ProjectMap(view.db, is_recorded=policy.records).folders(project) if project else None
+    for session_id, session_project, cwd in tables.waiting_sessions(view.db, folders, session, ended_by):
         if not policy.records(session_project) or policy.place(cwd, cwd)[1]:
             continue
         # A wrapper around the client, or an endpoint that is itself an agent, may keep a transcript of our own call.

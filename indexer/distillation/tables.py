@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from sqlite3 import Connection
 
 from logs.db.abandoned import turn_is_abandoned
-from logs.db.memory_log import AMONG
+from logs.db.memory_log import AMONG, IN_FOLDERS, folder_list
 
 MAX_FAILURES = 3
 """A turn is given up once this many calls with it have failed."""
@@ -20,7 +20,7 @@ _WAITING_TURNS = (
 
 
 def waiting_sessions(
-    db: Connection, project: str | None, session_id: str | None, ended_by: str
+    db: Connection, folders: list[str] | None, session_id: str | None, ended_by: str
 ) -> list[tuple[str, str, str]]:
     """Return the id, project and directory of the sessions with turns to distill, the newest first.
 
@@ -30,10 +30,10 @@ def waiting_sessions(
     query = (
         "SELECT id, project, cwd FROM (SELECT *, (SELECT coalesce(max(d.failures), 0) FROM "
         f"{_WAITING_TURNS.format(session='s.id')} GROUP BY NULL) AS failures FROM sessions s "
-        "WHERE (?1 IS NULL OR project = ?1) AND iif(?2 IS NULL, ended_at <= ?3, id = ?2)) "
+        f"WHERE {IN_FOLDERS} AND iif(?2 IS NULL, ended_at <= ?3, id = ?2)) "
         "WHERE failures IS NOT NULL ORDER BY failures, ended_at DESC, id"
     )
-    return db.execute(query, (project, session_id, ended_by)).fetchall()
+    return db.execute(query, (folder_list(folders), session_id, ended_by)).fetchall()
 
 
 def waiting_turns(db: Connection, session_id: str) -> list[int]:

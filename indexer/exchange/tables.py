@@ -8,7 +8,7 @@ from typing import NamedTuple
 from indexer.exchange.records import SessionRecord
 from logs import origins
 from logs.db import memory_log
-from logs.db.memory_log import AMONG
+from logs.db.memory_log import AMONG, IN_FOLDERS, folder_list
 from logs.memory import Memory
 
 _SESSION_COLUMNS = ("id", "client", "project", "cwd", "branch", "started_at", "ended_at", "title", "title_rank")
@@ -81,17 +81,15 @@ def has_later_addition(db: Connection, version: Memory) -> bool:
     return db.execute(query, parameters).fetchone() is not None
 
 
-def all_memories(db: Connection, project: str | None) -> Iterator[Memory]:
-    """Yield every memory of a project, or of all projects, in arrival order."""
-    return memory_log.stored(db, "WHERE ?1 IS NULL OR project = ?1 ORDER BY seq", project)
+def all_memories(db: Connection, folders: list[str] | None) -> Iterator[Memory]:
+    """Yield every memory of these folders, or of all, in arrival order."""
+    return memory_log.stored(db, f"WHERE {IN_FOLDERS} ORDER BY seq", folder_list(folders))
 
 
-def notes_for_markdown(db: Connection, project: str | None) -> Iterator[Memory]:
-    """Yield the notes of a project, or of all projects, except a graph's and the parts of an unfinished buffer."""
-    clause = (
-        "WHERE kind = 'note' AND state != 'buffered' AND origin != ?2 AND (?1 IS NULL OR project = ?1) ORDER BY seq"
-    )
-    return memory_log.stored(db, clause, project, origins.GRAPH)
+def notes_for_markdown(db: Connection, folders: list[str] | None) -> Iterator[Memory]:
+    """Yield the notes of these folders, or of all, except a graph's and the parts of an unfinished buffer."""
+    clause = f"WHERE kind = 'note' AND state != 'buffered' AND origin != ?2 AND {IN_FOLDERS} ORDER BY seq"
+    return memory_log.stored(db, clause, folder_list(folders), origins.GRAPH)
 
 
 def forgotten_ids(db: Connection) -> Iterator[str]:
@@ -115,14 +113,14 @@ def session_files(db: Connection, session_id: str) -> list[tuple[str, bool]]:
 
 
 def turn_batches(
-    db: Connection, session_id: str, project: str | None, size: int
+    db: Connection, session_id: str, folders: list[str] | None, size: int
 ) -> Iterator[list[tuple[str, str, int]]]:
-    """Yield a session's turns in one project, or in all, `size` at a time. A session can move between projects."""
+    """Yield a session's turns in these folders, or in all, `size` at a time. A session can move between projects."""
     query = (
         "SELECT m.id, t.thread, t.position FROM turns t CROSS JOIN memories m ON m.seq = t.seq "
-        "WHERE t.session_id = ?1 AND (?2 IS NULL OR m.project = ?2) ORDER BY t.thread, t.position, t.seq"
+        f"WHERE t.session_id = ?2 AND {IN_FOLDERS} ORDER BY t.thread, t.position, t.seq"
     )
-    cursor = db.execute(query, (session_id, project))
+    cursor = db.execute(query, (folder_list(folders), session_id))
     while turns := cursor.fetchmany(size):
         yield turns
 

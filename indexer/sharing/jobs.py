@@ -13,12 +13,13 @@ from indexer.runtime.feature import Feature, LeaderContext, PeriodicJob
 from indexer.sharing import pull, tables
 from indexer.sharing.requests import TrustFolder, UntrustFolders
 from indexer.sharing.tables import SharedFolder
-from logs.db import memory_log, problems, shared_notes, tombstones
+from logs.db import memory_log, problems, project_folders, shared_notes, tombstones
 from logs.db.connection import snapshot
 from logs.errors import BadInput
 from logs.inbox.requests import AwaitErasure, Result
 from logs.memory import Memory
 from logs.problem import Problem
+from logs.project_identity import on_disk
 
 if TYPE_CHECKING:
     from indexer.sharing.sync import FolderSync
@@ -115,6 +116,7 @@ def _job_of(leader: LeaderContext) -> SharingJob:
 
 
 def trust_folder(leader: LeaderContext, db: Connection, request: TrustFolder) -> Result:
+    project_folders.observe(db, on_disk(request.project), leader.redactor().text)
     tables.trust(db, request.project, request.path)
     if request.shares is not None:
         tables.set_sharing(db, request.project, request.path, shares=request.shares)

@@ -23,6 +23,7 @@ from indexer.transcripts.events import (
     Titled,
     Where,
 )
+from indexer.transcripts.placing import Clones, Placer
 from indexer.transcripts.source import BAD_SHAPE, Transcript
 from indexer.transcripts.sources import SOURCES
 from logs import clock, limits
@@ -53,12 +54,18 @@ class TranscriptSlice:
     """Up to `SLICE_BYTES` of one transcript, which `read` turns into memories and `commit` stores."""
 
     def __init__(
-        self, transcript: Transcript, progress: Progress, policy: Policy, at_line: Callable[[int], None]
+        self,
+        transcript: Transcript,
+        progress: Progress,
+        policy: Policy,
+        at_line: Callable[[int], None],
+        clones: Clones | None = None,
     ) -> None:
         """`at_line` is called with each line's position before any work on it, so that a failure can be traced."""
         self.transcript = transcript
         self._at_line = at_line
         self._labels: dict[str, str] = {}
+        self._placer = Placer(policy, clones or Clones(policy.store))
         self.bytes_read = 0
         self.at_end = False
         self.is_waiting = False
@@ -99,6 +106,7 @@ class TranscriptSlice:
             processed_log.record(db, self.transcript.path, self.transcript.client, self.transcript.seen, copy)
             self.at_end, self.is_waiting = True, False
             return 0
+        self._placer.record(db, [made.memories[0] for made in self._pending])
         added = 0
         spans: dict[str | None, tuple[Memory, Memory, str]] = {}
         for position, memory, cwd in self._turns(db):
@@ -218,8 +226,7 @@ class TranscriptSlice:
         """Return the project that an event belongs to, or None if that project is not recorded."""
         if not where.cwd:
             return os.path.dirname(self.transcript.file) if not self._policy.settings.include else None
-        launched_in = self._labels.get("launched_in") or where.cwd
-        project, left_out = self._policy.place(where.cwd, launched_in)
+        project, left_out = self._placer.place(where.cwd, self._labels)
         # A worktree that was removed since the last reading no longer leads to the project that left it out.
         if not left_out and _WAS_LEFT_OUT in self._progress.state and not os.path.isdir(where.cwd):
             left_out = self._progress.state[_WAS_LEFT_OUT]

@@ -16,6 +16,7 @@ from indexer.runtime.feature import LeaderContext
 from indexer.transcripts import new_clients, roots
 from indexer.transcripts.events import FileCall
 from indexer.transcripts.ingest import SLICE_BYTES, TranscriptSlice
+from indexer.transcripts.placing import Clones
 from indexer.transcripts.roots import Root
 from indexer.transcripts.source import AWAIT_CLIENT, BusyTranscript, Transcript, UnreadableTranscript, files_below
 from indexer.transcripts.sources import SOURCES
@@ -58,6 +59,7 @@ class TranscriptJob:
         self._states = processed_log.FileStates()
         self._set_aside: dict[str, str | None] = {}
         self._waiting = WaitingTranscripts()
+        self._clones = Clones(leader.store)
         self._queued: dict[str, Transcript] = {}
         self._order: list[tuple[int, int, str]] = []
         self._watched: list[str] = []
@@ -235,7 +237,7 @@ class TranscriptJob:
             is_unread = not source_version or not progress.offset
             if is_unread and not priority & _SECONDARY and source.is_read_last(transcript):
                 return None
-            read_slice = TranscriptSlice(transcript, progress, policy, self._marker.move_to)
+            read_slice = TranscriptSlice(transcript, progress, policy, self._marker.move_to, self._clones)
             # One line can be 64 MB, and take minutes to redact.
             with self._leader.watchdog.computing():
                 read_slice.read(self._states.state_of(path), source_version, set_aside)

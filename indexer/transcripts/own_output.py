@@ -4,7 +4,7 @@ import re
 
 _OWN_COMMAND = re.compile(
     r"(?:^|[\s/;&|(])local-recall(?:\.exe)?[\"']?\s+"
-    r"(add|ask|forget|search|show|sessions|lost|hook|consolidate|distill|log|status)\b"
+    r"(add|ask|forget|search|show|sessions|lost|hook|consolidate|distill|log|status|projects|rules)\b"
 )
 _NOTE_ID = re.compile(r'id\\*": ?\\*"([0-9a-f-]{36})')
 

@@ -9,8 +9,19 @@ from itertools import count
 from sqlite3 import Connection
 from typing import get_args
 
+from logs.db import folder_moves
 from logs.memory import KINDS, USER_FOLDER, State, derived_id
-from logs.project_identity import FolderMerge, ProjectFolder, changed_rows, grouped, is_replaced, on_disk, unmerged
+from logs.project_identity import (
+    FolderMerge,
+    ProjectFolder,
+    changed_rows,
+    grouped,
+    is_gone,
+    is_replaced,
+    on_disk,
+    other_names,
+    unmerged,
+)
 
 
 def all_folders(db: Connection) -> dict[str, ProjectFolder]:
@@ -66,11 +77,16 @@ def folder_for(db: Connection, identity: str, path: str) -> str:
     return folder_for(db, identity, f"{path} ({derived_id(identity)[:8]})")
 
 
-def observe(db: Connection, found: ProjectFolder, redact: Callable[[str], str]) -> None:
+def observe(db: Connection, found: ProjectFolder, redact: Callable[[str], str], *, follow_rename: bool = True) -> None:
     """Record what was found on disk of a folder. Call this before storing a memory in it.
 
-    If another repository has taken its path, the history so far moves to a name of its own.
+    If another repository has taken its path, the history so far moves to a name of its own. If it was renamed, its
+    notes move to it.
     """
+    query = "SELECT * FROM project_folders WHERE path = ?1 OR (inode = ?2 AND inode != '')"
+    related = {row[0]: ProjectFolder(*row) for row in db.execute(query, (found.path, found.inode))}
+    if related.keys() == {found.path} and not changed_rows(related, found):
+        return
     known = all_folders(db)
     if is_replaced(known, found):
         names = (f"{found.path} (earlier{f' {number}' if number > 1 else ''})" for number in count(1))
@@ -78,6 +94,10 @@ def observe(db: Connection, found: ProjectFolder, redact: Callable[[str], str]) 
         known = all_folders(db)
     if rows := changed_rows(known, found._replace(remote=found.remote and redact(found.remote))):
         save(db, rows)
+    if follow_rename and not known.get(found.path, found).is_split:
+        for earlier in other_names(known, found):
+            if not earlier.is_split and is_gone(earlier.path):
+                folder_moves.move_notes(db, earlier.path, found.path)
 
 
 def save(db: Connection, folders: Iterable[ProjectFolder]) -> None:
@@ -131,20 +151,11 @@ def _detach(db: Connection, path: str) -> None:
 
 
 def _rename(db: Connection, path: str, name: str) -> None:
-    """Move a folder's memories, sessions and merges to another name, which frees its path."""
-    in_folder = f"kind IN {KINDS} AND state IN {get_args(State)} AND project = ?1"
-    db.execute(f"INSERT INTO stale_postings (seq) SELECT seq FROM memories WHERE {in_folder}", (path,))
-    for statement in (
-        f"UPDATE memories SET project = ?2 WHERE {in_folder}",
-        "UPDATE sessions SET project = ?2 WHERE project = ?1",
-        "UPDATE shared_notes SET project = ?2 WHERE project = ?1",
-        "UPDATE project_merges SET old = ?2 WHERE old = ?1",
-        "UPDATE project_merges SET new = ?2 WHERE new = ?1",
-        "UPDATE project_folders SET path = ?2 WHERE path = ?1",
-    ):
-        db.execute(statement, (path, name))
-    # Without a remote, the identity is the path, which the new folder is about to take.
+    """Move all that is known of a folder to another name, which frees its path."""
+    folder_moves.move_history(db, path, name)
+    db.execute("UPDATE project_merges SET old = ?2 WHERE old = ?1", (path, name))
+    db.execute("UPDATE project_merges SET new = ?2 WHERE new = ?1", (path, name))
+    db.execute("UPDATE project_folders SET path = ?2 WHERE path = ?1", (path, name))
+    # Without a remote, the identity comes from the path, which the new folder is about to take.
     query = "UPDATE project_folders SET own_identity = ? WHERE own_identity = ?"
     db.execute(query, (unmerged(name).identity, unmerged(path).identity))
-    # Trust was given to the repository that is gone.
-    db.execute("DELETE FROM memory_folders WHERE project = ?", (path,))

@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 
 from logs import origins
 from logs.db import memory_log, session_log, topics
-from logs.db.memory_log import AMONG
+from logs.db.memory_log import AMONG, folder_list
 from logs.memory import Memory
 from logs.similarity import normalized
 
 # An edit is remembered by its first lines, so a long entry may be there only in part.
 _QUOTED_CHARS = 60
+_IN_FOLDERS = "(?2 IS NULL OR project IN (SELECT value FROM json_each(?2)))"
 
 
 class Conditions(NamedTuple):
@@ -23,6 +24,8 @@ class Conditions(NamedTuple):
     project: str | None = None
     before: str | None = None
     matching: str | None = None
+    folders: list[str] | None = None
+    """The folders of `project`."""
 
 
 class SessionLabels(NamedTuple):
@@ -59,16 +62,20 @@ def with_dependants(db: Connection, ids: Iterable[str]) -> set[str]:
 
 def ids_matching(db: Connection, conditions: Conditions, queued: Iterable[Memory]) -> set[str]:
     """Return the ids of the stored and the queued memories that pass the conditions."""
-    session_id, project, before, matching = conditions
+    session_id, _, before, matching, folders = conditions
     in_session = (
         "seq IN (SELECT seq FROM turns WHERE session_id = ?1 "
         "UNION SELECT seq FROM memories WHERE kind = 'note' AND session_id = ?1)"
     )
-    clause = f"WHERE {in_session if session_id else '?1 IS NULL'} AND (?2 IS NULL OR project = ?2) ORDER BY seq"
-    in_inbox = (note for note in queued if session_id in (None, note.session_id) and project in (None, note.project))
+    clause = f"WHERE {in_session if session_id else '?1 IS NULL'} AND {_IN_FOLDERS} ORDER BY seq"
+    in_inbox = (
+        note
+        for note in queued
+        if session_id in (None, note.session_id) and (folders is None or note.project in folders)
+    )
     memories = (
         memory
-        for source in (memory_log.stored(db, clause, session_id, project), in_inbox)
+        for source in (memory_log.stored(db, clause, session_id, folder_list(folders)), in_inbox)
         for memory in source
         if not before or memory.occurred_at < before
     )
@@ -83,8 +90,8 @@ def sessions_matching(db: Connection, conditions: Conditions) -> SessionLabels:
     rows = db.execute(
         "SELECT id, project, cwd, coalesce(title, '') || ' ' || coalesce((SELECT group_concat(path, ' ') "
         "FROM session_files WHERE session_id = id AND NOT changed), '') FROM sessions "
-        "WHERE (?1 IS NULL OR id = ?1) AND (?2 IS NULL OR project = ?2) AND started_at < coalesce(?3, '9999')",
-        conditions[:3],
+        f"WHERE (?1 IS NULL OR id = ?1) AND {_IN_FOLDERS} AND started_at < coalesce(?3, '9999')",
+        (conditions.session_id, folder_list(conditions.folders), conditions.before),
     )
     for session_id, project, cwd, title_and_files in rows:
         if needle in normalized(title_and_files):

@@ -35,12 +35,9 @@ def get(db: Connection, session_id: str) -> Session | None:
     return Session(*row) if row else None
 
 
-def full_id(db: Connection, key: str) -> str:
-    """Return the id of the one session that starts with these six or more characters, or else `key` itself."""
-    key = key.encode(errors="replace").decode()
-    query = "SELECT id FROM sessions WHERE id >= ?1 AND id < ?1 || '~' LIMIT 2"
-    starting = [found for (found,) in db.execute(query, (key,))]
-    return str(starting[0]) if len(starting) == 1 and len(key) >= 6 else key
+def ids_with_prefix(db: Connection, prefix: str, limit: int) -> list[str]:
+    query = "SELECT id FROM sessions WHERE id >= ?1 AND id < ?1 || '~' ORDER BY id LIMIT ?2"
+    return [found for (found,) in db.execute(query, (prefix, limit))]
 
 
 def projects(db: Connection) -> set[str]:

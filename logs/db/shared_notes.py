@@ -4,7 +4,8 @@ A note's *name* is the id that its file gives it. The note may have another id i
 The queries that only sharing needs are in `indexer.sharing.tables`.
 """
 
-from collections.abc import Iterable
+import json
+from collections.abc import Iterable, Sequence
 from sqlite3 import Connection
 from typing import NamedTuple
 
@@ -31,6 +32,35 @@ def shared_name(db: Connection, project: str, memory_id: str) -> str | None:
     query = "SELECT name FROM shared_notes WHERE id = ? AND +project = ? AND NOT forgotten"
     row = db.execute(query, (memory_id, project)).fetchone()
     return row[0] if row else None
+
+
+def redundant_copies(db: Connection, folders: Sequence[str]) -> set[str]:
+    """Return the shared notes of these folders that an earlier one of them has too, or that another has corrected.
+
+    Each clone of a repository reads a copy of its own from its shared folder.
+    """
+    query = (
+        "SELECT copy.id FROM json_each(?1) own CROSS JOIN shared_notes copy ON copy.project = own.value "
+        "WHERE EXISTS (SELECT 1 FROM json_each(?1) other CROSS JOIN shared_notes s CROSS JOIN memories m "
+        "WHERE (s.project, s.name) = (other.value, copy.name) AND s.id != copy.id AND m.id = s.id "
+        "AND (other.key < own.key OR (m.state = 'superseded' AND m.topic IS NULL)))"
+    )
+    return {key for (key,) in db.execute(query, (json.dumps(folders),))} if len(folders) > 1 else set()
+
+
+def ids_among(db: Connection, ids: Iterable[str]) -> list[str]:
+    """Return those of these memories that are in a shared folder."""
+    query = "SELECT id FROM shared_notes WHERE id IN (SELECT value FROM json_each(?))"
+    return [key for (key,) in db.execute(query, (json.dumps(list(ids)),))]
+
+
+def copies_of(db: Connection, memory_id: str, folders: Sequence[str]) -> set[str]:
+    """Return the ids that a shared note has in these folders."""
+    query = (
+        "SELECT copy.id FROM shared_notes s CROSS JOIN json_each(?2) folder CROSS JOIN shared_notes copy "
+        "WHERE s.id = ?1 AND (copy.project, copy.name) = (folder.value, s.name)"
+    )
+    return {key for (key,) in db.execute(query, (memory_id, json.dumps(folders)))}
 
 
 def forgotten_names(db: Connection, project: str | None) -> Iterable[tuple[str, str]]:

@@ -14,8 +14,9 @@ from msgspec import Struct
 
 from logs.durable import write_durably
 from logs.errors import BadInput
+from logs.folder_identity import folder_identity
 from logs.memory import derived_id
-from logs.privacy.folder_identity import folder_identity
+from logs.project_identity import on_disk
 from logs.settings import PROJECT_FILE, Settings, record_setting, why_excluded
 from logs.store import Store
 
@@ -27,6 +28,8 @@ class OptOut(Struct, frozen=True):
     identity: str
     """Of the project's folder, or "" if that was already gone."""
     had_repository: bool = False
+    remote: str = ""
+    """A digest of the project's remote, by which a worktree is recognised that is gone before it is first seen."""
 
     def covers(self, folder: str) -> bool:
         return Path(folder).is_relative_to(self.folder)
@@ -90,7 +93,10 @@ def remember(store: Store, project: str, folder: str) -> None:
         if record_setting(project) is not False:
             return
     for covered in {project, project if Path(folder).is_relative_to(project) else folder}:
-        _write(store, OptOut(covered, project, folder_identity(project), _has_repository(project)))
+        _write(
+            store,
+            OptOut(covered, project, folder_identity(project), _has_repository(project), on_disk(project).identity),
+        )
 
 
 def assume_for_missing(store: Store, projects: Iterable[str]) -> None:

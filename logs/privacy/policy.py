@@ -21,7 +21,7 @@ class Policy:
         """The error for each project whose file could not be read."""
         self.label = cache(self.redactor.text)
         self.place = cache(self._place)
-        self._store = store
+        self.store = store
         self._left_out: set[tuple[str, str]] = set()
 
     def records(self, folder: str) -> bool:
@@ -31,7 +31,7 @@ class Policy:
 
     def why_not_recorded(self, folder: str) -> str | None:
         try:
-            return opt_outs.why_not_recorded(self._store, self.settings, folder)
+            return opt_outs.why_not_recorded(self.store, self.settings, folder)
         except BadInput as error:
             # The file may be trying to opt out, so the project waits until it can be read.
             self.unreadable[folder] = str(error)
@@ -40,7 +40,7 @@ class Policy:
     def remember_opt_outs(self) -> None:
         """Record the opt-outs that this policy has met, so that they outlive their folders."""
         for project, cwd in self._left_out:
-            opt_outs.remember(self._store, project, cwd)
+            opt_outs.remember(self.store, project, cwd)
 
     def _place(self, cwd: str, launched_in: str) -> tuple[str, str | None]:
         """Return the project of a directory, and the folder that keeps it from being recorded, if any."""
@@ -52,5 +52,5 @@ class Policy:
             self._left_out.add((left_out, real_path(cwd)))
             return project, left_out
         # Once a repository is gone, its folders resolve to any repository around it.
-        opt_out = opt_outs.outliving(self._store, real_path(cwd))
+        opt_out = opt_outs.outliving(self.store, real_path(cwd))
         return project, opt_out.folder if opt_out else None

@@ -28,6 +28,7 @@ COMMANDS = {
     "install": "install",
     "log": "log",
     "lost": "lost",
+    "projects": "projects",
     "search": "search",
     "serve": "serve",
     "sessions": "sessions",

@@ -10,11 +10,11 @@ from logs.memory import KINDS
 F = TypeVar("F", bound=Callable[..., Any])
 
 _FILTERS = (
-    click.option("--project", help="A path, or all. Default: this project."),
+    click.option("--project", help="A path, a name, or all. Default: this project."),
     click.option("--kind", type=click.Choice(KINDS), multiple=True, help="Default: all but thinking."),
-    click.option("--scope", help="global, file:PATH or area:NAME."),
-    click.option("--since", help="An ISO date or time, or an age such as 3d."),
-    click.option("--until", help="The same; a date includes that day."),
+    click.option("--scope", help="global, user, file:PATH or area:NAME."),
+    click.option("--since", help="An ISO date or time, an age such as 3d, yesterday, or last week."),
+    click.option("--until", help="The same; a day or a week is included."),
     click.option("--file", help="Only sessions that changed this path, and notes on it."),
     click.option("--branch"),
     click.option("--session-id", "--session", "session_id"),

@@ -9,8 +9,8 @@ from msgspec import Struct
 from indexer.index.postings import KIND_CODES
 from logs import clock
 from logs.db import search as queries
-from logs.db import session_log
 from logs.memory import KINDS, Kind, Memory
+from logs.view import ReadView
 from recall.search.corpus import Corpus, Mask
 
 
@@ -30,7 +30,7 @@ class Filters(Struct, frozen=True, kw_only=True):
     is_narrowed: bool = False
     """Whether the user set any filter. If so, an empty query lists what passes."""
 
-    def allowed(self, db: Connection, corpus: Corpus, queued: Mapping[int, Memory]) -> Mask:
+    def allowed(self, view: ReadView, corpus: Corpus, queued: Mapping[int, Memory]) -> Mask:
         """Return a mask of the slots that pass. `queued` has the notes that are still in the inbox, by `seq`."""
         is_wanted_kind = np.zeros(len(KINDS) + 1, bool)
         is_wanted_kind[[KIND_CODES[kind] for kind in self.kinds]] = True
@@ -39,8 +39,8 @@ class Filters(Struct, frozen=True, kw_only=True):
             mask &= corpus.time >= clock.seconds_of(self.since)
         if self.until:
             mask &= corpus.time <= clock.seconds_of(self.until)
-        session_id = self.session_id and session_log.full_id(db, self.session_id)
-        for seqs in self._stored_matches(db, session_id):
+        session_id = self.session_id and view.full_session_id(self.session_id)
+        for seqs in self._stored_matches(view.db, session_id):
             mask &= corpus.mask_of(seqs + [seq for seq, note in queued.items() if self._passes(note, session_id)])
         return mask
 

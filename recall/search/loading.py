@@ -23,6 +23,9 @@ class MemoryReader:
         self._view, self._queued, self._topic_bytes = view, queued, topic_bytes
         self._read: dict[tuple[int, int], Memory | None] = {}
 
+    def in_one_project(self, one: Memory, other: Memory) -> bool:
+        return self._view.project_path(one.project) == self._view.project_path(other.project)
+
     def read(self, keys: Sequence[tuple[int, int]]) -> list[Memory | None]:
         """Return the memory for each pair of a hit's `seq` and `matched_seq`, or None if the reader may not see it."""
         if unread := [key for key in keys if key not in self._read]:

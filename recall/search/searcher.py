@@ -16,7 +16,7 @@ from pathlib import Path
 
 from indexer.index.embedder import ModelUnavailable
 from indexer.index.view import IndexView
-from logs.db import abandoned, memory_log
+from logs.db import abandoned
 from logs.db.search import seqs_editing_file
 from logs.memory import Memory
 from logs.view import ReadView
@@ -71,11 +71,11 @@ class Searcher:
     def retrieve(self, view: ReadView, request: SearchRequest) -> Retrieval | None:
         """Run the first stage. Return None if there is no memory to search."""
         view.check_project(request.project)
-        left_out = view.hidden_seqs | memory_log.seqs_of(view.db, view.queued.retired)
+        left_out = view.unlisted_seqs(request.project)
         corpus = self._corpora.corpus(view.db, view.note_folders(request.project), left_out)
         if not corpus.count:
             return None
-        filtered = request.filters.allowed(view.db, corpus, self.index.uncommitted)
+        filtered = request.filters.allowed(view, corpus, self.index.uncommitted)
         allowed = filtered & ~corpus.mask_of(list(request.excluded_seqs))
         corpus.extend_to_additions(filtered)
         corpus.extend_to_additions(allowed)

@@ -12,11 +12,13 @@ from logs.inbox.pending import InboxView
 from logs.paths import expanded
 from logs.privacy import opt_outs
 from logs.privacy.redaction import Redactor
+from logs.project_identity import without_suffix
 from logs.project_map import ProjectMap
-from logs.projects import project_of
+from logs.projects import project_of, real_path
 from logs.settings import Settings, load_settings
 from logs.store import Store
 from logs.view import ReadView
+from recall.service import project_names
 
 if TYPE_CHECKING:
     from recall.search.searcher import Searcher
@@ -42,7 +44,7 @@ class Caller:
         """Open the store for reading, as this caller may see it."""
         pending = self.inbox.read_pending()
         with snapshot(self.store) as db:
-            project_map = ProjectMap(db, self.project, self._is_recorded)
+            project_map = ProjectMap(db, self.project, lambda folder: not self.why_left_out(folder))
             yield ReadView(db, pending, self.project if self.is_confined() else None, project_map)
 
     def is_confined(self) -> bool:
@@ -75,21 +77,33 @@ class Caller:
             searcher.close()
         close_idle_readers(self.store)
 
-    def resolve_project(self, project: str | None) -> str | None:
-        """Return the project that a `project` argument names, or None if it asks for all of them."""
+    def resolve_project(self, project: str | None, *, may_be_new: bool = False) -> str | None:
+        """Return the project that a `project` argument names by its path or its name, or None if it asks for all.
+
+        Raises `UnknownProject` if there is neither such a folder nor such a project, unless it `may_be_new`.
+        """
         if not project:
             return self.project
         given = expanded("project", project)
         path = os.path.join(self.directory, given)
         if project == ALL_PROJECTS:
             named = None
-        elif given.is_absolute() or os.path.isdir(path):
+        elif os.path.isdir(path):
             named = project_of(path)
-        else:
+        elif may_be_new:
             # A mistyped name must not come to mean the repository around it.
-            named = os.path.abspath(path)
+            named = project_of(path) if given.is_absolute() else os.path.abspath(path)
+        else:
+            named = self._absent_project(project, real_path(path), is_absolute=given.is_absolute())
         self.check_reach(named)
         return named
+
+    def why_left_out(self, folder: str) -> str | None:
+        """Return the reason why a folder is not recorded. A file that cannot be read may be trying to opt out."""
+        try:
+            return opt_outs.why_not_recorded(self.store, load_settings(self.store), without_suffix(folder))
+        except BadInput as error:
+            return str(error)
 
     def why_not_recorded(self) -> str | None:
         """Return the reason why this project is left out of the store, or None if it is recorded."""
@@ -108,9 +122,15 @@ class Caller:
         if not self.may_reach(project):
             raise NotAllowed(f"the `confine` setting keeps agents to their own project, {self.project}")
 
-    def _is_recorded(self, folder: str) -> bool:
-        try:
-            return opt_outs.why_not_recorded(self.store, load_settings(self.store), folder) is None
-        except BadInput:
-            # A file that cannot be read may be trying to opt out. The leader reports it.
-            return False
+    def _absent_project(self, given: str, path: str, *, is_absolute: bool) -> str:
+        """Return the project for an argument that is no existing folder."""
+        with self.view() as view:
+            if path in project_names.known_folders(view):
+                return view.project_path(path)
+            if not is_absolute and (named := project_names.project_named(view, given)):
+                return named
+            around = project_of(path) if is_absolute else path
+            self.check_reach(around)
+            if os.path.isdir(around) or around in view.projects() or (is_absolute and self.why_left_out(around)):
+                return around
+            raise project_names.UnknownProject(project_names.unknown_project(view, given))

@@ -26,6 +26,7 @@ from logs.settings import load_settings
 from logs.store import Store
 from recall.service.caller import Caller
 from recall.service.problems import leader_problems, store_problems
+from recall.service.projects.listing import get_projects
 
 _LOW_DISK_BYTES = 50 << 20
 _INDEX = "local-recall index"
@@ -47,7 +48,21 @@ def run_checks(caller: Caller) -> list[Check]:
         Check("index", _check_index(store)),
         Check("sources", list(_check_sources(store))),
         Check("leader", list(_check_leader(store))),
+        Check("projects", [], _projects_notice(caller)),
     ]
+
+
+def _projects_notice(caller: Caller) -> str | None:
+    try:
+        overview = get_projects(caller)
+    except (StoreDamaged, StoreUnavailable, NewerFormat):
+        return "Not checked, because the database cannot be read."
+    findings = []
+    if overview.suggested_merges:
+        findings.append("Some history is under a folder that is gone, and seems to belong to another project.")
+    if overview.stranded_memory:
+        findings.append("Claude Code has left its MEMORY.md under a folder's old name.")
+    return " ".join([*findings, "`local-recall projects` says how to mend that."]) if findings else None
 
 
 def _check_database(store: Store) -> list[Problem]:

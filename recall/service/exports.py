@@ -25,7 +25,7 @@ from recall.service.graph.files import export_graph
 ExportFormat = Literal["markdown", "jsonl", "graph"]
 
 # An export's notes have these fields, and a shared folder's do not.
-_LOCAL_FIELDS = ("origin", "client", "session_id", "branch", "details")
+_LOCAL_FIELDS = ("origin", "client", "session_id", "branch", "details", "pinned", "pin_changed_at")
 _MARKER_TEXT = b"Written by `local-recall export`. Read it with `local-recall import`.\n"
 
 
@@ -52,10 +52,12 @@ def export_memories(
     # An export copies the tables, so every acknowledged save and forget must have reached them.
     leader_client.commit_acknowledged(caller.store)
     _check_not_in_shared_folder(caller, target)
+    with caller.view() as view:
+        folders = view.note_folders(scope)
     if export_format == "markdown":
-        return _write_markdown(caller, target, scope)
+        return _write_markdown(caller, target, folders)
     if export_format == "jsonl":
-        return _write_archive(caller, target, scope)
+        return _write_archive(caller, target, folders)
     if (path := export_graph(caller, target)) is None:
         raise BadInput("there is no knowledge graph to export")
     return ExportReport("graph", str(path))
@@ -83,16 +85,16 @@ def _check_not_in_shared_folder(caller: Caller, target: Path) -> None:
             )
 
 
-def _write_markdown(caller: Caller, folder: Path, project: str | None) -> ExportReport:
+def _write_markdown(caller: Caller, folder: Path, folders: list[str] | None) -> ExportReport:
     subfolder, redactor = folder / NOTES_SUBFOLDER, caller.redactor()
     if subfolder.is_symlink():
         raise BadInput(f"{subfolder} is a link, and links are not followed")
     subfolder.mkdir(parents=True, exist_ok=True)
-    extra_fields = _LOCAL_FIELDS if project else (*_LOCAL_FIELDS, "project")
+    extra_fields = _LOCAL_FIELDS if folders else (*_LOCAL_FIELDS, "project")
     _write_file(folder / EXPORT_MARKER, _MARKER_TEXT)
     written = 0
     with snapshot(caller.store) as db:
-        for note in tables.notes_for_markdown(db, project):
+        for note in tables.notes_for_markdown(db, folders):
             record = redacted_record(lineage.record_of(db, note), redactor)
             _write_file(subfolder / markdown.file_name(note.id), markdown.render(record, *extra_fields))
             written += 1
@@ -101,7 +103,7 @@ def _write_markdown(caller: Caller, folder: Path, project: str | None) -> Export
         for key in tables.forgotten_ids(db):
             if (name := markdown.file_name(key)) in present:
                 _write_file(subfolder / name, markdown.render_forgotten(key))
-    return ExportReport("markdown", str(folder), memories=written, project=project or ALL_PROJECTS)
+    return ExportReport("markdown", str(folder), memories=written, project=folders[0] if folders else ALL_PROJECTS)
 
 
 def _write_file(path: Path, data: bytes) -> None:
@@ -110,14 +112,14 @@ def _write_file(path: Path, data: bytes) -> None:
         file.write(data)
 
 
-def _write_archive(caller: Caller, folder: Path, project: str | None) -> ExportReport:
+def _write_archive(caller: Caller, folder: Path, folders: list[str] | None) -> ExportReport:
     folder.mkdir(parents=True, exist_ok=True)
     target = folder / archive.FILE_NAME
     memories = tombstones = 0
     session_ids = set()
     # It holds whole conversations, so it is as private as the store.
     with atomic_file(target, 0o600) as file, snapshot(caller.store) as db:
-        for record, line in archive.lines(db, project, caller.redactor()):
+        for record, line in archive.lines(db, folders, caller.redactor()):
             file.write(line)
             match record:
                 case MemoryRecord():
@@ -126,4 +128,6 @@ def _write_archive(caller: Caller, folder: Path, project: str | None) -> ExportR
                     tombstones += 1
                 case SessionRecord():
                     session_ids.add(record.id)
-    return ExportReport("jsonl", str(target), memories, len(session_ids), tombstones, project or ALL_PROJECTS)
+    return ExportReport(
+        "jsonl", str(target), memories, len(session_ids), tombstones, folders[0] if folders else ALL_PROJECTS
+    )

@@ -8,22 +8,27 @@ import os
 import threading
 from collections.abc import Callable
 from pathlib import Path
-from sqlite3 import Connection
 
 from msgspec import Struct
 
 from logs.db import selection as rows
-from logs.db import session_log
 from logs.db.selection import Conditions, SessionLabels
 from logs.errors import BadInput, Conflict, RecallError
 from logs.inbox import queue
 from logs.inbox.requests import AwaitErasure, Forget
-from logs.memory import Memory
+from logs.memory import USER_FOLDER, Memory
 from logs.privacy import leftovers, repair_copies
 from logs.projects import project_of, real_path
+from logs.view import ReadView
 from recall.service.caller import ALL_PROJECTS, Caller
 from recall.service.dates import parse_bound
-from recall.service.forget_effects import files_to_delete, named_with, notices_for
+from recall.service.forget_effects import (
+    copies_in_other_clones,
+    files_to_delete,
+    named_with,
+    notices_for,
+    project_notices,
+)
 from recall.service.leader_client import leader_present
 
 OUT_OF_REACH = "Copies that local-recall cannot reach remain: the client's own transcript, backups and exports."
@@ -96,15 +101,18 @@ class PlanChanged(Conflict):
 def plan_forget(caller: Caller, selection: Selection) -> ForgetPlan:
     """Return everything that forgetting a selection would erase. This changes nothing."""
     with caller.view() as view:
-        conditions = _conditions(view.db, selection)
+        conditions = _conditions(view, selection)
         queued = {create.note.id: create.note for create in view.pending.uncommitted(view.db)}
         ids = {key for named in selection.ids for key in named_with(view, view.find(named))}
         if selection.has_conditions:
             ids |= rows.ids_matching(view.db, conditions, queued.values())
-        ids = rows.with_dependants(view.db, ids)
+        ids = rows.with_dependants(view.db, ids | copies_in_other_clones(view, ids))
         memories = [*view.by_ids(ids), *view.visible(queued[key] for key in ids & queued.keys())]
         memories.sort(key=lambda memory: (memory.occurred_at, memory.seq))
-        notices = list(notices_for(caller, view.db, memories, conditions))
+        if any(memory.project == USER_FOLDER for memory in memories):
+            # A confined agent reads the notes that apply to the user, but erasing one would reach every project.
+            view.check_project(None)
+        notices = [*notices_for(caller, view.db, memories, conditions), *project_notices(view, conditions)]
         labels = rows.sessions_matching(view.db, conditions)
     files = files_to_delete(caller, memories, conditions)
     notices += [f"{path} holds some of this, and is deleted with everything else in it." for path in files]
@@ -116,7 +124,7 @@ def plan_after_reading(caller: Caller, selection: Selection, warn: Callable[[str
     if selection.has_conditions:
         # A bad argument is refused before any wait.
         with caller.view() as view:
-            _conditions(view.db, selection)
+            _conditions(view, selection)
             for named in selection.ids:
                 view.find(named)
         try:
@@ -198,7 +206,7 @@ def _await_erasure(caller: Caller) -> None:
         leader.ask(AwaitErasure(), patient=False)
 
 
-def _conditions(db: Connection, selection: Selection) -> Conditions:
+def _conditions(view: ReadView, selection: Selection) -> Conditions:
     for name in ("session", "project", "before", "matching"):
         if (value := getattr(selection, name)) is not None and not value.strip():
             raise BadInput(f"--{name} is empty")
@@ -208,8 +216,9 @@ def _conditions(db: Connection, selection: Selection) -> Conditions:
         path = os.path.expanduser(selection.project)
         project = project_of(path) if os.path.isdir(path) else real_path(path)
     return Conditions(
-        selection.session and session_log.full_id(db, selection.session),
+        selection.session and view.full_session_id(selection.session),
         project,
         selection.before and parse_bound("before", selection.before),
         selection.matching,
+        view.folders(project),
     )

@@ -1,18 +1,20 @@
 """Works out what else forgetting a memory affects: other versions, forks, and files in the store."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from sqlite3 import Connection
 
 import msgspec
 
-from logs.db import memory_log
+from logs.db import memory_log, shared_notes
 from logs.db import selection as rows
 from logs.db.selection import Conditions
-from logs.memory import Memory
+from logs.memory import USER_FOLDER, Memory
 from logs.privacy import leftovers, repair_copies
 from logs.view import ReadView
 from recall.service.caller import Caller
+from recall.service.project_names import known_folders, listed, unknown_project
 from recall.service.shared_folder import forgetting_notice
 
 
@@ -25,6 +27,26 @@ def named_with(view: ReadView, memory: Memory) -> set[str]:
         for earlier in view.queued.superseded_by(note.id) if memory.state == "current" else ():
             waiting.append(msgspec.structs.replace(earlier, state="current"))
     return ids
+
+
+def copies_in_other_clones(view: ReadView, ids: set[str]) -> set[str]:
+    """Return the other folders' copies of the shared notes among these. Readers see a note and its copies as one."""
+    notes = view.by_ids(shared_notes.ids_among(view.db, ids))
+    return {key for note in notes for key in shared_notes.copies_of(view.db, note.id, view.folders(note.project) or [])}
+
+
+def project_notices(view: ReadView, conditions: Conditions) -> Iterator[str]:
+    """Yield what forgetting by project covers beyond the folder that was named, and what it leaves."""
+    if not conditions.project or not conditions.folders:
+        return
+    if known_folders(view).isdisjoint(conditions.folders):
+        if not os.path.isdir(conditions.project):
+            yield f"Note that {unknown_project(view, conditions.project)}."
+        return
+    if others := conditions.folders[1:]:
+        yield f"The project's other folders are included: {listed(others)}."
+    if memory_log.has_project(view.db, USER_FOLDER):
+        yield "Notes that apply to the user are in no project, and stay. `local-recall search --scope user` has them."
 
 
 def notices_for(caller: Caller, db: Connection, memories: list[Memory], conditions: Conditions) -> Iterator[str]:

@@ -21,10 +21,11 @@ from indexer.exchange.records import (
     SessionRecord,
     Tombstone,
 )
+from indexer.projects.requests import AdoptFolders
 from logs import origins
 from logs.errors import BadInput
 from logs.inbox.requests import AwaitErasure
-from logs.memory import derived_id
+from logs.memory import USER_FOLDER, USER_SCOPE, derived_id
 from logs.privacy.policy import Policy
 from logs.settings import load_settings
 from recall.service import leader_client, sharing
@@ -49,7 +50,7 @@ class ImportReport(Struct):
     left_out: int
     """How many the settings leave out."""
     claims_ignored: int
-    """How many notes named a project or origin without being part of an export."""
+    """How many notes named a project or origin, or were rules, without being part of an export."""
     failed: int
     failures: list[ReadFailure]
     projects: list[str]
@@ -67,7 +68,7 @@ def import_files(
     and is reported as a failure if there are others.
     """
     if project is not None:
-        if (chosen := caller.resolve_project(project)) is None:
+        if (chosen := caller.resolve_project(project, may_be_new=True)) is None:
             raise BadInput("--project must be one project's path: leave it out to keep an export's own projects")
         caller = Caller(caller.store, chosen)
     importer = _Importer(caller, into_one_project=project is not None, moves=moves)
@@ -113,6 +114,8 @@ class _Importer:
         leader.ask(AwaitErasure())
 
     def report(self) -> ImportReport:
+        with self._caller.view() as view:
+            projects = sorted(set(map(view.project_path, self._projects - {USER_FOLDER})))
         return ImportReport(
             imported=self._counts[MergeOutcome.ADDED],
             known=self._counts[MergeOutcome.ALREADY_STORED],
@@ -123,7 +126,7 @@ class _Importer:
             claims_ignored=self._counts["claims_ignored"],
             failed=self._counts["failed"],
             failures=self._failures,
-            projects=sorted(self._projects),
+            projects=projects,
             kept_in_step=self._trusted_folder,
         )
 
@@ -143,6 +146,9 @@ class _Importer:
             self._projects.add(self._caller.project)
         elif import_path.format == "archive":
             self._merge(leader, archive.read(path, self.add_failure))
+            if not self._into_one_project and (identities := archive.identities(path)):
+                here = {self._local_path(folder): identity for folder, identity in identities.items()}
+                leader.ask(AdoptFolders({folder: here[folder] for folder in here if self._is_recorded(folder)}))
         else:
             self._caller.check_recorded("nothing was imported")
             files = import_path.files or note_files.list_folder(path, self.add_failure)
@@ -156,10 +162,14 @@ class _Importer:
         for location, record in records:
             if isinstance(record, MemoryRecord):
                 if not is_export:
-                    if record.project or record.origin != origins.IMPORT:
+                    is_rule = record.pinned or record.applies_to == USER_SCOPE
+                    if record.project or record.origin != origins.IMPORT or is_rule:
                         self._counts["claims_ignored"] += 1
                     record.project, record.origin, record.details = "", origins.IMPORT, {}
-                    record.client = record.session_id = record.branch = None
+                    record.client = record.session_id = record.branch = record.pin_changed_at = None
+                    record.pinned = False
+                    if record.applies_to == USER_SCOPE:
+                        record.applies_to = "global"
                 if record.origin in (origins.GRAPH, origins.TRANSCRIPT):
                     record.origin = origins.IMPORT
                 record.id = record.id or derived_id("content", self._local_project(record.project), record.content)
@@ -179,7 +189,9 @@ class _Importer:
         """Yield the records that the settings allow, redacted, and with the projects that they have here."""
         redactor = self._policy.redactor
         for location, record in records:
-            if record.project is not None:
+            if isinstance(record, MemoryRecord) and (record.kind, record.applies_to) == ("note", USER_SCOPE):
+                record.project = USER_FOLDER
+            elif record.project is not None:
                 record.project = self._local_project(record.project)
             if isinstance(record, SessionRecord):
                 record.cwd = record.project if self._into_one_project else self._local_path(record.cwd)
@@ -198,10 +210,14 @@ class _Importer:
 
     def _is_left_out(self, record: MemoryRecord) -> bool:
         is_expired = record.kind != "note" and record.occurred_at < self._policy.kept_since
-        return is_expired or not self._is_recorded(record.project)
+        return is_expired or (record.project != USER_FOLDER and not self._is_recorded(record.project))
 
     def _local_project(self, project: str) -> str:
-        return self._caller.project if self._into_one_project or not project else self._local_path(project)
+        return (
+            self._caller.project
+            if self._into_one_project or project in ("", USER_FOLDER)
+            else self._local_path(project)
+        )
 
     def _local_path(self, path: str) -> str:
         """Return a path of the exporting machine with `moves` applied."""

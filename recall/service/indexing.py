@@ -1,12 +1,15 @@
 """Brings the store and its index up to date."""
 
+import os
 from collections.abc import Callable
 
 from msgspec import Struct
 
 from logs.errors import RecallError
 from logs.inbox.requests import CatchUp
+from logs.privacy import opt_outs
 from logs.problem import Problem
+from logs.settings import PROJECT_FILE
 from recall.service.caller import Caller
 from recall.service.found_clients import SourceStatus
 from recall.service.leader_client import leader_present
@@ -30,6 +33,10 @@ def update_index(
 
     `rebuild` builds the keyword index again. `embed` also waits for the vectors. `while_waiting` is called often.
     """
+    if caller.project and os.path.isfile(os.path.join(caller.project, PROJECT_FILE)):
+        # The leader may have no other way to learn of this folder, whose opt-out also covers its deleted worktrees.
+        caller.store.create()
+        opt_outs.remember(caller.store, caller.project, caller.project)
     with leader_present(caller.store) as leader:
         before = get_status(caller).memories.total
         embed = embed and caller.settings().embedder != "off"

@@ -51,6 +51,7 @@ class MemoryDetail(Struct, kw_only=True, omit_defaults=True):
     failed: bool = False
     abandoned: bool = False
     """Whether it was rewound, undone or refused."""
+    pinned: bool = False
     branch: str | None = None
     files: list[str] = []
     superseded_by: str | None = None
@@ -84,6 +85,7 @@ def get_memory(caller: Caller, arguments: GetArguments, *, text_cursor_only: boo
         max_tokens = arguments.max_tokens or (_TOPIC_PAGE_TOKENS if memory.topic else None)
         versions = view.earlier_versions(memory, start.below_version)
         page = memory_page(display_text(view, shown), versions, start, max_tokens)
+        project, is_pinned = view.project_path(memory.project), view.is_pinned(memory)
         related = [] if arguments.cursor else _related_notes(view, memory)
     return MemoryDetail(
         id=memory.id,
@@ -93,7 +95,8 @@ def get_memory(caller: Caller, arguments: GetArguments, *, text_cursor_only: boo
         keywords=shown.keywords[: limits.KEYWORDS] if memory.version else memory.keywords,
         applies_to=memory.applies_to,
         occurred_at=memory.occurred_at,
-        project=memory.project,
+        project=project,
+        pinned=is_pinned,
         session_id=memory.session_id,
         topic=memory.topic or None,
         version=memory.version or None,
@@ -149,7 +152,8 @@ def _related_notes(view: ReadView, memory: Memory) -> list[Memory]:
     ranked = [seq for seq, _ in scores.most_common(_CANDIDATES)]
     notes = view.by_seq(ranked)
     related: dict[str, Memory] = {}
-    for note in (notes[seq] for seq in ranked if seq in notes and notes[seq].project == memory.project):
+    folders = view.folders(memory.project) or []
+    for note in (notes[seq] for seq in ranked if seq in notes and notes[seq].project in folders):
         # A topic's current version stands for its earlier additions.
         current = topics.current_version(view.db, note.project, note.topic) if note.topic else note
         if current and current.state == "current" and current.base == note.base and current.id not in view.hidden:

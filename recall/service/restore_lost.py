@@ -1,4 +1,4 @@
-"""Puts lost entries back. This is the only code that writes a memory file of Claude Code's."""
+"""Puts lost entries back in Claude Code's memory files."""
 
 import difflib
 import os
@@ -30,7 +30,7 @@ class Restoration(Struct):
     """The cause for each file that could not be restored. The other files are restored all the same."""
 
 
-class _FileChange(NamedTuple):
+class AppendedEntries(NamedTuple):
     appended: list[Memory]
     diff: list[str]
     warnings: list[str]
@@ -48,7 +48,7 @@ def restore_lost(caller: Caller, project: str | None, ids: Sequence[str] = (), *
         result = Restoration(dry_run, found=len(entries))
         for path, notes in notes_by_file.items():
             try:
-                change = _restore_file(caller, path, notes, dry_run=dry_run)
+                change = append_missing(caller, path, notes, dry_run=dry_run)
             except (RecallError, OSError) as error:
                 result.failures.append(str(error))
                 continue
@@ -73,7 +73,7 @@ def _notes_by_file(view: ReadView, entries: Sequence[LostEntry]) -> dict[str, li
     return files
 
 
-def _restore_file(caller: Caller, path: str, notes: list[Memory], *, dry_run: bool) -> _FileChange:
+def append_missing(caller: Caller, path: str, notes: list[Memory], *, dry_run: bool) -> AppendedEntries:
     """Append those of these notes that a file lacks.
 
     No other writer takes a lock, so a rewrite of the file could erase a line that was just added.
@@ -101,12 +101,12 @@ def _restore_file(caller: Caller, path: str, notes: list[Memory], *, dry_run: bo
                 os.fsync(file.fileno())
             if not _identities(redactor.text(parser.read_file(path)), name) >= wanted:
                 raise RecallError(f"something else wrote {path} at the same moment: run this again")
-    warnings = _size_warnings(path, raw + addition) if missing and name == parser.INDEX else []
+    warnings = size_warnings(path, raw + addition) if missing and name == parser.INDEX else []
     diff = list(difflib.unified_diff(before.splitlines(), after.splitlines(), path, path, lineterm=""))
-    return _FileChange(missing, diff, warnings)
+    return AppendedEntries(missing, diff, warnings)
 
 
-def _size_warnings(path: str, text: str) -> list[str]:
+def size_warnings(path: str, text: str) -> list[str]:
     """Return a warning for each of Claude Code's limits on the index file that this text, as on disk, passes."""
     sizes = (
         (text.count("\n"), parser.INDEX_LINES_LOADED, "lines"),

@@ -21,8 +21,9 @@ from recall.search.searcher import RankedHits
 from recall.service.caller import Caller
 from recall.service.client_names import checked_client
 from recall.service.filter_arguments import checked_label, checked_period, project_file
+from recall.service.project_names import UnknownProject
 from recall.service.search_arguments import SearchArguments
-from recall.service.search_warnings import store_warnings
+from recall.service.search_warnings import project_warnings, store_warnings
 
 _LEADER_WAIT_SECONDS = 0.5
 _MISSING_PART_RETRIES = 2
@@ -34,7 +35,11 @@ def request_for(
     """Check a search's arguments, and return the searcher's request. If `unfinished`, the user is still typing."""
     is_semantic = caller.settings().embedder != "off"
     query = Query(arguments.query, unfinished=unfinished)
-    project = caller.resolve_project(arguments.project)
+    try:
+        project = caller.resolve_project(arguments.project)
+    except UnknownProject:
+        # Its transcripts may not have been read yet, so the search goes ahead, and a warning names the choices.
+        project = caller.resolve_project(arguments.project, may_be_new=True)
     filters = _filters(arguments, default_kinds, project or caller.project)
     topic_bytes = arguments.max_tokens * limits.BYTES_PER_TOKEN
     return SearchRequest(query, project, filters, arguments.limit, topic_bytes, is_semantic)
@@ -66,6 +71,8 @@ def rank(caller: Caller, view: ReadView, request: SearchRequest) -> RankedHits:
     searcher = caller.searcher()
     ranked = searcher.search(view, request)
     ranked.warnings[:0] = store_warnings(caller, view, searcher.index.unsearched)
+    if not ranked.hits:
+        ranked.warnings += project_warnings(caller, view, request.project)
     return ranked
 
 
@@ -74,7 +81,7 @@ def first_stage(caller: Caller, view: ReadView, request: SearchRequest) -> tuple
     searcher = caller.searcher()
     retrieval = searcher.retrieve(view, request)
     warnings = store_warnings(caller, view, searcher.index.unsearched)
-    return retrieval, warnings + (retrieval.warnings if retrieval else [])
+    return retrieval, warnings + (retrieval.warnings if retrieval else project_warnings(caller, view, request.project))
 
 
 def _is_commit_imminent(caller: Caller, view: ReadView) -> bool:

@@ -1,16 +1,20 @@
 """The warnings that tell a search's reader that the store is incomplete or behind."""
 
+import os
+import shlex
 from collections.abc import Iterator
 from sqlite3 import Connection
 
 from leader.stamp import Holder, holder
-from logs.db import problems
+from logs.db import memory_log, problems
 from logs.db.connection import current_epoch
 from logs.view import ReadView
 from recall.service.caller import Caller
 from recall.service.confinement import without_other_projects
 from recall.service.found_clients import source_statuses
 from recall.service.problems import set_aside_transcripts
+from recall.service.project_names import unknown_project
+from recall.service.projects.suggestions import earlier_folders
 
 # The lasting problems whose keys start with one of these leave something out of the store.
 _GAP_KEYS = ("unreadable folder", "project file", "transcript line", "memory file", "folder ")
@@ -28,6 +32,23 @@ def store_warnings(caller: Caller, view: ReadView, unsearched: int) -> list[str]
     if queued := sum(not create.buffer for create in view.queued.needing_leader):
         warnings.append(f"{queued} writes to topics are queued, and show once a leader commits them.")
     return [without_other_projects(caller, warning) for warning in warnings]
+
+
+def project_warnings(caller: Caller, view: ReadView, project: str | None) -> list[str]:
+    """Return why a project has nothing to search: it is unknown, or its history seems to be under an old name."""
+    if project is None or view.confined_to:
+        return []
+    if any(memory_log.has_project(view.db, folder) for folder in view.folders(project) or ()):
+        return []
+    if not os.path.isdir(project):
+        return [f"Nothing was searched: {unknown_project(view, project)}."] if view.projects() else []
+    if caller.why_left_out(project):
+        return []
+    return [
+        f"{merge.old} is gone. If it was this project, this brings its history here: "
+        f"local-recall projects merge {shlex.join([merge.old, project])}"
+        for merge in earlier_folders(caller, view, project)
+    ]
 
 
 def _leader_warnings(leader: Holder, db: Connection) -> Iterator[str]:

@@ -43,6 +43,7 @@ def test_every_command_in_one_story(home):
     assert "Queue" in run("sessions") and "SQLite suits" in run("show", talk.session_id)
     assert "SQLite suits" in run("ask", "Which store suits the queue?")
     assert "- apples" in run("lost")
+    assert [listed["project"] for listed in report("projects")["projects"]] == [str(home.project)]
 
     key = report("add", FACT, "--subject", "deploys", "--wait")["id"]
     run("add", f"Please {FACT.lower()}", "--subject", "deploys", "--wait")

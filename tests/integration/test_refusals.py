@@ -6,7 +6,7 @@ import pytest
 @pytest.mark.parametrize(
     ("arguments", "named"),
     [
-        (["search", "x", "--since", "last tuesday"], "since"),
+        (["search", "x", "--since", "a while back"], "since"),
         (["search", "x", "--since", "2026-02-01", "--until", "2026-01-01"], "until"),
         (["search", "x", "--kind", "poem"], "--kind"),
         (["search", "x", "--limit", "0"], "--limit"),

@@ -15,7 +15,7 @@ from indexer.exchange.formats.validation import parse_timestamp, redacted_record
 from indexer.exchange.records import MemoryRecord, Record, SessionRecord, Tombstone
 from indexer.graph.tables import entity_records
 from logs import clock, origins
-from logs.db import abandoned, shared_notes, tombstones
+from logs.db import abandoned, project_folders, shared_notes, tombstones
 from logs.db.buffers import part_details
 from logs.errors import BadInput
 from logs.privacy.redaction import Redactor
@@ -24,18 +24,22 @@ FILE_NAME = "local-recall.jsonl"
 FORMAT = 1
 
 _HEADER, _END = "local-recall", "end"
+_IDENTITIES = "identities"
 _TURNS_PER_RECORD = 10_000
 
 
-def lines(db: Connection, project: str | None, redactor: Redactor) -> Iterator[tuple[Record | None, bytes]]:
-    """Yield each line of an archive of one project, or of all, with its record. The first and last have none.
+def lines(db: Connection, folders: list[str] | None, redactor: Redactor) -> Iterator[tuple[Record | None, bytes]]:
+    """Yield each line of an archive of some folders, or of all, with its record. The first and last have none.
 
     Tombstones come first, so that an import never shows what they erase.
     """
-    yield None, _encode({"type": _HEADER, "format": FORMAT, "exported_at": clock.now(), "project": project})
-    memories = (redacted_record(record, redactor) for record in _memory_records(db, project))
-    sessions = (redacted_session(session, redactor) for session in _session_records(db, project))
-    for records in (_tombstone_records(db, project), memories, sessions):
+    header = {"type": _HEADER, "format": FORMAT, "exported_at": clock.now(), "project": folders and folders[0]}
+    known = project_folders.all_folders(db).values()
+    identities = {row.path: row.identity for row in known if folders is None or row.path in folders}
+    yield None, _encode(header | {_IDENTITIES: identities})
+    memories = (redacted_record(record, redactor) for record in _memory_records(db, folders))
+    sessions = (redacted_session(session, redactor) for session in _session_records(db, folders))
+    for records in (_tombstone_records(db, folders), memories, sessions):
         for record in records:
             yield record, _encode(record)
     yield None, _encode({"type": _END})
@@ -62,6 +66,16 @@ def read(path: Path, on_failure: OnFailure) -> Iterator[tuple[str, Record]]:
                 on_failure(location, str(error))
     if awaits_end:
         on_failure(str(path), "it is cut short, and only the part that is there was read")
+
+
+def identities(path: Path) -> dict[str, str]:
+    """Return the identity that each folder's project had in the exporting store. An earlier release wrote none."""
+    # `read` reports a line that cannot be read.
+    _, header = next(json_lines(path, lambda location, cause: None), ("", {}))
+    try:
+        return msgspec.json.decode(json.dumps(header.get(_IDENTITIES, {})), type=dict[str, str])
+    except msgspec.DecodeError as error:
+        raise BadInput(f'its "{_IDENTITIES}" must map each folder to a text') from error
 
 
 def _check_format(stated: object, location: str, on_failure: OnFailure) -> None:
@@ -98,32 +112,33 @@ def _encode(record: object) -> bytes:
     return msgspec.json.encode(record) + b"\n"
 
 
-def _tombstone_records(db: Connection, project: str | None) -> Iterator[Tombstone]:
+def _tombstone_records(db: Connection, folders: list[str] | None) -> Iterator[Tombstone]:
     # These no longer know their project, so every archive has them all. They hold nothing but an id.
     for key in chain(tombstones.ids_forgotten_on_purpose(db), tables.spared_entity_ids(db)):
         yield Tombstone(key)
-    for name, its_project in shared_notes.forgotten_names(db, project):
-        yield Tombstone(name, its_project)
+    for name, its_project in shared_notes.forgotten_names(db, None):
+        if folders is None or its_project in folders:
+            yield Tombstone(name, its_project)
 
 
-def _memory_records(db: Connection, project: str | None) -> Iterator[MemoryRecord]:
-    for memory in tables.all_memories(db, project):
+def _memory_records(db: Connection, folders: list[str] | None) -> Iterator[MemoryRecord]:
+    for memory in tables.all_memories(db, folders):
         record = lineage.record_of(db, memory)
         if record.origin == origins.GRAPH and record.sources:
             record.entities = entity_records(db, record.sources)
         yield record
 
 
-def _session_records(db: Connection, project: str | None) -> Iterator[SessionRecord]:
+def _session_records(db: Connection, folders: list[str] | None) -> Iterator[SessionRecord]:
     all_marks = abandoned.marks_by_session(db)
     for session in tables.all_sessions(db):
         marks = all_marks.get(session.id, {})
-        if project is None or project == session.project:
+        if folders is None or session.project in folders:
             session.files = tables.session_files(db, session.id)
         else:
             # The session began in another project, and its title, folder and files would reveal that one.
-            session.project = session.cwd = project
+            session.project = session.cwd = folders[0]
             session.title, session.title_rank, session.branch = None, 0, None
-        for turns in tables.turn_batches(db, session.id, project, _TURNS_PER_RECORD):
+        for turns in tables.turn_batches(db, session.id, folders, _TURNS_PER_RECORD):
             marked = [(key, marks[key]) for key, _, _ in turns if key in marks]
             yield msgspec.structs.replace(session, turns=turns, abandoned=marked)

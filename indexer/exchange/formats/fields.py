@@ -38,6 +38,8 @@ class NoteFields(Struct):
     client: str | None = None
     session_id: str | None = None
     branch: str | None = None
+    pinned: bool = False
+    pin_changed_at: str | None = None
     details: str = "{}"
     """A JSON object as text, so that its values keep their types."""
 
@@ -90,6 +92,8 @@ def record_from(fields: NoteFields, kind: Kind, default_time: str) -> MemoryReco
         superseded_by=safe_id(fields.superseded_by) if fields.superseded_by else None,
         retired=bool(fields.superseded_by),
         details=details,
+        pinned=fields.pinned,
+        pin_changed_at=fields.pin_changed_at,
     )
     return validated(record)
 

@@ -52,7 +52,7 @@ def render(note: MemoryRecord, *extra_fields: str) -> bytes:
     optional |= {"supersedes": note.parents, "superseded_by": note.superseded_by if note.retired else None}
     if optional.get("details"):
         optional["details"] = msgspec.json.encode(note.details).decode()
-    header |= {name: value for name, value in optional.items() if value or value == 0}
+    header |= {name: value for name, value in optional.items() if value or (value == 0 and value is not False)}
     return _document(header, note.content + "\n")
 
 

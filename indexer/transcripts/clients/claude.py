@@ -112,6 +112,11 @@ class ClaudeCode(JsonlSource):
             else:
                 where = _where(record, context)
                 yield _typed(text_of(queued["prompt"]), queued, where, _key(record, where, context), context)
+        elif kind == "worktree-state":
+            if (worktree := record.get("worktreeSession") or {}).get("originalCwd") and worktree.get("worktreePath"):
+                context.set_label("worktree", str(worktree["worktreePath"]))
+                context.set_label("worktree_of", str(worktree["originalCwd"]))
+            yield BOOKKEEPING
         elif kind == "attachment":
             if record["attachment"].get("type") in claude_file_calls.ATTACHMENTS:
                 where = _where(record, context)

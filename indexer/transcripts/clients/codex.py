@@ -101,6 +101,8 @@ def _begin(meta: JsonObject, context: ReadingContext) -> None:
         context.set_label("cwd", str(meta["cwd"]))
     if branch := (meta.get("git") or {}).get("branch"):
         context.set_label("branch", str(branch))
+    if address := (meta.get("git") or {}).get("repository_url"):
+        context.set_label("remote", str(address))
 
 
 def _item(record: JsonObject, item: JsonObject, where: Where, turn: str, context: ReadingContext) -> Iterator[Event]:

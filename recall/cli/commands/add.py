@@ -15,7 +15,7 @@ from recall.service.results import success
 @click.argument("text")
 @click.option("--subject", default="", help="Default: the first line.")
 @click.option("--keywords", "--keyword", "-k", multiple=True, help="Separated by commas, or repeated.")
-@click.option("--applies-to", default="global", help="global, file:PATH or area:NAME.")
+@click.option("--applies-to", default="global", help="global, file:PATH, area:NAME, or user for all your projects.")
 @click.option("--topic", help="A key with one current memory. A plain write adds to it.")
 @click.option(
     "--expected-version", type=click.IntRange(0, 2**53), help="Replace the topic only if it has this version."
@@ -24,6 +24,7 @@ from recall.service.results import success
 @click.option("--confidence", type=click.FloatRange(0, 1))
 @click.option("--buffer", help="Writes that share this name appear together, as one memory.")
 @click.option("--parts", type=click.IntRange(1, 1000), help="How many writes complete the buffer.")
+@click.option("--pinned", is_flag=True, help="Make it a rule, which agents get at the start of every session.")
 @click.option("--wait", is_flag=True, help="Return only once committed.")
 @json_option
 def command(text: str, keywords: tuple[str, ...], supersedes: tuple[str, ...], as_json: bool, **rest: Any) -> None:

@@ -60,7 +60,7 @@ def _print_summary(report: "ImportReport") -> None:
         "forgotten here, and left so": report.forgotten,
         "erased, as forgotten there": report.erased,
         "left out by your settings": report.left_out,
-        "named a project or origin, which only an export outside a git checkout may": report.claims_ignored,
+        "named a project, an origin or a rule, which only an export outside a git checkout may": report.claims_ignored,
         "not read": report.failed,
     }
     remarks = "".join(f"; {count:,} {remark}" for remark, count in counts.items() if count)

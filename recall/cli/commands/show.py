@@ -19,7 +19,7 @@ from recall.text import counted, plain
 _UNLIMITED_TOKENS = 10**9
 _CONTEXT_TOKENS = 2000
 _FIELDS = ("id", "kind", "state", "project", "session_id", "client", "branch", "topic", "version", "confidence",
-           "applies_to", "keywords", "files", "superseded_by", "sources")  # fmt: skip
+           "applies_to", "pinned", "keywords", "files", "superseded_by", "sources")  # fmt: skip
 
 
 @click.command("show")

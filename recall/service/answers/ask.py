@@ -31,7 +31,7 @@ def ask(caller: Caller, arguments: AskArguments) -> Answer:
         answer = Answer(match=match_of(retrieval), project=caller.project, warnings=warnings)
         if retrieval and answer.match != "none":
             room = budget - render.size_of(*render.opening_lines(answer), render.PREAMBLE)
-            answer.sources = choose_quotes(retrieval, Packer(room, caller.project))
+            answer.sources = choose_quotes(retrieval, Packer(room, caller.project, view.project_path))
             if not answer.sources:
                 answer.warnings.append("No passage fits in max_tokens.")
         elif retrieval or not answer.warnings:

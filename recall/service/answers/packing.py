@@ -1,5 +1,6 @@
 """Fits passages into an answer's bytes, and groups them by session."""
 
+from collections.abc import Callable
 from itertools import pairwise
 
 from logs import origins
@@ -20,9 +21,9 @@ _SUBAGENT_SPEAKERS = {"prompt": "task for a subagent", "reply": "subagent"}
 class Packer:
     """Takes passages for as long as their text, with its headings, fits in `room` bytes."""
 
-    def __init__(self, room: int, asked_in: str) -> None:
+    def __init__(self, room: int, asked_in: str, project_path: Callable[[str], str]) -> None:
         self.room = room
-        self._asked_in = asked_in
+        self._asked_in, self._project_path = asked_in, project_path
         self._taken: list[Passage] = []
         self._revised_by: dict[str, str] = {}
 
@@ -54,13 +55,16 @@ class Packer:
             by_memory.setdefault(passage.memory.id, []).append(passage)
         sources: dict[tuple[str | None, str], QuoteGroup] = {}
         for memory_id, passages in by_memory.items():
-            empty = _source(passages[0].memory)
+            empty = self._source(passages[0].memory)
             source = sources.setdefault((empty.session_id, empty.project), empty)
             quote = _quote(passages)
             quote.revised_by = self._revised_by.get(memory_id)
             quote.revises = next((old for old, new in self._revised_by.items() if new == memory_id), None)
             source.quotes.append(quote)
         return list(sources.values())
+
+    def _source(self, memory: Memory) -> QuoteGroup:
+        return QuoteGroup(session_id=_session_of(memory), project=self._project_path(memory.project), quotes=[])
 
     def _take(self, chain: list[Passage], leaving: int = 0) -> bool:
         taken, cost = list(self._taken), 0
@@ -92,7 +96,7 @@ class Packer:
             return render.size_of(*lines) - render.size_of(*render.quote_lines(_quote(siblings)))
         key = (_session_of(memory), memory.project)
         if all((_session_of(other.memory), other.memory.project) != key for other in taken):
-            lines.append(render.source_heading(_source(memory), self._asked_in))
+            lines.append(render.source_heading(self._source(memory), self._asked_in))
         return render.size_of(*lines)
 
 
@@ -116,10 +120,6 @@ def _repeats(passage: Passage, taken: Passage) -> bool:
 
 def _session_of(memory: Memory) -> str | None:
     return None if memory.kind == "note" else memory.session_id
-
-
-def _source(memory: Memory) -> QuoteGroup:
-    return QuoteGroup(session_id=_session_of(memory), project=memory.project, quotes=[])
 
 
 def _quote(passages: list[Passage]) -> Quote:

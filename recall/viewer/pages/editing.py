@@ -35,7 +35,7 @@ def new_note_page(request: Request) -> Response:
 def add_note(request: Request, form: QueryParams) -> Response:
     caller = caller_of(request)
     try:
-        project = caller.resolve_project(form.get("project")) or caller.project
+        project = caller.resolve_project(form.get("project"), may_be_new=True) or caller.project
         arguments = _typed_fields(form).as_arguments(form.get("topic") or None)
         return _redirect_to(save_note(Caller(caller.store, project), arguments, _AUTHOR))
     except (RecallError, OSError) as error:

@@ -1,0 +1,1 @@
+"""Keeps track of which folders are one project, and merges and splits projects."""

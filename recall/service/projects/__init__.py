@@ -1,0 +1,1 @@
+"""Lists, merges and splits projects."""
