@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+from indexer.transcripts.automated import DISTILLATION_MARK
 from logs.memory import Memory
 from logs.privacy.redaction import Redactor
 
@@ -17,7 +18,7 @@ CHARS_AROUND_MESSAGE = 50
 """About how many characters of JSON each message adds to its own text."""
 
 # Fixed text comes first, because the client takes a prompt that starts with `/` for a command.
-OPENING = "[local-recall distillation] Write the notes for the record below."
+OPENING = f"{DISTILLATION_MARK} Write the notes for the record below."
 
 SYSTEM = (
     "You keep the long-term notes of a software project. You get a JSON record with messages from one coding "

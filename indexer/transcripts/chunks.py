@@ -53,14 +53,14 @@ def reconcile(db: Connection, chunks: list[Memory], id_of: Callable[[int], str])
         known.append(further)
         count += 1
     if len(known) == count == len(chunks):
-        _restore_white_space(db, chunks)
+        _complete(db, chunks)
     return [msgspec.structs.replace(chunks[0], id=chunk_id) for chunk_id in known]
 
 
-def _restore_white_space(db: Connection, chunks: list[Memory]) -> None:
-    """Give white space and numbers to chunks that format 1 stored without them, if their text is otherwise equal."""
+def _complete(db: Connection, chunks: list[Memory]) -> None:
+    """Give stored chunks the white space and the details that an earlier reading left out, if their words are equal."""
     pairs = [(stored, chunk) for chunk in chunks if (stored := memory_log.get(db, chunk.id))]
-    if any(stored.content != chunk.content.strip() for stored, chunk in pairs):
+    if any(stored.content.strip() != chunk.content.strip() for stored, chunk in pairs):
         return
     for stored, chunk in pairs:
         details = stored.details | chunk.details

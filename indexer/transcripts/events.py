@@ -2,11 +2,18 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from logs.memory import Kind
+from logs.memory import KINDS, Kind
 
 JsonObject = dict[str, Any]
+
+Role = Literal["interim", "report", "plan", "handoff", "recap"]
+"""What sets a message apart from others of its kind. It is stored as a flag in the memory's `details`.
+
+These are narration between tool calls, a subagent's report, a proposed plan, a plan that opens a new session, and a
+summary that was written for the user and not for the model.
+"""
 
 
 class Where(NamedTuple):
@@ -33,6 +40,13 @@ class Said(NamedTuple):
     key: str
     kind: Kind
     text: str
+    role: Role | None = None
+    shared_key: str = ""
+    """The key of another record of the same message. It takes the place of `key`, unless that is already stored."""
+    offset: int | None = None
+    """The offset of its own line, if only a later line showed that it counts."""
+    supplement: str = ""
+    """More of its text, which an earlier version of the source left out. A message stored without it gains a turn."""
 
 
 class Ran(NamedTuple):
@@ -46,6 +60,7 @@ class Ran(NamedTuple):
     purpose: str = ""
     refused: bool = False
     """Whether the user refused to let it run. It is then stored as abandoned."""
+    shared_key: str = ""
 
 
 class Edited(NamedTuple):
@@ -58,6 +73,18 @@ class Edited(NamedTuple):
     verb: str = "Edited"
     refused: bool = False
     """Whether the user refused the change. It is then stored as abandoned, and the file does not count as changed."""
+    shared_key: str = ""
+
+
+class Acted(NamedTuple):
+    """Any other action, such as fetching a page. `actions.py` words these. The keys are as for `Said`."""
+
+    where: Where
+    key: str
+    text: str
+    failed: bool = False
+    refused: bool = False
+    shared_key: str = ""
 
 
 class Abandoned(NamedTuple):
@@ -75,6 +102,8 @@ class Abandoned(NamedTuple):
     """Two times in ISO 8601, strictly between which they were said. Only `where`'s thread is affected."""
     abandoned: bool = True
     """False takes the mark back, as when an undo is undone."""
+    kinds: tuple[Kind, ...] = KINDS
+    """The kinds of memory that `keys` stand for. A refused call can share its key with the user's reason."""
     in_every_thread: bool = False
     """Whether `between` affects the other threads too."""
 
@@ -145,12 +174,15 @@ def unknown(kind: object, version: object = None) -> Skipped:
     return Skipped("of an unknown kind", str(kind) or "(none)", str(version or ""))
 
 
-Event = Said | Ran | Edited | Abandoned | Looked | Titled | SavedNote | FileCall | Skipped
+Action = Ran | Edited | Acted
+Event = Said | Action | Abandoned | Looked | Titled | SavedNote | FileCall | Skipped
 
 BOOKKEEPING = Skipped("bookkeeping")
 INJECTED = Skipped("injected by the client")
 TOOL_OUTPUT = Skipped("tool output")
 EMPTY = Skipped("empty")
+AUTOMATED = Skipped("of a session that a program held with the model")
+DELEGATED = Skipped("a subagent's instructions")
 
 
 class ReadingContext:
@@ -173,7 +205,9 @@ class ReadingContext:
         self.offset = 0
         self.labels: dict[str, str] = {}
         """Text that holds for later lines too: `cwd`, `launched_in` and `branch`. Set it with `set_label`."""
-        self._records_at, self._records_before = records_at, records_before
+        self.records_at = records_at
+        """Returns the records of the line at an offset."""
+        self._records_before = records_before
         self._in_memory: dict[str, JsonObject] = {}
 
     @property
@@ -206,7 +240,7 @@ class ReadingContext:
         if (offset := self.state.get("calls", {}).pop(call_id, None)) is None:
             return 0, []
         record = self._in_memory.pop(call_id, None)
-        return offset, [record] if record else self._records_at(offset)
+        return offset, [record] if record else self.records_at(offset)
 
 
 def text_of(content: Any) -> str:

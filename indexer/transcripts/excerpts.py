@@ -3,8 +3,8 @@
 import os
 import re
 
-from indexer.transcripts.events import Edited, Ran
-from indexer.transcripts.own_output import command_without_arguments
+from indexer.transcripts.events import Acted, Edited, Ran
+from indexer.transcripts.own_output import own_command
 from logs.privacy.redaction import Redactor, without_blocks
 
 _ESCAPES = re.compile(r"\x1b\[[0-9;?]{0,30}[A-Za-z]")
@@ -12,6 +12,11 @@ READING_COMMAND = re.compile(
     r"\s*(?:cd \S+ && )?(?:cat|sed -n|nl|head|tail|less|ls|tree|find|fd|rg|grep|wc|pwd|env|printenv|awk|jq"
     r"|git (?:--no-pager )?(?:diff|show|log|status|grep|blame|ls-files|branch))\b"
 )
+_PUBLISHES = re.compile(r"commit|cherry-pick|revert|[pm]r create")
+_PUBLISHED = re.compile(
+    r"^(?:\[[^\[\]\n]{1,200} [0-9a-f]{7,40}\] .*|https?://\S{1,200}/(?:pull|merge_requests)/\d{1,9}\r?$)", re.MULTILINE
+)
+_MOST_PUBLISHED = 10
 
 
 def trimmed(text: str) -> str:
@@ -21,8 +26,9 @@ def trimmed(text: str) -> str:
 
 
 def of_command(ran: Ran, redactor: Redactor) -> str:
-    if own := command_without_arguments(ran.command):
-        return f"$ {own}"
+    if own := own_command(ran.command):
+        output = ran.output if ran.failed and own.is_failure_safe else ""
+        ran = ran._replace(command=own.text, output=output, failed=bool(output), purpose="")
     lines = [f"$ {_excerpt(ran.command, redactor, 600, 0)}"]
     if ran.purpose:
         lines.append(f"# {_excerpt(ran.purpose, redactor, 200, 0)}")
@@ -32,7 +38,18 @@ def of_command(ran: Ran, redactor: Redactor) -> str:
         lines.append(f"Failed: {_excerpt(ran.output, redactor, 500, 500)}")
     elif not READING_COMMAND.match(ran.command):
         lines.append(_excerpt(ran.output, redactor, 100, 200))
-    return "\n".join(lines).strip()
+    text = "\n".join(lines).strip()
+    if ran.output and _PUBLISHES.search(ran.command):
+        # Hooks and pushes print so much that the new commit or pull request is rarely at either end of the output.
+        found = _PUBLISHED.findall(_ESCAPES.sub("", without_blocks(ran.output)))[:_MOST_PUBLISHED]
+        missing = [line for line in (redactor.text(line)[:200].strip() for line in found) if line not in text]
+        return "\n".join([text, *missing])
+    return text
+
+
+def of_action(acted: Acted, redactor: Redactor) -> str:
+    text = _excerpt(acted.text, redactor, 1500, 0)
+    return f"{text}\nRefused by the user." if acted.refused else f"{text}\nFailed." if acted.failed else text
 
 
 def of_edit(edited: Edited, redactor: Redactor) -> str:

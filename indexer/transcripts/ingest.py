@@ -1,17 +1,16 @@
 """Turns one slice of a transcript into redacted memories, and commits them with the slice's offset."""
 
 import os
-import re
 from collections.abc import Callable, Container, Iterator, Sequence
-from datetime import datetime
 from sqlite3 import Connection
-from typing import NamedTuple
 
 from indexer.runtime.crash_marker import NO_POSITION
-from indexer.transcripts import abandoning, chunks, excerpts, unknown_kinds
+from indexer.transcripts import abandoning, unknown_kinds
+from indexer.transcripts.drafts import Draft, Drafter
 from indexer.transcripts.events import (
     EMPTY,
     Abandoned,
+    Acted,
     Edited,
     Event,
     FileCall,
@@ -26,28 +25,16 @@ from indexer.transcripts.events import (
 from indexer.transcripts.placing import Clones, Placer
 from indexer.transcripts.source import BAD_SHAPE, Transcript
 from indexer.transcripts.sources import SOURCES
-from logs import clock, limits
-from logs.db import memory_log, processed_log, session_log
+from logs.db import abandoned, memory_log, processed_log, session_log, tombstones
 from logs.db.processed_log import UNFINISHED, FileState, Progress
-from logs.memory import Kind, Memory, derived_id, numbered_ids, subject_of
+from logs.memory import Memory, subject_of
 from logs.privacy.policy import Policy
 
 SLICE_BYTES = 2 << 20
 _WAS_LEFT_OUT = "was left out"
-_STORED_TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z")
 
 FileObserver = Callable[[Connection, FileCall, str], None]
 """Called with each file call and its project, in the transaction that commits the call's slice."""
-
-
-class _EventMemories(NamedTuple):
-    """The memories that one event makes: an action, or the chunks of a message."""
-
-    position: int
-    cwd: str
-    memories: list[Memory]
-    chunk_id: Callable[[int], str] | None
-    """For a message, gives the id for a chunk's number."""
 
 
 class TranscriptSlice:
@@ -71,7 +58,10 @@ class TranscriptSlice:
         self.is_waiting = False
         self._session_id = transcript.session_id
         self._progress, self._policy, self._redact = progress, policy, policy.redactor.text
-        self._pending: list[_EventMemories] = []
+        self.withheld_ids: Sequence[str] = ()
+        """The memories that must never be stored, because they could give away what was forgotten."""
+        self._drafter = Drafter(transcript, policy)
+        self._pending: list[Draft] = []
         self._others: list[tuple[int, Abandoned | Looked | Titled | SavedNote | FileCall, str]] = []
 
     def read(self, before: FileState | None, source_version: int, set_aside: Container[int]) -> None:
@@ -107,6 +97,7 @@ class TranscriptSlice:
             self.at_end, self.is_waiting = True, False
             return 0
         self._placer.record(db, [made.memories[0] for made in self._pending])
+        tombstones.add_local(db, self.withheld_ids)
         added = 0
         spans: dict[str | None, tuple[Memory, Memory, str]] = {}
         for position, memory, cwd in self._turns(db):
@@ -133,6 +124,9 @@ class TranscriptSlice:
         for position, event, project in self._others:
             self._at_line(position)
             self._commit_other(db, event, project, observers)
+        has_marks = any(isinstance(event, Abandoned) for _, event, _ in self._others)
+        if self._session_id and (has_marks or any(draft.memories[0].thread for draft in self._pending)):
+            abandoned.mark_subagents(db, self._drafter.field(self._session_id))
         self._at_line(NO_POSITION)
         self._progress.memories += added
         end = self._progress.rewound + self._progress.offset
@@ -141,23 +135,28 @@ class TranscriptSlice:
         return added
 
     def _is_copy(self, db: Connection) -> bool:
-        path, client, session_id = self.transcript.path, self.transcript.client, self._redacted_field(self._session_id)
+        path, client, session_id = self.transcript.path, self.transcript.client, self._drafter.field(self._session_id)
         return SOURCES[client].keeps_copies and processed_log.is_read_elsewhere(db, path, client, session_id)
 
     def _record_progress(self, db: Connection) -> None:
         path, client, seen = self.transcript.path, self.transcript.client, self.transcript.seen
         seen = seen if self.at_end else UNFINISHED._replace(extractor=seen.extractor)
-        session_id = self._redacted_field(self._session_id) if self._session_id and self._progress.offset else None
+        session_id = self._drafter.field(self._session_id) if self._session_id and self._progress.offset else None
         processed_log.record(db, path, client, seen, self._progress, session_id=session_id, is_waiting=self.is_waiting)
         # A forgotten session's file can turn up under a new name, as when it is archived.
         if session_id and session_log.is_withheld(db, session_id) and not session_log.has_turns(db, session_id):
             processed_log.conceal_paths(db, session_id)
 
     def _turns(self, db: Connection) -> Iterator[tuple[int, Memory, str]]:
-        for position, cwd, memories, chunk_id in self._pending:
-            self._at_line(position)
-            for memory in chunks.reconcile(db, memories, chunk_id) if chunk_id else memories:
-                yield position, memory, cwd
+        # Some subagents were once stored as sessions of their own. They stay so, or they would be in two sessions.
+        threads = {draft.memories[0].thread for draft in self._pending}
+        sessions = {thread for thread in threads if thread and session_log.is_known(db, thread)}
+        for draft in self._pending:
+            self._at_line(draft.position)
+            for memory in draft.settled(db):
+                if memory.thread in sessions:
+                    memory.session_id, memory.thread = memory.thread, ""
+                yield draft.position, memory, draft.cwd
 
     def _commit_other(
         self,
@@ -204,21 +203,21 @@ class TranscriptSlice:
         if (project := self._project(event.where)) is None:
             self._count(Skipped("project left out"))
         elif isinstance(event, Said):
-            self._add_message(event, project, position)
-        elif isinstance(event, Ran):
-            text = excerpts.of_command(event, self._policy.redactor)
-            self._add_action(event, project, position, text).failed = event.failed
-        elif isinstance(event, Edited):
-            text, files = excerpts.of_edit(event, self._policy.redactor), [self._redacted_field(event.path)]
-            self._add_action(event, project, position, text).files = [] if event.refused else files
+            own_position = position if event.offset is None else self._progress.rewound + event.offset
+            self._add(self._drafter.message(event, project, own_position))
+        elif isinstance(event, Ran | Edited | Acted):
+            self._add(self._drafter.action(event, project, position))
+            if event.refused:
+                keys = [key for key in (event.key, event.shared_key) if key]
+                self._add_mark(Abandoned(event.where, keys, kinds=("action",)), project, position)
         elif isinstance(event, Abandoned):
             self._add_mark(abandoning.in_stored_terms(event, self._progress.rewound), project, position)
         elif isinstance(event, Titled):
             self._others.append((position, event._replace(title=subject_of(self._redact(event.title), 200)), project))
         elif isinstance(event, Looked):
-            self._others.append((position, event._replace(path=self._redacted_field(event.path)), project))
+            self._others.append((position, event._replace(path=self._drafter.field(event.path)), project))
         elif isinstance(event, SavedNote):
-            self._others.append((position, event._replace(key=self._redacted_field(event.key)), project))
+            self._others.append((position, event._replace(key=self._drafter.field(event.key)), project))
         else:
             self._others.append((position, event, project))
 
@@ -234,56 +233,15 @@ class TranscriptSlice:
             self._progress.left_out.append(left_out)
         return None if left_out else project
 
-    def _add_message(self, said: Said, project: str, position: int) -> None:
-        chunk_id = numbered_ids(self.transcript.client, said.kind, said.key)
-        pieces = chunks.split(self._redact(said.text))
-        memories = [self._memory(chunk_id(n), said.kind, piece, said.where, project) for n, piece in enumerate(pieces)]
-        if len(memories) > 1:
-            for number, memory in enumerate(memories):
-                memory.details = {"chunk": number, "chunks": len(memories)}
-        self._add(_EventMemories(position, self._redacted_field(said.where.cwd), memories, chunk_id))
-
-    def _add_action(self, event: Ran | Edited, project: str, position: int, text: str) -> Memory:
-        memory_id = derived_id(self.transcript.client, "action", event.key)
-        memory = self._memory(memory_id, "action", text, event.where, project)
-        self._add(_EventMemories(position, self._redacted_field(event.where.cwd), [memory], None))
-        if event.refused:
-            self._add_mark(Abandoned(event.where, [event.key]), project, position)
-        return memory
-
     def _add_mark(self, event: Abandoned, project: str, position: int) -> None:
-        session_id, thread = self._redacted_field(event.where.session_id), self._redacted_field(event.where.thread)
+        session_id, thread = self._drafter.field(event.where.session_id), self._drafter.field(event.where.thread)
         where = event.where._replace(session_id=session_id, thread=thread)
         self._others.append((position, event._replace(where=where), project))
 
-    def _add(self, made: _EventMemories) -> None:
-        if not made.memories:
+    def _add(self, draft: Draft) -> None:
+        if not draft.memories:
             self._count(EMPTY)
-        elif made.memories[0].occurred_at < self._policy.kept_since:
+        elif draft.memories[0].occurred_at < self._policy.kept_since:
             self._count(Skipped("older than keep_days"))
         else:
-            self._pending.append(made)
-
-    def _memory(self, memory_id: str, kind: Kind, content: str, where: Where, project: str) -> Memory:
-        return Memory(
-            id=memory_id,
-            kind=kind,
-            subject=subject_of(content),
-            content=content,
-            occurred_at=self._timestamp(where.timestamp),
-            project=project,
-            client=self.transcript.client,
-            session_id=self._redacted_field(where.session_id),
-            thread=self._redacted_field(where.thread),
-            branch=where.branch and self._redacted_field(where.branch),
-        )
-
-    def _redacted_field(self, text: str) -> str:
-        return self._policy.label(text)[: limits.LABEL_CHARS]
-
-    def _timestamp(self, timestamp: str) -> str:
-        try:
-            moment = datetime.fromisoformat(timestamp)
-            return timestamp if _STORED_TIMESTAMP.fullmatch(timestamp) else clock.written(moment)
-        except (ValueError, OverflowError):
-            return clock.written(datetime.fromtimestamp(self.transcript.seen.mtime_ns / 1e9).astimezone())
+            self._pending.append(draft)

@@ -13,7 +13,7 @@ from sqlite3 import Connection
 from indexer.runtime import lane_names
 from indexer.runtime.crash_marker import NO_POSITION, CrashMarker
 from indexer.runtime.feature import LeaderContext
-from indexer.transcripts import new_clients, roots
+from indexer.transcripts import forgotten_context, new_clients, roots
 from indexer.transcripts.events import FileCall
 from indexer.transcripts.ingest import SLICE_BYTES, TranscriptSlice
 from indexer.transcripts.placing import Clones
@@ -24,12 +24,15 @@ from indexer.transcripts.waiting import WaitingTranscripts
 from logs import clock
 from logs.db import problems, processed_log
 from logs.db.connection import get_meta, is_storage_fault, set_meta, snapshot
+from logs.db.processed_log import Progress
 from logs.errors import RecallError, describe
+from logs.inbox.pending import InboxView
 from logs.memory import derived_id
 from logs.privacy import opt_outs
 from logs.privacy.policy import Policy
 from logs.problem import Problem
 from logs.settings import why_excluded
+from logs.view import ReadView
 
 _ROUND_SECONDS = 0.15
 _SCAN_SHARE_OF_A_CORE = 0.002
@@ -56,6 +59,7 @@ class TranscriptJob:
         self._observers = [partial(observe, leader) for observe in observers]
         self._noticed: SimpleQueue[str | None] = SimpleQueue()
         self._marker = CrashMarker(leader.store.working / lane_names.TRANSCRIPTS)
+        self._inbox = InboxView(leader.store)
         self._states = processed_log.FileStates()
         self._set_aside: dict[str, str | None] = {}
         self._waiting = WaitingTranscripts()
@@ -234,14 +238,26 @@ class TranscriptJob:
             set_aside = processed_log.lines_set_aside(db, path)
         with self._blaming(transcript):
             source = SOURCES[transcript.client]
-            is_unread = not source_version or not progress.offset
+            is_new_to_source = source_version != source.version
+            is_unread = is_new_to_source or not progress.offset
             if is_unread and not priority & _SECONDARY and source.is_read_last(transcript):
                 return None
             read_slice = TranscriptSlice(transcript, progress, policy, self._marker.move_to, self._clones)
             # One line can be 64 MB, and take minutes to redact.
             with self._leader.watchdog.computing():
+                if is_new_to_source and source.version > 1:
+                    read_slice.withheld_ids = self._ids_to_withhold(transcript, progress, set_aside)
                 read_slice.read(self._states.state_of(path), source_version, set_aside)
         return read_slice
+
+    def _ids_to_withhold(self, transcript: Transcript, progress: Progress, set_aside: set[int]) -> list[str]:
+        def begin_line(offset: int) -> bool:
+            self._marker.move_to(progress.rewound + offset)
+            return progress.rewound + offset not in set_aside
+
+        pending = self._inbox.read_pending()
+        with snapshot(self._leader.store) as db:
+            return forgotten_context.ids_to_withhold(ReadView(db, pending), transcript, progress.offset, begin_line)
 
     @contextmanager
     def _blaming(self, transcript: Transcript) -> Iterator[None]:

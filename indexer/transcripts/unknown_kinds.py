@@ -11,6 +11,11 @@ _MOST_VERSIONS, _MOST_KINDS = 10, 20
 _NAME = re.compile(r"[\w$.:/+-]{1,80}|\(none\)", re.ASCII)
 
 
+def known_kinds(names: str) -> frozenset[str]:
+    """Return the kinds of record that a source passes over on purpose, given with spaces between them."""
+    return frozenset(names.split())
+
+
 def count(counts: dict[str, dict[str, int]], event: Skipped, redact: Callable[[str], str]) -> None:
     """Add one record to a transcript's counts, which are by the client's version and then by kind."""
     version = event.version and _name(event.version, redact)

@@ -4,7 +4,10 @@ The mark is on a turn, because a fork can keep a message that its original rewou
 is marked in every session that has it.
 """
 
+import json
+from bisect import bisect_right
 from collections.abc import Iterable
+from operator import itemgetter
 from sqlite3 import Connection
 
 
@@ -57,6 +60,19 @@ def mark(db: Connection, session_id: str, seqs: Iterable[int], *, abandoned: boo
     else:
         query = "UPDATE turn_marks SET changes = changes + 1 WHERE session_id = ? AND seq = ? AND changes % 2"
     db.executemany(query, ((session_id, seq) for seq in seqs))
+
+
+def mark_subagents(db: Connection, session_id: str) -> None:
+    """Mark the turns of each subagent that began its work in answer to an abandoned prompt."""
+    if not db.execute("SELECT 1 FROM turn_marks WHERE session_id = ? LIMIT 1", (session_id,)).fetchone():
+        return
+    turns = "FROM turns t CROSS JOIN memories USING (seq) WHERE t.session_id = ?"
+    query = f"SELECT occurred_at, {turn_is_abandoned('t')} {turns} AND t.thread = '' AND kind = 'prompt' ORDER BY 1"
+    prompts = db.execute(query, (session_id,)).fetchall()
+    query = f"SELECT min(occurred_at), json_group_array(seq) {turns} AND t.thread > '' GROUP BY t.thread"
+    for began, seqs in db.execute(query, (session_id,)).fetchall():
+        if (earlier := bisect_right(prompts, began, key=itemgetter(0))) and prompts[earlier - 1][1]:
+            mark(db, session_id, json.loads(seqs), abandoned=True)
 
 
 def marks_by_session(db: Connection) -> dict[str, dict[str, int]]:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Iterator
 from sqlite3 import Connection
 
+from logs import clock
 from logs.db.memory_log import AMONG
 
 
@@ -14,6 +15,12 @@ def was_forgotten_on_purpose(db: Connection, memory_id: str) -> bool:
 
 def ids_forgotten_on_purpose(db: Connection) -> Iterator[str]:
     return (key for (key,) in db.execute("SELECT id FROM tombstones WHERE NOT expired"))
+
+
+def add_local(db: Connection, ids: Iterable[str]) -> None:
+    """Keep memories with these ids out of this store. As with those that expired, no other store is told."""
+    now = clock.now()
+    db.executemany("INSERT OR IGNORE INTO tombstones VALUES (?, ?, 1)", ((key, now) for key in ids))
 
 
 def remove(db: Connection, ids: Iterable[str]) -> int:

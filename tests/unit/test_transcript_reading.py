@@ -136,7 +136,7 @@ def test_a_rewritten_file_adds_only_what_is_new(home, ingest, later):
 def test_a_better_extractor_reads_the_file_again_without_doubling(home, ingest, monkeypatch):
     t = home.transcript().prompt("one")
     ingest(t.path)
-    monkeypatch.setattr(SOURCES["claude-code"], "version", 2)
+    monkeypatch.setattr(SOURCES["claude-code"], "version", SOURCES["claude-code"].version + 1)
     assert ingest(t.path) == [("prompt", "one")]
     assert ingest.bytes_read == t.path.stat().st_size
 

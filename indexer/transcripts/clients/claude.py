@@ -1,68 +1,45 @@
-"""Reads the transcripts of Claude Code 1.0 to 2.1. The format is internal, so unknown types and fields are ignored."""
+"""Reads the transcripts of Claude Code 1.0 to 2.1. The format is internal, so unknown fields are ignored."""
 
 import os
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from indexer.transcripts import own_output
-from indexer.transcripts.clients import claude_file_calls
+from indexer.transcripts import actions
+from indexer.transcripts.automated import is_automated
+from indexer.transcripts.clients import claude_file_calls, claude_prompts, claude_rewinds, claude_tools
+from indexer.transcripts.clients.claude_lines import (
+    BOOKKEEPING_SUBTYPES,
+    BOOKKEEPING_TYPES,
+    INJECTED_ATTACHMENTS,
+    blocks_of,
+    key_of,
+    shared_with_original,
+    where_of,
+)
+from indexer.transcripts.clients.claude_queue import Queue
 from indexer.transcripts.events import (
+    AUTOMATED,
     BOOKKEEPING,
-    EMPTY,
+    DELEGATED,
     INJECTED,
-    TOOL_OUTPUT,
-    Edited,
+    Acted,
     Event,
     JsonObject,
-    Looked,
-    Ran,
     ReadingContext,
+    Role,
     Said,
-    SavedNote,
     Skipped,
     Titled,
     Where,
     between,
     text_of,
-    without_elements,
+    unknown,
 )
-from indexer.transcripts.excerpts import trimmed
 from indexer.transcripts.jsonl import JsonlSource
-from logs.memory import RECALL_TAG
 from logs.paths import expanded
 
 _TITLES = {"custom-title": "customTitle", "ai-title": "aiTitle", "summary": "summary"}
-_SHELLS = {"Bash", "PowerShell"}
-_EDITORS = {"Edit", "MultiEdit", "Write", "NotebookEdit"}
-_AGENTS = {"Agent", "Task"}
-_AWAITED = {*_SHELLS, *_EDITORS, *_AGENTS, "Read", "AskUserQuestion"}
-_INJECTED_ELEMENTS = (
-    "system-reminder",
-    "ide_opened_file",
-    "ide_selection",
-    "ide_diagnostics",
-    "user-prompt-submit-hook",
-    "session-start-hook",
-    RECALL_TAG,
-)
-_INJECTED_STARTS = (
-    "<local-command-",
-    "<bash-stdout>",
-    "<bash-stderr>",
-    "<bash-notification>",
-    "<teammate-message",
-    "[Request interrupted by user",
-    "Caveat: The messages below were generated",
-)
-_SUMMARY_START = "This session is being continued from a previous conversation"
-_SUMMARY_END = re.compile(
-    r"\n(?:If you need specific details from before compaction|Please continue the conversation from where"
-    r"|Continue the conversation from where|The messages after this summary)"
-)
-_PASTE_TAG = re.compile(r'</?pasted_content(?: id="[^"]{0,40}")?>')
-_REPORT_FOOTER = re.compile(r"\s{0,4}(?:agentId: \w+ \(|<usage>)")
-_REFUSAL = "The user doesn't want to proceed"
+_COMMAND = "bare command"
 
 
 def config_folder() -> Path:
@@ -71,7 +48,7 @@ def config_folder() -> Path:
 
 class ClaudeCode(JsonlSource):
     client = "claude-code"
-    version = 1
+    version = 2
     home_variable = "CLAUDE_CONFIG_DIR"
     resume_command = "claude --resume"
 
@@ -91,196 +68,182 @@ class ClaudeCode(JsonlSource):
 
     def events(self, record: JsonObject, context: ReadingContext) -> Iterator[Event]:
         kind = record.get("type")
-        if kind in _TITLES:
+        if "automated" in context.state:
+            yield AUTOMATED
+        elif kind in _CHAINED:
+            if _is_chained(record):
+                yield from claude_rewinds.follow(record, context)
+            yield from shared_with_original(_CHAINED[kind](record, context), record)
+        elif kind in _TITLES:
             if "cwd" in context.labels:
-                yield _title(record, _where(record, context))
+                yield _title(record, where_of(record, context))
             else:
                 # It waits for a message to say which project this is. Version 1 also lists the summaries of
                 # other sessions here, and so a summary waits for the very message that it names.
                 context.await_result(f"summary {record.get('leafUuid')}" if kind == "summary" else kind, record)
-        elif kind in ("user", "assistant"):
-            where = _where(record, context)
-            yield from claude_file_calls.unrecorded_load(record, where, context)
-            yield from (_user if kind == "user" else _assistant)(record, where, context)
-            for waiting in ("ai-title", "custom-title", f"summary {record.get('uuid')}"):
-                for title in context.take_call(waiting)[1]:
-                    yield _title(title, where)
-        elif kind == "attachment" and record["attachment"].get("type") == "queued_command":
-            queued = record["attachment"]
-            if queued.get("isMeta"):
-                yield INJECTED
-            else:
-                where = _where(record, context)
-                yield _typed(text_of(queued["prompt"]), queued, where, _key(record, where, context), context)
+        elif kind == "pr-link" and "cwd" in context.labels:
+            where, address = where_of(record, context), record["prUrl"]
+            yield Acted(where, f"link {where.session_id} {address}", actions.pull_request(address))
         elif kind == "worktree-state":
             if (worktree := record.get("worktreeSession") or {}).get("originalCwd") and worktree.get("worktreePath"):
                 context.set_label("worktree", str(worktree["worktreePath"]))
                 context.set_label("worktree_of", str(worktree["originalCwd"]))
             yield BOOKKEEPING
-        elif kind == "attachment":
-            if record["attachment"].get("type") in claude_file_calls.ATTACHMENTS:
-                where = _where(record, context)
-                yield from claude_file_calls.attached(record["attachment"], where, _key(record, where, context))
-            yield INJECTED
-        else:
+        elif kind == "queue-operation":
             claude_file_calls.note_opening(record, context)
+            Queue(context).apply(record)
             yield BOOKKEEPING
+        elif kind in BOOKKEEPING_TYPES or kind == "pr-link":
+            yield BOOKKEEPING
+        else:
+            yield _unknown(kind, record, context)
 
 
-def _where(record: JsonObject, context: ReadingContext) -> Where:
-    state = context.state
-    if record.get("cwd"):
-        context.set_label("cwd", str(record["cwd"]))
-    if record.get("timestamp"):
-        state["timestamp"] = str(record["timestamp"])
-    thread = str(record.get("agentId") or "subagent") if record.get("isSidechain") else ""
-    session_id = str(record.get("sessionId") or context.path.stem)
-    branch = str(record["gitBranch"]) if record.get("gitBranch") else None
-    return Where(session_id, thread, context.labels.get("cwd", ""), branch, state.get("timestamp", ""))
+def _is_chained(record: JsonObject) -> bool:
+    return not record.get("isSidechain") and "parentUuid" in record and "uuid" in record
+
+
+def _unknown(kind: object, record: JsonObject, context: ReadingContext) -> Event:
+    return unknown(kind, record.get("version") or context.state.get("version"))
 
 
 def _title(record: JsonObject, where: Where) -> Titled:
     return Titled(where, record[_TITLES[record["type"]]], record["type"] == "custom-title")
 
 
-def _key(record: JsonObject, where: Where, context: ReadingContext) -> str:
-    return str(record.get("uuid") or f"{where.session_id} {where.thread} {context.offset}")
+def _waiting_titles(record: JsonObject, where: Where, context: ReadingContext) -> Iterator[Event]:
+    if context.state.get("calls"):
+        for waiting in ("ai-title", "custom-title", f"summary {record.get('uuid')}"):
+            yield from (_title(title, where) for title in context.take_call(waiting)[1])
 
 
-def _blocks(record: JsonObject) -> list[JsonObject]:
-    content = record["message"]["content"]
-    return [{"type": "text", "text": content}] if isinstance(content, str) else list(content)
-
-
-def _user(record: JsonObject, where: Where, context: ReadingContext) -> Iterator[Event]:
-    blocks = _blocks(record)
+def _user(record: JsonObject, context: ReadingContext) -> Iterator[Event]:
+    where = where_of(record, context)
+    yield from claude_file_calls.unrecorded_load(record, where, context)
+    blocks, key = blocks_of(record), key_of(record, where, context)
     results = [block for block in blocks if block.get("type") == "tool_result"]
     for block in results:
-        yield from _result(block, record, where, context)
-    text, key = text_of(blocks), _key(record, where, context)
+        yield from claude_tools.result(block, record, where, context)
+    text = text_of(blocks)
+    if results and not where.thread:
+        context.state["after result"] = True
     if results and not text:
-        return
-    if record.get("isCompactSummary") or text.startswith(_SUMMARY_START):
-        yield Said(where, key, "summary", _summary(text))
-    elif record.get("isMeta") or results:
+        pass
+    elif record.get("isCompactSummary") or text.startswith(claude_prompts.SUMMARY_START):
+        context.state.pop("branch", None)
+        yield Said(where, key, "summary", claude_prompts.summary(text))
+    elif record.get("isMeta") or (results and where.thread):
         yield INJECTED
+    elif results:
+        # What the user adds to an approval stands beside the tool's result, as does the client's own text.
+        for number, block in enumerate(blocks):
+            if block.get("type") == "text":
+                yield from claude_prompts.typed(block["text"], record, where, f"{key} comment {number}", context)
     elif where.thread:
         if text == "Warmup":
             context.state["warmup"] = where.thread
-        yield Skipped("a subagent's instructions")
+        yield DELEGATED
     else:
-        yield _typed(text, record, where, key, context)
+        yield from _turn(text, record, where, key, context)
+    yield from _waiting_titles(record, where, context)
 
 
-def _typed(raw: str, record: JsonObject, where: Where, key: str, context: ReadingContext) -> Event:
-    text = without_elements(raw, _INJECTED_ELEMENTS)
-    opening = text.lstrip()
-    if opening.startswith("<task-notification>"):
-        return _report(between(text, "result"), where)
-    if opening.startswith(_INJECTED_STARTS) or (record.get("origin") or {}).get("kind", "human") != "human":
-        return INJECTED
-    if opening.startswith(("<command-name>", "<command-message>")):
-        if not (arguments := between(text, "command-args")):
-            return Skipped("a command without arguments")
-        text = f"{between(text, 'command-name')} {arguments}"
-    elif opening.startswith("<bash-input>"):
-        text = f"! {between(text, 'bash-input')}"
-    text = _PASTE_TAG.sub("", text)
-    return Said(where, key, "prompt", text if text == raw else trimmed(text))
+def _turn(text: str, record: JsonObject, where: Where, key: str, context: ReadingContext) -> Iterator[Event]:
+    """Yield the events of a line that begins a turn of the main conversation."""
+    state = context.state
+    is_first = "version" not in state
+    state["version"] = str(record.get("version") or "")[:40]
+    if is_first and str(record.get("entrypoint", "sdk")).startswith("sdk") and is_automated(text):
+        state["automated"] = True
+        yield AUTOMATED
+        return
+    state.pop("after result", None)
+    if "queue" in state:
+        Queue(context).begin_turn(where)
+    context.take_call(_COMMAND)
+    events = claude_prompts.typed(text, record, where, key, context)
+    if events[0] is claude_prompts.BARE_COMMAND:
+        # It may be the client's own, such as `/exit`. It is a prompt only if the model answers it.
+        context.await_result(_COMMAND, record)
+    is_typed = events[0] is claude_prompts.BARE_COMMAND or (isinstance(events[0], Said) and events[0].kind == "prompt")
+    if is_typed and _is_chained(record):
+        yield from claude_rewinds.prompted(record, where, context)
+    yield from events
 
 
-def _summary(text: str) -> str:
-    text = without_elements(text, _INJECTED_ELEMENTS)
-    if "Summary:" in text:
-        text = text.partition("Summary:")[2]
-    elif text.startswith(_SUMMARY_START):
-        text = text.partition("\n")[2]
-    return _SUMMARY_END.split(text, maxsplit=1)[0].strip()
-
-
-def _report(text: str, where: Where) -> Event:
-    """Return a subagent's report as a message.
-
-    The report is in the subagent's file and in its parent's, with no id in common, so its text is its key.
-    """
-    text = trimmed(text)
-    return Said(where, f"report {where.cwd} {text.strip()}", "reply", text) if text else EMPTY
-
-
-def _assistant(record: JsonObject, where: Where, context: ReadingContext) -> Iterator[Event]:
+def _assistant(record: JsonObject, context: ReadingContext) -> Iterator[Event]:
+    where = where_of(record, context)
+    yield from claude_file_calls.unrecorded_load(record, where, context)
+    if _is_chained(record):
+        claude_rewinds.answered(record, context)
     if record.get("isApiErrorMessage") or record["message"].get("model") == "<synthetic>":
         yield Skipped("an API error")
-        return
-    if where.thread and context.state.get("warmup") == where.thread:
+    elif where.thread and context.state.get("warmup") == where.thread:
         yield INJECTED
-        return
-    for number, block in enumerate(_blocks(record)):
-        key, kind = f"{_key(record, where, context)} {number}", block.get("type")
-        if kind == "text":
-            yield _report(block["text"], where) if where.thread else Said(where, key, "reply", block["text"])
+    else:
+        if not where.thread:
+            yield from _now_answered(where, context)
+        yield from _blocks(record, where, context)
+    yield from _waiting_titles(record, where, context)
+
+
+def _now_answered(where: Where, context: ReadingContext) -> Iterator[Event]:
+    """Yield the earlier lines that count only because the model has answered them."""
+    offset, lines = context.take_call(_COMMAND)
+    for line in lines:
+        if name := between(text_of(blocks_of(line)), "command-name"):
+            typed_at = where._replace(timestamp=str(line.get("timestamp") or where.timestamp))
+            command = Said(typed_at, key_of(line, where, context), "prompt", name, offset=offset)
+            yield from shared_with_original([command], line)
+    if context.state.get("queue", {}).get("removed"):
+        yield from Queue(context).answered(where, follows_result="after result" in context.state)
+
+
+def _blocks(record: JsonObject, where: Where, context: ReadingContext) -> Iterator[Event]:
+    role: Role | None = "interim" if record["message"].get("stop_reason") == "tool_use" else None
+    for number, block in enumerate(blocks_of(record)):
+        key, kind = f"{key_of(record, where, context)} {number}", block.get("type")
+        if kind == "text" and where.thread:
+            yield claude_prompts.report(block["text"], where)
+        elif kind == "text":
+            yield Said(where, key, "reply", block["text"], role)
         elif kind == "thinking":
             yield Said(where, key, "thinking", block.get("thinking") or "")
         elif kind == "tool_use":
-            yield from _call(block, record, key, where, context)
+            yield from claude_tools.call(block, record, key, where, context)
+        elif kind != "redacted_thinking":
+            yield _unknown(f"assistant/{kind}", record, context)
 
 
-def _call(block: JsonObject, record: JsonObject, key: str, where: Where, context: ReadingContext) -> Iterator[Event]:
-    name, arguments = block["name"], block.get("input") or {}
-    if name in _AWAITED or own_output.is_save(name):
-        context.await_result(block["id"], record)
-    if name == "Grep" or name.startswith("mcp__"):
-        yield from claude_file_calls.possible_read(where, key, arguments.get("path") or arguments.get("file_path"))
-    if own_output.is_save(name):
-        yield SavedNote(where, block["id"])
-    elif name == "ExitPlanMode" and arguments.get("plan"):
-        yield Said(where, key, "reply", arguments["plan"])
-    elif name in ("Read", "Grep", "Glob") and (path := arguments.get("file_path") or arguments.get("path")):
-        yield Looked(where, path)
-
-
-def _result(block: JsonObject, record: JsonObject, where: Where, context: ReadingContext) -> Iterator[Event]:
-    call_id = block["tool_use_id"]
-    calls = [
-        (f"{_key(line, where, context)} {number}", call)
-        for line in context.take_call(call_id)[1]
-        for number, call in enumerate(_blocks(line))
-        if call.get("id") == call_id
-    ]
-    if not calls:
-        yield TOOL_OUTPUT
-        return
-    key, call = calls[-1]
-    name, arguments, failed = call["name"], call.get("input") or {}, bool(block.get("is_error"))
-    output = without_elements(text_of(block.get("content")), _INJECTED_ELEMENTS)
-    if failed and output.startswith(_REFUSAL):
-        reason = output.partition("the user said:")[2].partition("\n\nNote: The user")[0]
-        yield Said(where, key, "prompt", trimmed(reason.removeprefix(" ")))
-    elif name in _SHELLS:
-        if output.startswith("<persisted-output>"):
-            output = output.partition("Preview")[2].partition("\n")[2].removesuffix("</persisted-output>")
-        output = output.replace("(Bash completed with no output)", "")
-        output = output.replace("<tool_use_error>", "").replace("</tool_use_error>", "")
-        yield Ran(where, key, arguments["command"], output, failed, arguments.get("description") or "")
-        yield from claude_file_calls.possible_read(where, key, arguments["command"])
-    elif failed:
-        yield TOOL_OUTPUT
-    elif name in _EDITORS or name == "Read":
-        path = arguments.get("file_path") or arguments["notebook_path"]
-        yield claude_file_calls.answered(call, path, output, record, where, key, context)
-        yield TOOL_OUTPUT if name == "Read" else _edit(name, path, arguments, where, key)
-    elif name in _AGENTS and not output.startswith("Async agent launched"):
-        yield _report(_REPORT_FOOTER.split(output, maxsplit=1)[0], where)
-    elif name == "AskUserQuestion":
-        yield Said(where, key, "prompt", output.partition(": ")[2].partition(". You can now continue")[0].strip())
-    elif own_output.is_save(name) and (note_id := own_output.saved_note_id(output)):
-        yield SavedNote(where, note_id)
+def _attachment(record: JsonObject, context: ReadingContext) -> Iterator[Event]:
+    attachment = record["attachment"]
+    kind = attachment.get("type")
+    if kind == "queued_command":
+        where, text = where_of(record, context), text_of(attachment["prompt"])
+        key = key_of(record, where, context)
+        queued_key = Queue(context).attached(text)
+        for event in (
+            [INJECTED] if attachment.get("isMeta") else claude_prompts.typed(text, attachment, where, key, context)
+        ):
+            yield event._replace(shared_key=queued_key) if isinstance(event, Said) and event.key == key else event
+    elif kind in claude_file_calls.ATTACHMENTS:
+        where = where_of(record, context)
+        yield from claude_file_calls.attached(attachment, where, key_of(record, where, context))
+        yield INJECTED
     else:
-        yield TOOL_OUTPUT
+        yield INJECTED if kind in INJECTED_ATTACHMENTS else _unknown(f"attachment/{kind}", record, context)
 
 
-def _edit(name: str, path: str, arguments: JsonObject, where: Where, key: str) -> Edited:
-    edits = arguments.get("edits") or [arguments]
-    text = "\n".join(edit.get("new_string") or edit.get("content") or edit.get("new_source") or "" for edit in edits)
-    if not text and (removed := arguments.get("old_string")):
-        return Edited(where, key, path, removed, "Removed from")
-    return Edited(where, key, path, text, "Wrote" if name == "Write" else "Edited")
+def _system(record: JsonObject, context: ReadingContext) -> Iterator[Event]:
+    kind = record.get("subtype")
+    if kind == "away_summary":
+        where = where_of(record, context)
+        text = record["content"].removesuffix("(disable recaps in /config)").strip()
+        yield Said(where, key_of(record, where, context), "summary", text, "recap")
+    else:
+        yield (
+            BOOKKEEPING if kind is None or kind in BOOKKEEPING_SUBTYPES else _unknown(f"system/{kind}", record, context)
+        )
+
+
+_CHAINED = {"user": _user, "assistant": _assistant, "attachment": _attachment, "system": _system}

@@ -1,39 +1,42 @@
-"""Reads the Codex CLI's transcripts. Messages come from `response_item` lines, which `event_msg` lines only repeat."""
+"""Reads Codex's transcripts. Messages come from `response_item` lines, which `event_msg` lines only repeat."""
 
 import json
 import os
 import re
-import shlex
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
-from indexer.transcripts import own_output, patches
+from indexer.transcripts.automated import is_automated
+from indexer.transcripts.beside import cached_by_file
+from indexer.transcripts.clients import codex_prompts, codex_records, codex_scripts, codex_tools
+from indexer.transcripts.decoding import decode_line, whole_lines
 from indexer.transcripts.events import (
+    AUTOMATED,
     BOOKKEEPING,
+    DELEGATED,
     INJECTED,
     TOOL_OUTPUT,
+    Abandoned,
     Event,
     JsonObject,
-    Ran,
     ReadingContext,
+    Role,
     Said,
-    SavedNote,
-    Skipped,
     Titled,
     Where,
     text_of,
+    unknown,
 )
-from indexer.transcripts.excerpts import trimmed
-from indexer.transcripts.jsonl import COMPRESSED, JsonlSource
+from indexer.transcripts.jsonl import COMPRESSED, Facts, JsonlSource
 from logs.paths import expanded
 
-_SHELLS = {"exec_command", "shell", "shell_command", "container.exec", "local_shell"}
-_INJECTED = re.compile(
-    r"\s*(?:# AGENTS\.md instructions|</?(?:environment_context|user_instructions|turn_aborted|image|skill"
-    r"|subagent_notification|user_action|user_shell_command|permissions|recommended_plugins|hook_prompt)\b)"
+_ROLLOUT = re.compile(
+    r"(?P<home>.*[/\\])(?:archived_)?sessions[/\\].*?(?P<id>[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"
 )
-_EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d+)", re.MULTILINE)
-_RUNNING = re.compile(r"^Process running with session ID (\d+)", re.MULTILINE)
+# These subagents only review or condense other sessions.
+_HOUSEKEEPERS = ({"other": "guardian"}, "guardian", "compact", "memory_consolidation")
+_MOST_TURNS = 100
 
 
 def home_folder() -> Path:
@@ -42,7 +45,7 @@ def home_folder() -> Path:
 
 class Codex(JsonlSource):
     client = "codex"
-    version = 1
+    version = 2
     home_variable = "CODEX_HOME"
     resume_command = "codex resume"
 
@@ -60,7 +63,13 @@ class Codex(JsonlSource):
 
     def is_secondary(self, path: Path, head: list[JsonObject]) -> bool:
         meta = head[0].get("payload") if head else None
-        return isinstance(meta, dict) and bool(meta.get("forked_from_id") or meta.get("parent_thread_id"))
+        return isinstance(meta, dict) and bool(meta.get("forked_from_id") or _parent(meta))
+
+    def facts(self, path: str) -> Facts | None:
+        if not (place := _ROLLOUT.match(path)):
+            return None
+        name = (_session_names(f"{place['home']}session_index.jsonl") or {}).get(place["id"])
+        return Facts(session_id=place["id"], title=name, is_title_chosen_by_user=True) if name else None
 
     def events(self, record: JsonObject, context: ReadingContext) -> Iterator[Event]:
         kind, payload, state = record.get("type"), record.get("payload") or {}, context.state
@@ -70,8 +79,11 @@ class Codex(JsonlSource):
             context.set_label("cwd", str(payload["cwd"]))
         if payload.get("turn_id") and (kind == "turn_context" or payload.get("type") == "task_started"):
             state["turn"] = str(payload["turn_id"])
+        if "automated" in state:
+            yield AUTOMATED
+            return
         where = Where(
-            state.get("session", context.path.stem[-36:]),
+            state.get("session") or context.path.stem[-36:],
             state.get("thread", ""),
             context.labels.get("cwd", ""),
             context.labels.get("branch"),
@@ -81,12 +93,33 @@ class Codex(JsonlSource):
         turn = state.get("turn") or f"{state.get('origin')} {where.timestamp}"
         if kind == "response_item":
             yield from _item(record, payload, where, turn, context)
+        elif kind == "event_msg":
+            yield from _event(payload, where, turn, context)
         elif kind == "compacted":
             yield Said(where, f"{turn} {payload['message']}", "summary", payload["message"])
-        elif payload.get("type") == "thread_name_updated":
-            yield Titled(where, payload["thread_name"], True)
         else:
-            yield BOOKKEEPING
+            yield BOOKKEEPING if kind in codex_records.LINES else unknown(kind, state.get("version"))
+
+
+@cached_by_file
+def _session_names(path: str) -> dict[str, str]:
+    """Return the latest name of each session. Codex appends a line at each renaming."""
+    with open(path, "rb") as file:
+        records = [record for _, line in whole_lines(file) for record in decode_line(line) if isinstance(record, dict)]
+    return {str(record.get("id")): str(record.get("thread_name") or "") for record in records}
+
+
+def _subagent(meta: JsonObject) -> Any:
+    """Return what kind of subagent a session is: a name, an object with its details, or None."""
+    source = meta.get("source")
+    return source.get("subagent") if isinstance(source, dict) else None
+
+
+def _parent(meta: JsonObject) -> Any:
+    match _subagent(meta):
+        case {"thread_spawn": {"parent_thread_id": parent}}:
+            return parent
+    return None if meta.get("forked_from_id") else meta.get("parent_thread_id")
 
 
 def _begin(meta: JsonObject, context: ReadingContext) -> None:
@@ -95,8 +128,14 @@ def _begin(meta: JsonObject, context: ReadingContext) -> None:
     state["origin"] = str(meta["id"])
     if "session" in state:
         return
-    parent = None if meta.get("forked_from_id") else meta.get("parent_thread_id")
+    parent = _parent(meta)
     state["session"], state["thread"] = (str(parent), state["origin"]) if parent else (state["origin"], "")
+    state["version"] = str(meta.get("cli_version") or "")[:40]
+    if meta.get("history_mode") == "paginated":
+        state["has every item"] = True
+    source = meta.get("source")
+    if _subagent(meta) in _HOUSEKEEPERS or (isinstance(source, dict) and "internal" in source):
+        state["automated"] = True
     if meta.get("cwd"):
         context.set_label("cwd", str(meta["cwd"]))
     if branch := (meta.get("git") or {}).get("branch"):
@@ -109,9 +148,12 @@ def _item(record: JsonObject, item: JsonObject, where: Where, turn: str, context
     kind = item.get("type")
     if kind == "message" and item["role"] == "assistant":
         text = text_of(item["content"])
-        yield Said(where, f"{turn} reply {text}", "reply", text)
+        role: Role | None = (
+            "plan" if "<proposed_plan>" in text else "interim" if item.get("phase") == "commentary" else None
+        )
+        yield Said(where, f"{turn} reply {text}", "reply", text, role)
     elif kind == "message" and item["role"] == "user":
-        yield _prompt(item, where, turn)
+        yield from _prompt(item, where, turn, context)
     elif kind == "message":
         yield INJECTED
     elif kind == "reasoning":
@@ -119,74 +161,65 @@ def _item(record: JsonObject, item: JsonObject, where: Where, turn: str, context
         yield Said(where, f"{turn} thinking {text}", "thinking", text)
     elif kind in ("function_call", "custom_tool_call", "local_shell_call"):
         context.await_result(item["call_id"], record)
+        if item.get("name") != "wait":
+            context.state["calls by"] = "script" if item.get("name") == codex_scripts.TOOL else "name"
     elif kind in ("function_call_output", "custom_tool_call_output"):
         yield from _result(item, where, turn, context)
+    elif kind == "web_search_call":
+        yield codex_tools.web_action(item, where, turn)
     else:
-        yield BOOKKEEPING
+        yield _passed_over("response_item", kind, codex_records.RESPONSE_ITEMS, context)
 
 
-def _prompt(message: JsonObject, where: Where, turn: str) -> Event:
-    blocks = message["content"]
-    kinds = (message.get("internal_chat_message_metadata_passthrough") or {}).get("content_item_kinds")
-    if kinds and len(kinds) == len(blocks):
-        blocks = [block for block, kind in zip(blocks, kinds, strict=True) if kind in ("user.text", "unknown")]
-    text = text_of([block for block in blocks if not _INJECTED.match(block.get("text", ""))])
-    typed = text
-    if text.startswith("# Context from my IDE setup"):
-        text = text.partition("## My request for Codex:")[2]
-        typed = trimmed(text.removeprefix(" "))
-    # Stored ids come from the untrimmed text.
-    return Said(where, f"{turn} prompt {text}", "prompt", typed) if text else INJECTED
+def _prompt(message: JsonObject, where: Where, turn: str, context: ReadingContext) -> Iterator[Event]:
+    events = list(codex_prompts.events(message, where, turn))
+    if codex_prompts.begins_turn(message, events):
+        starts = context.state.setdefault("turn starts", [])
+        if not starts and is_automated(text_of(message["content"])):
+            context.state["automated"], events = True, [AUTOMATED]
+        starts[:] = [*starts[-_MOST_TURNS:], context.offset]
+    yield from [DELEGATED] if where.thread and events != [INJECTED] else events
 
 
 def _result(item: JsonObject, where: Where, turn: str, context: ReadingContext) -> Iterator[Event]:
     offset, lines = context.take_call(item["call_id"])
+    if lines and (call := lines[-1]["payload"]).get("name") == "wait":
+        offset, lines = context.take_call(f"cell {json.loads(call['arguments']).get('cell_id')}")
     if not lines:
         yield TOOL_OUTPUT
-        return
-    call, key = lines[-1]["payload"], f"{turn} {item['call_id']}"
-    name = call.get("name", "local_shell")
-    header, output, failed = _outcome(text_of(item["output"]))
-    running = _RUNNING.search(header)
-    if own_output.is_save(name) and (note_id := own_output.saved_note_id(output)):
-        yield SavedNote(where, note_id)
-    elif name == "apply_patch":
-        patch = call.get("input") or _arguments(call)["input"]
-        refused = failed or output.startswith("apply_patch verification failed")
-        yield from [Skipped("a patch that did not apply")] if refused else patches.edits(patch, where, key)
-    elif name in _SHELLS:
-        if running:
-            context.await_result(f"process {running[1]}", lines[-1], offset)
-        yield Ran(where, key, _command(call), output, failed)
-    elif name == "write_stdin" and not running:
-        # A slow command's failure arrives later, as the answer to a poll.
-        started = context.take_call(f"process {_arguments(call).get('session_id')}")[1]
-        yield (Ran(where, key, _command(started[-1]["payload"]), output, True) if started and failed else TOOL_OUTPUT)
     else:
-        yield TOOL_OUTPUT
+        read = codex_scripts.result if lines[-1]["payload"].get("name") == codex_scripts.TOOL else codex_tools.result
+        yield from read(item, offset, lines[-1], where, turn, context)
 
 
-def _arguments(call: JsonObject) -> JsonObject:
-    arguments: JsonObject = call.get("action") or json.loads(call["arguments"])
-    return arguments
+def _event(event: JsonObject, where: Where, turn: str, context: ReadingContext) -> Iterator[Event]:
+    kind, state = event.get("type"), context.state
+    if kind == "item_completed":
+        item = event["item"]
+        kind, turn = item.get("type"), str(event.get("turn_id") or turn)
+        if kind in codex_scripts.OLDER_NAMES.values() and _is_inner_call(item, context):
+            yield from codex_scripts.item_events(kind, item, where, turn, context)
+        elif kind == "WebSearch" or (kind == "Extension" and "query" in item):
+            yield codex_tools.web_action(item, where, turn)
+        else:
+            yield _passed_over("item_completed", kind, codex_records.COMPLETED_ITEMS, context)
+    elif kind in codex_scripts.OLDER_NAMES and state.get("calls by") == "script":
+        yield from codex_scripts.item_events(codex_scripts.OLDER_NAMES[kind], event, where, turn, context)
+    elif kind == "web_search_end":
+        yield codex_tools.web_action(event, where, turn)
+    elif kind == "thread_name_updated":
+        yield BOOKKEEPING if where.thread else Titled(where, event["thread_name"], True)
+    elif kind == "thread_rolled_back" and (count := event["num_turns"]) > 0 and (starts := state.get("turn starts")):
+        yield Abandoned(where, positions=range(starts[-count:][0], context.offset))
+        del starts[-count:]
+    else:
+        yield _passed_over("event_msg", kind, codex_records.EVENTS, context)
 
 
-def _command(call: JsonObject) -> str:
-    arguments = _arguments(call)
-    command = arguments.get("cmd") or arguments["command"]
-    if isinstance(command, str):
-        return command
-    return str(command[2]) if len(command) == 3 and command[1] in ("-lc", "-c") else shlex.join(command)
+def _is_inner_call(item: JsonObject, context: ReadingContext) -> bool:
+    """Tell whether a script made a call. One that the model made by name is read from its own result."""
+    return context.state.get("calls by") != "name" or str(item.get("id")).startswith("exec-")
 
 
-def _outcome(text: str) -> tuple[str, str, bool]:
-    """Split a tool's result into the client's header, the tool's own output, and whether it failed."""
-    if text.startswith('{"output"'):
-        wrapped = json.loads(text)
-        return "", wrapped["output"], bool(wrapped.get("metadata", {}).get("exit_code"))
-    header, found, output = text.partition("\nOutput:\n")
-    if not found:
-        return "", text, text.startswith(("exec_command failed", "failed in sandbox"))
-    code = _EXIT_CODE.search(header)
-    failed = code is not None and code[1] != "0"
-    return header, f"Exit code {code[1]}\n{output}" if code and failed else output, failed
+def _passed_over(family: str, kind: object, known: frozenset[str], context: ReadingContext) -> Event:
+    return BOOKKEEPING if kind in known else unknown(f"{family}/{kind}", context.state.get("version"))
