@@ -13,6 +13,7 @@ from indexer.transcripts.events import (
     JsonObject,
     Looked,
     Ran,
+    Role,
     Said,
     SavedNote,
     Where,
@@ -91,7 +92,8 @@ def subagent_reply(where: Where, text: str) -> Event:
     Its report is in its own thread and in its parent's, with no id in common, so the text is the key.
     """
     text = trimmed(text)
-    return Said(where, f"report {where.cwd} {text.strip()}", "reply", text) if text else EMPTY
+    role: Role | None = None if where.thread else "report"
+    return Said(where, f"report {where.cwd} {text.strip()}", "reply", text, role) if text else EMPTY
 
 
 def answer(call: ToolCall, text: str) -> Iterator[Event]:

@@ -1,21 +1,16 @@
 """Upgrading from the release of format 1, with that release's own code writing the store and serving a window."""
 
-import io
 import json
-import os
 import shutil
-import subprocess
-import tarfile
-from pathlib import Path
 
 import pytest
 
 from logs.db.migrations import FORMAT
 from logs.version import VERSION
 from tests.support.home import wait_until
+from tests.support.releases import FORMAT_1_COMMIT, released_code
 from tests.support.window import ToolFailed
 
-FORMAT_1_COMMIT = "b66dac9"
 SECRET = "Xk29fjw0qLm3"
 CODE = "".join(f"def step_{number}():\n    if ready:\n        return {number}\n" for number in range(120))
 
@@ -23,12 +18,7 @@ CODE = "".join(f"def step_{number}():\n    if ready:\n        return {number}\n"
 @pytest.fixture(scope="module")
 def released(tmp_path_factory):
     """The environment in which the command runs the released code."""
-    command = ["git", "archive", FORMAT_1_COMMIT, "recall", "indexer", "leader", "logs"]
-    done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, check=False)
-    if done.returncode:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs a clone with the commit {FORMAT_1_COMMIT}")
-    with tarfile.open(fileobj=io.BytesIO(done.stdout)) as archive:
-        archive.extractall(folder := tmp_path_factory.mktemp("released"), filter="data")
+    folder = released_code(FORMAT_1_COMMIT, tmp_path_factory.mktemp("released"))
     # Once an opted-out folder is gone, that release records it at its next sweep. The tests are about what the
     # upgrade does with such a folder, so the old leader sweeps only when asked to, or once a minute.
     sweeping = folder / "indexer" / "work" / "transcripts.py"

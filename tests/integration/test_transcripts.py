@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import uuid
 
+from tests.support.conversations.codex import CodexConversation
 from tests.support.transcript import Transcript
 
 
@@ -86,3 +87,18 @@ def test_real_sessions_index_without_a_bad_line(home, corpora):
     report = home.json("index", env=env)
     assert report["problems"] == [] and report["added"] > 10_000
     assert not {"not JSON", "of an unknown shape"} & home.json("log", "--processed")["skipped"].keys()
+
+
+def test_doctor_counts_unknown_records_by_client_and_version(home):
+    for version in ("9.0.0", "9.0.0", "9.1.0"):
+        t = home.transcript(version=version).prompt("hello").append({"type": "hologram"}, {"type": "mode"})
+    t.append(t.record("attachment", None, attachment={"type": "novel"}), {"type": "hologram"})
+    CodexConversation(home).unknown()
+    home.run("index")
+    report = home.json("doctor")
+    assert report["ok"] and report["unknown_records"] == [
+        {"client": "claude-code", "version": "9.1.0", "kinds": {"hologram": 2, "attachment/novel": 1}},
+        {"client": "claude-code", "version": "9.0.0", "kinds": {"hologram": 2}},
+        {"client": "codex", "version": "0.100.0", "kinds": {"hologram": 1}},
+    ]
+    assert "claude-code 9.1.0: hologram (2), attachment/novel (1)" in home.run("doctor").stdout

@@ -2,7 +2,7 @@
 
 from indexer.transcripts.ingest import TranscriptSlice
 from indexer.transcripts.sources import SOURCES
-from logs.db import processed_log
+from logs.db import abandoned, processed_log
 from logs.db.connection import Writer
 from logs.privacy.policy import Policy
 from logs.settings import Settings
@@ -30,3 +30,11 @@ class Ingest:
     def rows(self, query):
         with self.writer.transaction() as db:
             return db.execute(query).fetchall()
+
+    def turns(self, session_id=None):
+        """Returns each turn in order as `kind: content`, with `~` before those that are abandoned."""
+        query = (
+            f"SELECT t.session_id, iif({abandoned.turn_is_abandoned('t')}, '~', '') || kind || ': ' || content "
+            "FROM turns t JOIN memories USING (seq) ORDER BY t.session_id, t.thread, position, seq"
+        )
+        return [turn for session, turn in self.rows(query) if session_id in (None, session)]

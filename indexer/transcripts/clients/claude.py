@@ -36,6 +36,7 @@ from indexer.transcripts.events import (
     unknown,
 )
 from indexer.transcripts.jsonl import JsonlSource
+from indexer.transcripts.tool_calls import subagent_reply
 from logs.paths import expanded
 
 _TITLES = {"custom-title": "customTitle", "ai-title": "aiTitle", "summary": "summary"}
@@ -204,7 +205,7 @@ def _blocks(record: JsonObject, where: Where, context: ReadingContext) -> Iterat
     for number, block in enumerate(blocks_of(record)):
         key, kind = f"{key_of(record, where, context)} {number}", block.get("type")
         if kind == "text" and where.thread:
-            yield claude_prompts.report(block["text"], where)
+            yield subagent_reply(where, block["text"])
         elif kind == "text":
             yield Said(where, key, "reply", block["text"], role)
         elif kind == "thinking":

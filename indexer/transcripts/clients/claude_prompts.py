@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from indexer.transcripts.clients.claude_lines import blocks_of, key_of, shared_with_original
 from indexer.transcripts.events import (
-    EMPTY,
     INJECTED,
     Event,
     JsonObject,
@@ -19,6 +18,7 @@ from indexer.transcripts.events import (
     without_elements,
 )
 from indexer.transcripts.excerpts import trimmed
+from indexer.transcripts.tool_calls import subagent_reply
 from logs.memory import RECALL_TAG
 
 INJECTED_ELEMENTS = (
@@ -91,16 +91,6 @@ def summary(text: str) -> str:
     return _SUMMARY_END.split(text, maxsplit=1)[0].strip()
 
 
-def report(text: str, where: Where) -> Event:
-    """Return what a subagent said as a message. In the main conversation, that is its report.
-
-    The report is in the subagent's file and in its parent's, with no id in common, so its text is its key.
-    """
-    if not (text := trimmed(text)):
-        return EMPTY
-    return Said(where, f"report {where.cwd} {text.strip()}", "reply", text, None if where.thread else "report")
-
-
 def _handoff(text: str, where: Where, key: str) -> Iterator[Event]:
     """Yield the plan that the user approved for a new session, and its heading as that session's title."""
     plan, _, footer = text.removeprefix(_HANDOFF_START).partition(_HANDOFF_END)
@@ -119,4 +109,4 @@ def _notified(text: str, where: Where, context: ReadingContext) -> Iterator[Even
                 key, purpose = f"{key_of(line, where, context)} {number} failed", arguments.get("description") or ""
                 failure = Ran(where, key, arguments["command"], between(text, "summary"), True, purpose)
                 yield from shared_with_original([failure], line)
-    yield report(between(text, "result"), where)
+    yield subagent_reply(where, between(text, "result"))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from indexer.transcripts import actions, own_output
 from indexer.transcripts.clients import claude_file_calls
 from indexer.transcripts.clients.claude_lines import blocks_of, key_of, shared_with_original
-from indexer.transcripts.clients.claude_prompts import INJECTED_ELEMENTS, report
+from indexer.transcripts.clients.claude_prompts import INJECTED_ELEMENTS
 from indexer.transcripts.events import (
     TOOL_OUTPUT,
     Abandoned,
@@ -24,6 +24,7 @@ from indexer.transcripts.events import (
     without_elements,
 )
 from indexer.transcripts.excerpts import trimmed
+from indexer.transcripts.tool_calls import subagent_reply
 
 _SHELLS = {"Bash", "PowerShell"}
 _EDITORS = {"Edit", "MultiEdit", "Write", "NotebookEdit"}
@@ -117,7 +118,7 @@ def _outcome(
         yield claude_file_calls.answered(call, path, output, record, where, key, context)
         yield TOOL_OUTPUT if name == "Read" else _edit(name, path, arguments, where, key)
     elif name in _AGENTS and not output.startswith("Async agent launched"):
-        yield report(_REPORT_FOOTER.split(output, maxsplit=1)[0], where)
+        yield subagent_reply(where, _REPORT_FOOTER.split(output, maxsplit=1)[0])
     elif name == "AskUserQuestion":
         yield _answers(arguments, output, where, key)
     elif name == "ExitPlanMode" and (not arguments.get("plan") or "(edited by user):\n" in output):
