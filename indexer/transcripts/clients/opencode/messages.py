@@ -104,6 +104,9 @@ def _tool(name: str, state: JsonObject, key: str, where: Where) -> Iterator[Even
         yield Skipped("a call that did not finish")
         return
     metadata = state.get("metadata") or {}
+    # In OpenCode 2, a script calls the tools of MCP servers. Its output is one tool's only if it called no other.
+    if name == "execute" and len(called := {inner["tool"] for inner in metadata.get("toolCalls") or ()}) == 1:
+        name = f"execute {called.pop()}"
     error, feedback, refused = _failure(state.get("error") or "")
     output, failed = text_of(state.get("content")) or error, state["status"] == "error" or bool(metadata.get("exit"))
     call = tool_calls.ToolCall(where, key, name, state.get("input") or {}, output, failed, refused)
