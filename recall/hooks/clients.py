@@ -20,6 +20,8 @@ class HookProtocol(NamedTuple):
     """Returns the JSON to print, given the event's name and the text. None is for a client that takes plain text."""
     defers_brief: bool = False
     """Whether the brief waits for the session's next prompt."""
+    keeps_brief: bool = True
+    """Whether a resumed session still has the brief that it was given earlier."""
     runs_other_hooks: bool = False
     """Whether the client also runs the hooks that were installed for another."""
 
@@ -46,7 +48,7 @@ PROTOCOLS = {
     CLAUDE_CODE: HookProtocol(_USUAL_NAMES),
     "codex": HookProtocol(_USUAL_NAMES, _nested),
     "copilot-cli": HookProtocol(
-        {SESSION_START: "sessionStart", PROMPT: "userPromptSubmitted"}, _flat, runs_other_hooks=True
+        {SESSION_START: "sessionStart", PROMPT: "userPromptSubmitted"}, _flat, keeps_brief=False, runs_other_hooks=True
     ),
     "vscode": HookProtocol({SESSION_START: "SessionStart"}, _nested, runs_other_hooks=True),
     "cursor": HookProtocol(
@@ -56,7 +58,7 @@ PROTOCOLS = {
     "gemini-cli": HookProtocol({SESSION_START: "SessionStart", PROMPT: "BeforeAgent"}, _nested, defers_brief=True),
     "opencode": HookProtocol(_USUAL_NAMES),
     "pi": HookProtocol(_USUAL_NAMES),
-    "qwen-code": HookProtocol(_USUAL_NAMES, _nested),
+    "qwen-code": HookProtocol(_USUAL_NAMES, _nested, keeps_brief=False),
 }
 
 

@@ -93,6 +93,8 @@ class _HookRun:
         caller = Caller(store, project_of(given.project_directory), is_agent=True, directory=given.working_directory)
         state = SessionState(store, given.session_id)
         source = given.source or ("startup" if given.client == CLAUDE_CODE else state.likely_source())
+        if source == "resume" and not protocol.keeps_brief:
+            source = "startup"
         if protocol.runs_other_hooks and not state.is_answered_by(arguments.client, arguments.event):
             return lambda: ""
         if arguments.event == PROMPT:

@@ -93,7 +93,9 @@ class _Document:
                 return self.one_step_closer(items[index].start, element, wanted[index])
             return self._append(start, items, "", wanted[len(present)])
         end = _DECODER.raw_decode(self._plain, start)[1]
-        return self._text[:start] + self._rendered(wanted, self._indent_at(start)) + self._text[end:]
+        indent = self._indent_at(start)
+        kept = "".join(comment + self._newline + indent for comment in comments(self._text[start:end]))
+        return self._text[:start] + kept + self._rendered(wanted, indent) + self._text[end:]
 
     def _items(self, start: int) -> list[_Item]:
         """Return the items of the object or array that opens at `start`."""

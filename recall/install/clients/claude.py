@@ -2,14 +2,16 @@
 
 import os
 import re
+import shlex
 import shutil
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from logs.errors import BadInput
 from logs.problem import Problem
-from recall.hooks.clients import CLAUDE_CODE
+from recall.hooks.clients import CLAUDE_CODE, PROMPT
 from recall.install import shell
 from recall.install.hook_sections import GroupedHooks, Handler
 from recall.install.installer import Installer, InstallOptions, InstallPlan, SettingsChange, check_program
@@ -21,11 +23,14 @@ from recall.service.recording import client_folder
 _TOOL = "recall_context"
 # An older client ignores the whole settings file if it meets a type of hook that it does not know.
 _FIRST_WITH_TOOL_HOOKS = (2, 1, 118)
+_FIRST_WITH_HOOK_ARGS = (2, 1, 139)
 
 
 class _ClaudeHooks(GroupedHooks):
     by_tool = False
     """Whether the prompt hook is to call the running server's tool, and not start a process."""
+    by_git_bash = False
+    """Whether this is Windows, and the client is too old to run a hook without a shell."""
 
     def _wanted(self, server: ServerEntry | None) -> dict[str, Handler]:
         handlers = super()._wanted(server)
@@ -36,10 +41,13 @@ class _ClaudeHooks(GroupedHooks):
         return handlers
 
     def _handler(self, argv: list[str]) -> Handler:
-        # On Windows the shell is Git Bash or PowerShell, whichever is there. With `args`, none is used.
-        if shell.is_windows():
-            return {"type": "command", "command": argv[0], "args": argv[1:]}
-        return super()._handler(argv)
+        if self.by_git_bash or not shell.is_windows():
+            return {"type": "command", "command": shlex.join(argv)}
+        if PROMPT in argv:
+            # Editors run these hooks too. One that ignores `args` would get exit code 2, which blocks the prompt.
+            return super()._handler(argv) | {"shell": "powershell"}
+        # The shell would be Git Bash or PowerShell, whichever is there. With `args`, none is used.
+        return {"type": "command", "command": argv[0], "args": argv[1:]}
 
     def _is_ours(self, handler: Any) -> bool:
         calls_tool = isinstance(handler, dict) and (handler.get("server"), handler.get("tool")) == (NAME, _TOOL)
@@ -83,6 +91,7 @@ class ClaudeCodeInstaller(Installer):
         else:
             server = kept_as_text(wanted_server(self.server, options.tools), self.label, r"\$\{")
             self._hooks.by_tool = self._uses_tool_hook(server, options.prompt_hook)
+            self._hooks.by_git_bash = shell.is_windows() and self._is_older_than(_FIRST_WITH_HOOK_ARGS)
             plan.changes.extend(self._server_changes(server) + settings_change([self._hooks], server))
         if self.settings.data.get("disableAllHooks"):
             plan.notes.append(f'No hook runs while "disableAllHooks" is set in {self.settings.path}.')
@@ -122,8 +131,15 @@ class ClaudeCodeInstaller(Installer):
             return False
         if any("command" in handler for handler in self.handlers.get("UserPromptSubmit", ())):
             return False
-        version = re.search(r"(\d+)\.(\d+)\.(\d+)", run_client(self._command, "--version")) if self._command else None
-        return version is None or tuple(map(int, version.groups())) >= _FIRST_WITH_TOOL_HOOKS
+        return not self._is_older_than(_FIRST_WITH_TOOL_HOOKS)
+
+    def _is_older_than(self, version: tuple[int, int, int]) -> bool:
+        return self._version is not None and self._version < version
+
+    @cached_property
+    def _version(self) -> tuple[int, ...] | None:
+        found = re.search(r"(\d+)\.(\d+)\.(\d+)", run_client(self._command, "--version")) if self._command else None
+        return tuple(map(int, found.groups())) if found else None
 
     def _server_changes(self, server: ServerEntry | None) -> list[SettingsChange]:
         """Return the change that makes this the server of our name. None removes that server."""

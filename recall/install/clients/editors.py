@@ -34,10 +34,12 @@ class VsCodeInstaller(_EditorInstaller):
 
     @classmethod
     def files(cls) -> list[Path]:
-        """Return the servers' file of each edition that has been used, and then the file with the hook."""
-        folders = transcript_folders("vscode")
+        """Return each file of servers that VS Code uses on this machine, and then the file with the hook."""
+        # The last is for windows that are opened over SSH, in WSL or in a container.
+        folders = [*transcript_folders("vscode"), Path.home() / ".vscode-server" / "data" / "User"]
         used = [folder for folder in folders if folder.is_dir()] or folders[:1]
-        return [*(folder / "mcp.json" for folder in used), Path.home() / ".copilot" / "hooks" / f"{NAME}-vscode.json"]
+        servers = [path for folder in used for path in (folder / "mcp.json", *folder.glob("profiles/*/mcp.json"))]
+        return [*servers, Path.home() / ".copilot" / "hooks" / f"{NAME}-vscode.json"]
 
 
 class CursorInstaller(_EditorInstaller):
