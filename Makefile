@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test unit demo lint bench
+.PHONY: run test unit clients demo lint bench
 
 run: $(VENV)/.run
 	@$(BIN)/local-recall index
@@ -17,6 +17,9 @@ test: $(VENV)/.test
 
 unit: $(VENV)/.test
 	$(BIN)/python -m pytest tests/unit $(ARGS)
+
+clients: $(VENV)/.test
+	$(BIN)/python -m pytest -n 2 --all-clients tests/acceptance/test_real_clients.py tests/acceptance/test_claude_code.py $(ARGS)
 
 demo: $(VENV)/.run
 	@$(BIN)/python tools/demo.py

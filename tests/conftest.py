@@ -17,6 +17,10 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--all-clients", action="store_true", help="install and run every real client, not just a few")
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     """Keeps every test, and every process that it starts, away from the real home and its transcripts."""

@@ -1,18 +1,16 @@
 """The real Claude Code, from npm, against the loopback mock."""
 
-import json
 import shutil
-import subprocess
-from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
 import pytest
 
 from logs.memory import RECALL_TAG
-from tests.support.claude_cli import ClaudeCli, bare_path
+from tests.support.claude_cli import ClaudeCli, bare_path, session
 from tests.support.home import COMMAND, wait_until
 from tests.support.mock_anthropic import MockAnthropic, Reply, text, tool_use
+from tests.support.real_clients import processes_in, recalled
 
 pytestmark = pytest.mark.external
 
@@ -28,63 +26,8 @@ def api():
         yield api
 
 
-class Session:
-    """A client that stays open between prompts."""
-
-    def __init__(self, process, api):
-        self._process, self._api = process, api
-
-    def say(self, prompt, *script):
-        """Everything that the model was sent for its last reply."""
-        self._api.script.extend(script or [Reply(text("Noted."))])
-        self._send({"type": "user", "message": {"role": "user", "content": prompt}})
-        result = self._next("result")
-        assert not result["is_error"], result
-        return json.dumps(self._api.messages[-1].body["messages"])
-
-    def await_server(self):
-        def is_connected():
-            self._send({"type": "control_request", "request_id": "status", "request": {"subtype": "mcp_status"}})
-            servers = self._next("control_response")["response"]["response"]["mcpServers"]
-            return [server["status"] for server in servers] == ["connected"]
-
-        wait_until(is_connected, 90)
-
-    def _send(self, message):
-        self._process.stdin.write(json.dumps(message) + "\n")
-        self._process.stdin.flush()
-
-    def _next(self, kind):
-        return next(message for message in map(json.loads, self._process.stdout) if message["type"] == kind)
-
-
-@contextmanager
-def session(claude, api, *flags):
-    streaming = ["-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose", *flags]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
-    with subprocess.Popen([claude.program, *streaming], env=claude.env, cwd=claude.home.project, **pipes) as process:
-        try:
-            opened = Session(process, api)
-            opened.await_server()
-            yield opened
-            process.communicate(timeout=60)
-        finally:
-            process.kill()
-
-
 def search(server, query):
     return Reply(tool_use(f"mcp__{server}__episodic_search", query=query)), Reply(text("Found it."))
-
-
-def recalled(sent):
-    return [piece.partition(f"</{RECALL_TAG}>")[0] for piece in sent.split(f"<{RECALL_TAG}>")[1:]]
-
-
-def processes_in(home):
-    """Orphans too: those whose working directory or command line is inside the throwaway home."""
-    running = psutil.process_iter(["cwd", "cmdline"])
-    inside = (p for p in running if str(home.root) in " ".join([p.info["cwd"] or "", *(p.info["cmdline"] or [])]))
-    return [process for process in inside if process.pid != psutil.Process().pid]
 
 
 def test_from_install_to_uninstall(home, api):

@@ -1,8 +1,12 @@
 """The real Claude Code CLI, installed from npm and run against the loopback mock in a throwaway home."""
 
+import json
 import subprocess
+from contextlib import contextmanager
 
 from tests.support import npm
+from tests.support.home import wait_until
+from tests.support.mock_anthropic import Reply, text
 
 VERSION = "2.1.358"
 # What the client and its shell commands need, and nothing else: above all, no other `claude`.
@@ -58,3 +62,47 @@ class ClaudeCli:
         )
         assert not check or done.returncode == 0, f"claude {arguments}: {done.stderr or done.stdout}"
         return done
+
+
+class Session:
+    """A client that stays open between prompts."""
+
+    def __init__(self, process, api):
+        self._process, self._api = process, api
+
+    def say(self, prompt, *script):
+        """Everything that the model was sent for its last reply."""
+        self._api.script.extend(script or [Reply(text("Noted."))])
+        self._send({"type": "user", "message": {"role": "user", "content": prompt}})
+        result = self._next("result")
+        assert not result["is_error"], result
+        return json.dumps(self._api.messages[-1].body["messages"])
+
+    def await_server(self):
+        def is_connected():
+            self._send({"type": "control_request", "request_id": "status", "request": {"subtype": "mcp_status"}})
+            servers = self._next("control_response")["response"]["response"]["mcpServers"]
+            return [server["status"] for server in servers] == ["connected"]
+
+        wait_until(is_connected, 90)
+
+    def _send(self, message):
+        self._process.stdin.write(json.dumps(message) + "\n")
+        self._process.stdin.flush()
+
+    def _next(self, kind):
+        return next(message for message in map(json.loads, self._process.stdout) if message["type"] == kind)
+
+
+@contextmanager
+def session(claude, api, *flags):
+    streaming = ["-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose", *flags]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
+    with subprocess.Popen([claude.program, *streaming], env=claude.env, cwd=claude.home.project, **pipes) as process:
+        try:
+            opened = Session(process, api)
+            opened.await_server()
+            yield opened
+            process.communicate(timeout=60)
+        finally:
+            process.kill()

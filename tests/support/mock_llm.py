@@ -7,12 +7,14 @@ arguments that its schema declares. A request without tools is one for a title o
 import json
 import re
 import threading
+import time
 import uuid
 from collections import deque
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
 TITLE = "A mock title"
+_POLL_SECONDS = 0.5
 
 
 class Step(NamedTuple):
@@ -21,6 +23,8 @@ class Step(NamedTuple):
     text: str = ""
     tool: str = ""
     arguments: dict | None = None
+    until: str = ""
+    """The step is repeated until a request has this text."""
 
 
 class MockLlm:
@@ -45,7 +49,12 @@ class MockLlm:
         if not schemas:
             return Step(TITLE)
         self.requests.append(body)
+        if self.script and self.script[0].until and self.script[0].until in json.dumps(body):
+            self.script.popleft()
         step = self.script.popleft() if self.script else Step("Noted.")
+        if step.until:
+            self.script.appendleft(step)
+            time.sleep(_POLL_SECONDS)
         if not step.tool:
             return step
         for name, schema in schemas.items():

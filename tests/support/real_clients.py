@@ -1,16 +1,27 @@
 """Real clients, installed from npm and run against the loopback mock with an emptied environment."""
 
+import html
 import json
 import subprocess
 from contextlib import suppress
 
 import psutil
 
+from logs.memory import RECALL_TAG
 from tests.support import npm
 from tests.support.claude_cli import bare_path
+from tests.support.home import FAULTS
+from tests.support.mock_llm import Step
 
-NODE_VERSION = "22.24.0"
 _HOME_VARIABLES = ("HOME", "LOCAL_RECALL_HOME", "LOCAL_RECALL_EMBEDDER", "CLAUDE_CONFIG_DIR", "TZ")
+PATIENT_HOOKS = {"PYTHONPATH": FAULTS, "TEST_HOOK_SECONDS": "90"}
+"""On a busy machine, a hook's usual deadline could pass before its imports are done."""
+
+
+def recalled(sent):
+    """The text of each element that our hooks added to what a model was sent. Some clients escape the tags."""
+    pieces = html.unescape(sent).split(f"<{RECALL_TAG}>")[1:]
+    return [piece.partition(f"</{RECALL_TAG}>")[0] for piece in pieces]
 
 
 def processes_in(home):
@@ -20,22 +31,27 @@ def processes_in(home):
     return [process for process in inside if process.pid != psutil.Process().pid]
 
 
+def end_processes_in(home):
+    for process in processes_in(home):
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+
+
 class RealClient:
     """A subclass names its package, and points the client at the mock with its updates and telemetry off."""
 
     name = package = version = command = ""
-    needs_node_22 = False
+    node_major = 20
+    has_file_tool = True
 
     def __init__(self, home, llm):
         self.home, self.llm = home, llm
         modules = npm.installed(f"{self.name}-{self.version}", f"{self.package}@{self.version}")
-        programs = {self.command: modules / ".bin" / self.command}
-        if self.needs_node_22:
-            programs["node"] = npm.installed(f"node-{NODE_VERSION}", f"node@{NODE_VERSION}") / ".bin" / "node"
+        programs = {self.command: modules / ".bin" / self.command, "node": npm.node(self.node_major)}
         (temporary := home.root / "tmp").mkdir(exist_ok=True)
         self.env = {name: home.own_env[name] for name in _HOME_VARIABLES}
         self.env |= {"PATH": bare_path(home, **programs), "TMPDIR": str(temporary), "SHELL": "/bin/sh"}
-        self.env |= self.configure()
+        self.env |= PATIENT_HOOKS | self.configure()
 
     def configure(self):
         """Write the client's settings, and return its variables."""
@@ -43,6 +59,10 @@ class RealClient:
 
     def arguments(self, prompt, session_id):
         raise NotImplementedError
+
+    def calls(self, tool, **arguments):
+        """Return the steps with which the model calls one of our tools."""
+        return [Step(tool=f".*{tool}", arguments=arguments)]
 
     def say(self, prompt, *script, resume=None):
         """Run one turn, and return all that the model was sent for its last reply."""
@@ -65,11 +85,6 @@ class RealClient:
         )
         assert done.returncode == 0, f"{argv}: {done.stderr or done.stdout}"
         return done
-
-    def close(self):
-        for process in processes_in(self.home):
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
 
     def write(self, name, settings):
         (path := self.home.root / name).parent.mkdir(parents=True, exist_ok=True)
@@ -97,7 +112,7 @@ class GeminiCli(RealClient):
 
 class QwenCode(RealClient):
     name, package, version, command = "qwen-code", "@qwen-code/qwen-code", "0.24.4", "qwen"
-    needs_node_22 = True
+    node_major = 22
 
     def configure(self):
         self.write(".qwen/settings.json", _QUIET | {"$version": 4, "memory": {"enableManagedAutoMemory": False}})
@@ -141,10 +156,16 @@ class OpenCode2(OpenCode):
     def arguments(self, prompt, session_id):
         return [*super().arguments(prompt, session_id), "--standalone"]
 
+    def calls(self, tool, **arguments):
+        # It does not wait for a server to start, and its model reaches a server's tools through JavaScript.
+        call = f'await tools["local-recall"].{tool}({json.dumps(arguments)})'
+        code = f'return "{tool}" + " gave " + JSON.stringify({call})'
+        return [Step(tool="execute", arguments={"code": code}, until=f"{tool} gave")]
+
 
 class Pi(RealClient):
     name, package, version, command = "pi", "@earendil-works/pi-coding-agent", "1.10.0", "pi"
-    needs_node_22 = True
+    node_major = 22
 
     def configure(self):
         provider = {"baseUrl": f"{self.llm.url}/v1", "api": "openai-completions", "apiKey": "mock"}
@@ -157,12 +178,15 @@ class Pi(RealClient):
 
 class Codex(RealClient):
     name, package, version, command = "codex", "@openai/codex", "0.177.3", "codex"
+    has_file_tool = False
 
     def configure(self):
         lines = ['model = "mock-model"', 'model_provider = "mock"', "check_for_update_on_startup = false"]
+        lines += ["mcp_optional_startup_grace_ms = 120000", 'approval_policy = "never"']
+        lines += ['sandbox_mode = "danger-full-access"']
         lines += ["[analytics]", "enabled = false", "[features]", "plugins = false", "apps = false"]
         lines += ["[model_providers.mock]", 'name = "mock"', f'base_url = "{self.llm.url}/v1"']
-        self.write(".codex/config.toml", "\n".join([*lines, ""]))
+        self.write(".codex/config.toml", "\n".join(["# mine", *lines, ""]))
         return {}
 
     def arguments(self, prompt, session_id):

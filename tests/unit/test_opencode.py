@@ -172,3 +172,14 @@ def test_a_variable_names_the_database(home, local, monkeypatch, name):
     local.restart_leader()
     assert turns(home, local) == ["Found.", "Noted."]
     assert len(SOURCES["opencode"].folders()) == (1 if name.startswith("opencode") else 2)
+
+
+@pytest.mark.parametrize(("others", "is_credited"), [([], True), (["local-recall.episodic_get"], False)])
+def test_a_note_that_a_script_saved_belongs_to_its_session(home, local, others, is_credited):
+    note_id = local.save("Ship on Fridays").id
+    called = [{"tool": name, "status": "completed"} for name in ("local-recall.episodic_create", *others)]
+    output = json.dumps({"success": True, "id": note_id})
+    conversation = write_exchange(OpenCode2Conversation(home), "Save it.", "Saving.")
+    conversation.tool("execute", {"code": "..."}, output=output, metadata={"toolCalls": called})
+    assert turns(home, local)[:2] == ["Save it.", "Saving."]
+    assert bool(local.get(note_id).get("session_id")) == is_credited

@@ -2,6 +2,8 @@
 
 TEST_TIMINGS holds the fields of the `Timings` that the process runs with.
 
+TEST_HOOK_SECONDS replaces a hook's deadline, and the time that `install` tells a client to wait for a hook.
+
 TEST_FAULT makes a function fail: at the `call`-th call of `target` (`module:qualified.name`) whose arguments
 mention `containing`, do `action`, before or after it. It fires at most `times` times across all processes.
 """
@@ -109,6 +111,10 @@ def set_timings(module):
     module.TIMINGS = module.Timings(**json.loads(os.environ["TEST_TIMINGS"]))
 
 
+def set_hook_seconds(module):
+    module.SECONDS = module.CLIENT_TIMEOUT_SECONDS = int(os.environ["TEST_HOOK_SECONDS"])
+
+
 class AfterImport:
     """Changes one module as soon as it has run, before any other can import a name from it."""
 
@@ -133,3 +139,5 @@ if PLAN:
     sys.meta_path.insert(0, AfterImport(PLAN["target"].partition(":")[0], plant_fault))
 if "TEST_TIMINGS" in os.environ:
     sys.meta_path.insert(0, AfterImport("leader.timings", set_timings))
+if "TEST_HOOK_SECONDS" in os.environ:
+    sys.meta_path.insert(0, AfterImport("recall.hooks.deadline", set_hook_seconds))
