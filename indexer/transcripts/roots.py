@@ -35,7 +35,7 @@ def register(store: Store) -> None:
 
 def registered(store: Store) -> list[Root]:
     names = os.listdir(store.roots) if store.roots.is_dir() else ()
-    return sorted(_read(store.roots, name) for name in names if name.partition(".")[0] in SOURCES)
+    return sorted(_read(store.roots, name) for name in names if name.rpartition(".")[0] in SOURCES)
 
 
 def known(store: Store) -> list[Root]:
@@ -56,4 +56,4 @@ def transcripts(root: Root, unreadable: list[OSError] | None = None) -> Iterator
 @lru_cache(maxsize=256)
 def _read(folder: Path, name: str) -> Root:
     """Return the root in a record. The leader asks for each more than once a second, and its name fixes its content."""
-    return Root(name.partition(".")[0], os.fsdecode((folder / name).read_bytes()))
+    return Root(name.rpartition(".")[0], os.fsdecode((folder / name).read_bytes()))

@@ -84,6 +84,18 @@ def test_a_broken_row_costs_no_other(home, local, value):
     assert home.contents() == ["One.", "Three.", "Four."]
 
 
+@pytest.mark.parametrize("begun", [None, '{"text": "Bec', '{"text": ""}'])
+def test_a_last_bubble_that_is_not_whole_is_waited_for_even_in_a_completed_chat(home, local, begun):
+    conversation = CursorConversation(home)
+    conversation.prompt("Why?")
+    with conversation.half_written(lambda: conversation.reply("Because.")):
+        conversation.end_turn()
+        with conversation.database() as db:
+            db.execute("UPDATE cursorDiskKV SET value = ? WHERE instr(value, '\"Bec')", (begun,))
+        assert turns(home, local) == ["Why?"]
+    assert turns(home, local) == ["Why?", "Because."]
+
+
 def test_rows_that_are_updated_in_place_are_seen(home, local):
     conversation = CursorConversation(home)
     conversation.on_conflict = "ON CONFLICT DO UPDATE SET value = excluded.value"

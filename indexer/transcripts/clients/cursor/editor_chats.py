@@ -35,7 +35,8 @@ class EditorChat:
             return Chat(Where(self._id, "", "", None, ""), [])
         workspace_id, listed = tables.header(self._db, self._id)
         about = decode_object(listed or b"{}") | {name: value for name, value in self._record.items() if value}
-        cwd = workspaces.folder_of(self._file, self._id, about, workspace_id, self._first_prompt())
+        prompt = first if isinstance(first := self._bubble(0), dict) else {}
+        cwd = workspaces.folder_of(self._file, self._id, about, workspace_id, prompt)
         origin = about.get("subagentInfo") or {}
         parent = origin.get("rootParentConversationId") or origin.get("parentComposerId")
         written = clock.from_seconds(self._signature.mtime_ns / 1e9) if self._signature else ""
@@ -45,46 +46,42 @@ class EditorChat:
         messages = [ChatMessage(name, partial(self._events, number, name, where)) for number, name in enumerate(names)]
         return Chat(where, messages, "" if parent else about.get("name") or "", drops_undone=True)
 
-    def _bubble(self, number: int) -> JsonObject | None:
-        """Return a bubble, or None if it has no row. Raise `ValueError` if it is damaged."""
+    def _bubble(self, number: int) -> JsonObject | Skipped:
+        """Return a bubble, or the reason why it cannot be read."""
+        header = self._headers[number]
         if self._is_inline:
-            return self._headers[number]
-        record = tables.bubble_record(self._db, self._id, self._headers[number].get("bubbleId", ""))
-        return None if record is None else decode_object(record)
-
-    def _first_prompt(self) -> JsonObject:
+            return header
+        if (record := tables.bubble_record(self._db, self._id, header.get("bubbleId", ""))) is None:
+            return Skipped("missing from the client's database")
         try:
-            return self._bubble(0) or {}
+            return header | decode_object(record)
         except ValueError:
-            return {}  # it is counted when it is read as a message
+            return BAD_JSON
 
     def _events(self, number: int, name: str, where: Where) -> Iterator[Event]:
         if not where.cwd and self._age("createdAt") < _PROJECT_WAIT_SECONDS and workspaces.any_listed(self._file):
             raise Unfinished
-        try:
-            bubble = self._bubble(number)
-        except ValueError:
-            yield BAD_JSON
-            return
+        bubble = self._bubble(number)
         if self._is_unfinished(bubble, number):
             raise Unfinished
-        if bubble is None:
-            yield Skipped("missing from the client's database")
+        if isinstance(bubble, Skipped):
+            yield bubble
         else:
             yield from bubbles.events(bubble, where, f"{self._id} {name}", partial(tables.content, self._db))
 
-    def _is_unfinished(self, bubble: JsonObject | None, number: int) -> bool:
-        later = (self._headers[n] for n in range(number + 1, len(self._headers)))
-        if bubble is None:
-            return all(tables.bubble_record(self._db, self._id, h.get("bubbleId", "")) is None for h in later)
-        if bubble["type"] != bubbles.ASSISTANT or any(header.get("type") == bubbles.USER for header in later):
+    def _is_unfinished(self, bubble: JsonObject | Skipped, number: int) -> bool:
+        """Tell whether a bubble may still change. Waiting for the last one holds nothing up, so doubt means waiting."""
+        later = range(number + 1, len(self._headers))
+        if isinstance(bubble, Skipped):
+            # A chat can list bubbles before their rows are written.
+            return all(isinstance(self._bubble(other), Skipped) for other in later)
+        if bubble["type"] != bubbles.ASSISTANT or any(self._headers[n].get("type") == bubbles.USER for n in later):
             return False
-        is_last = number == len(self._headers) - 1
         if bubbles.is_calling(bubble):
-            # It can wait for the user's permission for any time, and holds nothing up while it is the last.
-            return is_last or self._is_running()
-        is_listed = self._headers[number].get("bubbleId") in (self._record.get("generatingBubbleIds") or ())
-        return (is_listed and not self._is_idle()) or (is_last and self._is_running())
+            return not later or self._is_running()
+        if bubble.get("bubbleId") in (self._record.get("generatingBubbleIds") or ()) and not self._is_idle():
+            return True
+        return not later and (self._is_running() or not any(map(bubble.get, ("text", "thinking", "toolFormerData"))))
 
     def _is_running(self) -> bool:
         """Tell whether the agent may be at work. Some versions save a chat as aborted until it is completed."""

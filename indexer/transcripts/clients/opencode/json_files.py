@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from indexer.transcripts.clients.opencode.session import OpenCodeMessage, OpenCodeSession, from_version_1
-from indexer.transcripts.decoding import read_object
+from indexer.transcripts.clients.opencode.session import OpenCodeMessage, OpenCodeSession, decode_part, from_version_1
+from indexer.transcripts.decoding import decode_object, read_object
 from indexer.transcripts.events import JsonObject
 from indexer.transcripts.source import files_below
 from logs.signature import file_signature
@@ -42,4 +42,4 @@ def _storage(path: str) -> Path:
 
 def _message(storage: Path, file: Path) -> JsonObject:
     parts = sorted((storage / "part" / file.stem).glob("*.json"))
-    return from_version_1(read_object(str(file)), [read_object(str(part)) for part in parts])
+    return from_version_1(decode_object(file.read_bytes()), [decode_part(part.read_bytes()) for part in parts])

@@ -50,7 +50,7 @@ class VSCode(ChatSource):
         is_log = path.suffix == ".jsonl"
         saved = op_log.replay(str(path)) if is_log else op_log.Replayed(read_object(str(path)), {}, False)
         cwd = editors.workspace_folder(str(path.parents[1])) if path.parent.name == _IN_WORKSPACE else ""
-        session_id = saved.document.get("sessionId") or path.stem
+        session_id = str(saved.document.get("sessionId") or path.stem)
         where = Where(session_id, "", cwd, None, _time(saved.document, "creationDate"))
         is_given_up = time.time() - transcript.seen.mtime_ns / 1e9 > _GIVEN_UP_AFTER_SECONDS
         messages = [ChatMessage(f"line {n}", partial(iter, [reason])) for n, reason in saved.skipped.items()]
