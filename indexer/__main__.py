@@ -21,7 +21,7 @@ def main(home: str, mode: Mode, host_pid: int) -> int:
     os.umask(0o077)
     store = Store(Path(home))
     nonce = os.environ.pop(NONCE_VARIABLE, "")
-    tenure = Tenure(store.home, mode, VERSION, host_pid if mode == "window" else None, nonce=nonce)
+    tenure = Tenure(store.home, mode, VERSION, None if mode == "index" else host_pid, nonce=nonce)
     when_host_closes(lambda: tenure.end("its host closed"))
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: tenure.end("it was told to stop"))
@@ -37,5 +37,6 @@ def main(home: str, mode: Mode, host_pid: int) -> int:
 
 
 if __name__ == "__main__":
+    modes: dict[str, Mode] = {"window": "window", "daemon": "daemon"}
     # Every step is safe to interrupt, so there is no reason to wait for the lanes' threads.
-    os._exit(main(sys.argv[1], "window" if sys.argv[2] == "window" else "index", int(sys.argv[3])))
+    os._exit(main(sys.argv[1], modes.get(sys.argv[2], "index"), int(sys.argv[3])))

@@ -20,7 +20,7 @@ from leader.load import is_held_up
 from leader.lock import KernelLock
 from leader.probe import is_locked
 from leader.records import write_record
-from leader.stamp import LOCK_FILE, Mode, holder, read_heartbeat, read_stamp
+from leader.stamp import LOCK_FILE, Mode, Stamp, holder, read_heartbeat, read_stamp
 from leader.timings import TIMINGS, Timings
 
 # While a leader is starting, or has just ended, the candidate polls this many times as often.
@@ -44,6 +44,7 @@ class Candidate:
         self._timings = timings
         self._starting = KernelLock(folder / "starting.lock")
         self._backoff = backoff.Backoff()
+        self._child: LeaderChild | None = None
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._run, name="candidate", daemon=True)
 
@@ -54,6 +55,10 @@ class Candidate:
     def __exit__(self, *_: object) -> None:
         self._stop.set()
         self._thread.join()
+
+    def started(self, stamp: Stamp) -> bool:
+        """Tell whether a stamp is that of this candidate's latest child."""
+        return self._child is not None and self._child.wrote(stamp)
 
     def _run(self) -> None:
         timings, vacant_polls = self._timings, 0
@@ -96,6 +101,7 @@ class Candidate:
     def _run_leader(self) -> None:
         """Start a leader, and return when it has ended."""
         with LeaderChild(self._command, self._folder) as child:
+            self._child = child
             if self._await_stamp(child):
                 self.refusal = ""
                 self._share_backoff(replace(backoff.read_backoff(self._folder), cause=""))

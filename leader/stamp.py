@@ -23,7 +23,7 @@ class Stamp(ProcessId, frozen=True):
     """The leader's identity, which it writes into the lock file."""
 
     host_pid: int | None
-    """The window that started it, if a window did."""
+    """The window that started it or, on Windows, the daemon's supervising process."""
     mode: Mode
     epoch: int
     """One more than the previous leader's. The database refuses writes from an earlier epoch."""

@@ -42,6 +42,16 @@ class NewerFormat(RecallError):
         )
 
 
+class SqliteTooOld(RecallError):
+    """The SQLite library that this Python uses lacks statements that the store needs."""
+
+    def __init__(self, found: str, needed: str) -> None:
+        super().__init__(
+            f"this Python uses SQLite {found}, and local-recall needs {needed} or later: "
+            "install it with a Python that brings its own, as `uv tool install --managed-python` does"
+        )
+
+
 class Closed(RecallError):
     """A `Recall` object was used after it was closed."""
 

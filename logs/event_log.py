@@ -95,7 +95,8 @@ def _rotate(path: Path) -> None:
     """
     from filelock import FileLock, Timeout  # slow to import, and hooks log too
 
-    with suppress(Timeout, FileNotFoundError), FileLock(f"{path}.lock", timeout=0, mode=0o600):
+    # Windows refuses while another process writes a line. The next line tries again.
+    with suppress(Timeout, FileNotFoundError, PermissionError), FileLock(f"{path}.lock", timeout=0, mode=0o600):
         if path.stat().st_size > MAX_BYTES:
             os.replace(path, _previous(path))
 

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from logs.folder_identity import lasting_identity
 from logs.memory import derived_id
 from logs.remotes import remote_of
+from logs.spelling import path_key
 
 REMOTE_PREFIX, FOLDER_PREFIX = "remote:", "folder:"
 _SUFFIX = re.compile(r" \((?:earlier(?: \d+)?|[0-9a-f]{8})\)$")
@@ -42,7 +43,7 @@ def unmerged(path: str, remote: str | None = None) -> ProjectFolder:
     """Return the row of a folder that no merge or split has touched. `remote` comes from `logs.remotes`."""
     # A digest still matches after redaction or forgetting has removed the name.
     if remote is None or os.path.isabs(remote):
-        identity = FOLDER_PREFIX + derived_id(remote or path)
+        identity = FOLDER_PREFIX + derived_id(path_key(remote or path))
     else:
         identity = REMOTE_PREFIX + derived_id(remote)
     return ProjectFolder(path, identity, identity, remote)

@@ -3,12 +3,14 @@
 import os
 from pathlib import Path
 
+from logs.spelling import as_on_disk, local_form
+
 _CLAUDE_WORKTREES = f"{os.sep}.claude{os.sep}worktrees{os.sep}"
 
 
 def project_of(directory: str) -> str:
     # Claude Code deletes its worktrees, after which only the path tells whose they were.
-    start = Path(os.path.realpath(directory.partition(_CLAUDE_WORKTREES)[0].replace("\0", "")))
+    start = Path(as_on_disk(local_form(directory).partition(_CLAUDE_WORKTREES)[0].replace("\0", "")))
     for folder in (start, *start.parents):
         marker = folder / ".git"
         if os.path.isdir(marker):
@@ -20,7 +22,7 @@ def project_of(directory: str) -> str:
 
 def real_path(directory: str) -> str:
     """Return a directory without links, spelled as a project is."""
-    return _printable(Path(os.path.realpath(directory.replace("\0", ""))))
+    return _printable(Path(as_on_disk(directory.replace("\0", ""))))
 
 
 def current_directory() -> str:
@@ -30,8 +32,8 @@ def current_directory() -> str:
 def _main_root(marker: Path) -> Path:
     """Follow a worktree's `.git` file. A submodule has one too, but is a project of its own."""
     try:
-        git_dir = marker.parent / os.fsdecode(marker.read_bytes()).removeprefix("gitdir:").strip()
-        common = (git_dir / os.fsdecode((git_dir / "commondir").read_bytes()).strip()).resolve()
+        git_dir = marker.parent / local_form(os.fsdecode(marker.read_bytes()).removeprefix("gitdir:").strip())
+        common = Path(as_on_disk(str(git_dir / os.fsdecode((git_dir / "commondir").read_bytes()).strip())))
     except (OSError, ValueError):
         return marker.parent
     return common.parent if common.name == ".git" else common

@@ -12,6 +12,7 @@ from msgspec import Meta, Struct, field
 from logs.clients import CLIENTS, client_named
 from logs.errors import BadInput
 from logs.paths import check_path
+from logs.spelling import folded, ignores_case, local_form
 from logs.store import Store
 
 PROJECT_FILE = ".local-recall.json"
@@ -132,13 +133,15 @@ def record_setting(project: str) -> bool | None:
 def _first_match(patterns: tuple[str, ...], project: str) -> str | None:
     """Return the first pattern that covers a folder.
 
-    A pattern covers the folders that it names and all below them. A relative one matches at any depth.
+    A pattern covers the folders that it names and all below them. A relative one matches at any depth. Case counts
+    only where it does on the folder's volume.
     """
+    spelled = folded if patterns and ignores_case(project) else str
     for pattern in patterns:
-        glob = os.path.expanduser(pattern)
+        glob = local_form(os.path.expanduser(pattern))
         glob = os.path.realpath(glob) if os.path.isabs(glob) else f"*{os.sep}{os.path.normpath(glob)}"
-        glob = os.path.normcase(glob).rstrip(os.sep)
-        if fnmatchcase(os.path.normcase(project) + os.sep, f"{glob}{os.sep}*"):
+        glob = spelled(glob).rstrip(os.sep)
+        if fnmatchcase(spelled(project) + os.sep, f"{glob}{os.sep}*"):
             return pattern
     return None
 

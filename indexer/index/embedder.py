@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from indexer.index.runtime import missing_runtime
 from logs.errors import RecallError
 from logs.paths import expanded
 
@@ -83,6 +84,8 @@ def _without_telemetry() -> Iterator[None]:
 class Embedder:
     @_without_telemetry()
     def __init__(self, network: str, tokenizer: str) -> None:
+        if cause := missing_runtime():
+            raise ModelUnavailable(cause)
         import onnxruntime
         from tokenizers import Tokenizer, Truncation
 

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from indexer.index import tables
 from indexer.index.analysis import searchable_text
 from indexer.index.embedder import Embedder, ModelUnavailable, folder_of, locate
+from indexer.index.runtime import missing_runtime
 from indexer.index.tables import VectorState
 from indexer.index.vectors import FILE_PREFIX, VectorFile, remove_other_vector_files
 from indexer.runtime import lane_names
@@ -53,7 +54,7 @@ class EmbeddingJob:
         """Embed one batch of memories, and return whether there may be more."""
         leader = self._leader
         settings = leader.settings()
-        if settings.embedder == "off":
+        if settings.embedder == "off" or missing_runtime():
             self._clear_failure()
             return False
         is_awaited = leader.lanes[lane_names.EMBEDDING].is_awaited

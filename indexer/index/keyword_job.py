@@ -17,6 +17,7 @@ from indexer.runtime.feature import LeaderContext
 from logs.db import memory_log
 from logs.db.connection import snapshot
 from logs.errors import NewerFormat
+from logs.in_use import remove_folder
 
 # Bounds the memory that a build takes, and the time to erase one memory.
 _PART_CHARS = 6_000_000
@@ -82,7 +83,7 @@ class KeywordJob:
         folder = self._leader.store.index / outdated.name
         size = sum(file_size for _, file_size, _ in manifest.signature(folder))
         if size and shutil.disk_usage(folder).free < _BUILD_ROOM * size:
-            shutil.rmtree(folder)
+            remove_folder(folder)
 
     def _is_outdated(self, db: Connection, part: PartRecord) -> bool:
         if tables.has_stale_postings(db, part):
@@ -125,7 +126,7 @@ class KeywordJob:
             remove_other_vector_files(index, tables.read_vector_state(db))
         for folder in folders:
             if folder.name not in live:
-                shutil.rmtree(folder)
+                remove_folder(folder)
                 self._verified.pop(folder.name, None)
         self._has_tidied = True
 

@@ -6,11 +6,13 @@ from pathlib import Path
 
 import numpy as np
 from whoosh.filedb.filestore import FileStorage
+from whoosh.filedb.structfile import BufferFile
 
 from indexer.index import manifest
 from indexer.index.codec import FIELD, SCHEMA, ArrayWriter, drop_copies, postings_in
 from indexer.index.postings import InvertedIndex, Postings
 from indexer.index.tables import PartRecord
+from logs.in_use import BLOCKS_REMOVAL
 
 _COLUMNS_FILE = "columns.npy"
 
@@ -28,6 +30,25 @@ def write_part(index: Path, inverted: InvertedIndex) -> PartRecord:
     return PartRecord(inverted.first, last, folder.name, manifest.checksum(folder), manifest.FORMAT, inverted.chars)
 
 
+class _LoadedFile(BufferFile):
+    def __init__(self, data: bytes, name: str) -> None:
+        super().__init__(data, name)
+        self._data = memoryview(data)
+
+    def subset(self, position: int, length: int, name: str | None = None) -> BufferFile:
+        return BufferFile(self._data[position : position + length], name)
+
+
+class _LoadedStorage(FileStorage):
+    """Reads each file into memory and closes it, so that an idle window does not keep the leader from erasing it."""
+
+    def __init__(self, path: str, *, readonly: bool) -> None:
+        super().__init__(path, supports_mmap=False, readonly=readonly)
+
+    def open_file(self, name: str, *_: object, **__: object) -> BufferFile:
+        return _LoadedFile(Path(self.folder, name).read_bytes(), name)
+
+
 class Part:
     """A part that is open for reading."""
 
@@ -36,7 +57,7 @@ class Part:
         folder = index / record.name
         self.columns = np.load(folder / _COLUMNS_FILE)
         # Mapped, and a mapped file that is truncated kills its reader: check the signature before each use.
-        storage = FileStorage(str(folder), readonly=True)
+        storage = (_LoadedStorage if BLOCKS_REMOVAL else FileStorage)(str(folder), readonly=True)
         self._reader = storage.open_index(schema=SCHEMA).reader()
         drop_copies(self._reader)
 

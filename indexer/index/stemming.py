@@ -1,10 +1,10 @@
 """Snowball stemmers, and the choice of one by a word's script."""
 
 import re
+import sys
 import unicodedata
+from collections.abc import Callable
 from functools import cache
-
-from Stemmer import Stemmer
 
 # Latin is absent, because many languages share it: see `languages.py`.
 _LANGUAGE_OF_SCRIPT = {
@@ -27,7 +27,7 @@ def stem(word: str, language: str) -> str:
     if language in _REWRITES:
         pattern, replacement = _REWRITES[language]
         word = pattern.sub(replacement, word)
-    return str(_stemmer(language).stemWord(word)) or word
+    return _stemmer(language)(word) or word
 
 
 def stem_by_script(word: str) -> str:
@@ -38,6 +38,14 @@ def stem_by_script(word: str) -> str:
 
 
 @cache
-def _stemmer(language: str) -> Stemmer:
-    # Whoosh's own Snowball stemmers are in Python, and would take a quarter of a backfill.
-    return Stemmer(language, 0)
+def _stemmer(language: str) -> Callable[[str], str]:
+    """Return Snowball's stemmer in C, since one in Python takes a quarter of a backfill, unless that has no wheel."""
+    if sys.version_info >= (3, 15):
+        from snowballstemmer import stemmer
+
+        # It keeps the word that it works on, so threads cannot share one.
+        return lambda word: str(stemmer(language).stemWord(word))
+    from Stemmer import Stemmer
+
+    in_c: Callable[[str], str] = Stemmer(language, 0).stemWord
+    return in_c

@@ -1,6 +1,5 @@
 """The vector file, which has one row for each `seq` and one byte for each dimension. All windows map it."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from indexer.index.tables import VectorState
+from logs.durable import sync_file
+from logs.in_use import BLOCKS_REMOVAL, remove_file
 from logs.signature import FileSignature, file_signature
 
 FILE_PREFIX = "vectors-"
@@ -74,6 +75,8 @@ class VectorFile:
         if (identity := (found.inode, found.size) if found else (0, 0)) != self._identity:
             count = identity[1] // self._row.itemsize
             mapped = np.memmap(self._path, self._row, "r", shape=count) if count else np.zeros(0, self._row)
+            if BLOCKS_REMOVAL:
+                return np.asarray(mapped)
             self._mapped, self._identity = np.asarray(mapped), identity
         return self._mapped
 
@@ -84,11 +87,11 @@ class VectorFile:
                 file.write(row.tobytes())
             if durably:
                 file.flush()
-                os.fsync(file.fileno())
+                sync_file(file.fileno())
 
 
 def remove_other_vector_files(index: Path, state: VectorState | None) -> None:
     """Delete the vectors of an earlier model or an earlier database, which erasure would not reach."""
     for path in index.glob(f"{FILE_PREFIX}*"):
         if state is None or path.name != state.file:
-            path.unlink()
+            remove_file(path)

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import sys
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -113,6 +114,9 @@ def _sweep(leader: LeaderContext) -> None:
 
 def _likely_readers(leader: LeaderContext) -> str:
     """Name the processes that have the database open. Our own count only if stopped, since they read for moments."""
+    # There, listing another process's files can hang.
+    if sys.platform == "win32":
+        return "a reader"
     database, found = os.path.realpath(leader.store.database), []
     with leader.watchdog.computing():
         for process in psutil.process_iter():

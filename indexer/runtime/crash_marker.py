@@ -6,6 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
+from weakref import WeakSet
+
+from logs.in_use import remove_file
 
 NO_POSITION = -1
 
@@ -37,12 +40,17 @@ class CrashMarker:
     def reset(self) -> None:
         """Start a new file, which a former leader that still runs cannot write to."""
         self._path.parent.mkdir(exist_ok=True)
-        self._path.unlink(missing_ok=True)
+        remove_file(self._path)
         with self._path.open("w+b", buffering=0) as file:
             # Written in full, because touching a mapped page that a full disk cannot supply kills the process.
             while (missing := _FILE_BYTES - file.tell()) > 0:
                 file.write(bytes(missing))
             self._map = mmap.mmap(file.fileno(), _FILE_BYTES)
+        _mapped.add(self)
+
+    def detach(self) -> None:
+        """Let go of the file, since Windows cannot delete one that is mapped. The lane may go on noting its work."""
+        self._map = mmap.mmap(-1, _FILE_BYTES)
 
     @contextmanager
     def working_on(self, item: bytes) -> Iterator[None]:
@@ -64,3 +72,14 @@ class CrashMarker:
         assert self._map is not None
         self.position = position
         _HEADER.pack_into(self._map, 0, position, self._length)
+
+
+_mapped: WeakSet[CrashMarker] = WeakSet()
+
+
+def remove_markers(folder: Path) -> None:
+    """Delete every marker, so that the next leader blames nothing for this one's end."""
+    for marker in list(_mapped):
+        marker.detach()
+    for path in folder.glob("*"):
+        remove_file(path)

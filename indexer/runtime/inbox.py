@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from sqlite3 import Connection
 
@@ -19,6 +20,7 @@ from logs.db import problems, receipts
 from logs.db.connection import is_storage_fault, savepoint, snapshot
 from logs.durable import sync_folder
 from logs.errors import BadInput, NewerFormat, StoreUnavailable, describe
+from logs.in_use import BLOCKS_REMOVAL, remove_file, when_free
 from logs.inbox import queue
 from logs.inbox.queue import Envelope
 from logs.inbox.requests import Request, Result
@@ -90,10 +92,10 @@ class InboxJob:
         for envelope in tasks:
             self._start_task(envelope, self._request(envelope))
         for name in done:
-            (store.inbox / name).unlink(missing_ok=True)
+            remove_file(store.inbox / name)
         for name, cause in rejected.items():
             store.rejected.mkdir(exist_ok=True)
-            os.replace(store.inbox / name, store.rejected / name)
+            when_free(partial(os.replace, store.inbox / name, store.rejected / name))
             log.error("moved %s to %s: %s", name, store.rejected, cause)
         log.debug("committed %d requests", len(done))
         return True
@@ -118,7 +120,8 @@ class InboxJob:
         except FileNotFoundError:
             return []
         except (OSError, ValueError, RecursionError) as error:
-            if is_storage_fault(error):
+            is_in_use = BLOCKS_REMOVAL and isinstance(error, PermissionError) and path.is_file()
+            if is_in_use or is_storage_fault(error):
                 raise
             raise _Rejected("it is not a request that can be read") from error
         if receipts.exists(db, envelope.id):

@@ -39,6 +39,8 @@ class Watcher:
                 step=_STEP_MS,
                 stop_event=stop,
                 ignore_permission_denied=True,
+                # Under WSL it would poll every file. The lanes' own scans cover the drives that send no events.
+                force_polling=False,
             ):
                 self._on_change({path for _, path in changes})
         except (OSError, RuntimeError) as error:

@@ -6,6 +6,7 @@ import re
 from indexer.transcripts.events import Acted, Edited, Ran
 from indexer.transcripts.own_output import own_command
 from logs.privacy.redaction import Redactor, without_blocks
+from logs.spelling import is_within, local_form
 
 _ESCAPES = re.compile(r"\x1b\[[0-9;?]{0,30}[A-Za-z]")
 READING_COMMAND = re.compile(
@@ -53,8 +54,10 @@ def of_action(acted: Acted, redactor: Redactor) -> str:
 
 
 def of_edit(edited: Edited, redactor: Redactor) -> str:
-    inside = edited.where.cwd.rstrip(os.sep) + os.sep
-    path = redactor.text(edited.path.removeprefix(inside) if edited.where.cwd else edited.path)
+    path, folder = local_form(edited.path), local_form(edited.where.cwd).rstrip(os.sep)
+    is_inside = edited.where.cwd and is_within(os.path.dirname(path), folder)
+    # With forward slashes on every system, so that one filter finds a file in everybody's history.
+    path = redactor.text(path[len(folder) + 1 :].replace(os.sep, "/") if is_inside else path)
     verb = "Refused by the user: a change to" if edited.refused else edited.verb
     return f"{verb} {path}\n{_excerpt(edited.new_text, redactor, 500, 0)}".strip()
 

@@ -11,7 +11,6 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, cached_property
-from pathlib import Path
 from sqlite3 import Connection
 
 from indexer.transcripts import roots
@@ -24,6 +23,7 @@ from logs.privacy.policy import Policy
 from logs.project_identity import FolderMerge, on_disk, unmerged
 from logs.projects import project_of, real_path
 from logs.remotes import normalized_remote
+from logs.spelling import is_within, local_form
 from logs.store import Store
 
 
@@ -97,7 +97,8 @@ class Placer:
     def _place(
         self, cwd: str, launched_in: str, address: str | None, worktree: str | None, worktree_of: str | None
     ) -> tuple[str, str | None]:
-        if worktree and worktree_of and Path(cwd).is_relative_to(worktree) and not _is_repository(worktree):
+        cwd, launched_in, worktree = local_form(cwd), local_form(launched_in), worktree and local_form(worktree)
+        if worktree and worktree_of and is_within(cwd, worktree) and not _is_repository(worktree):
             main, left_out = self._policy.place(worktree_of, worktree_of)
             if real_path(worktree) != main:
                 self._worktrees[real_path(worktree)] = main
@@ -105,7 +106,7 @@ class Placer:
             return main, left_out or (opt_out.folder if opt_out else None)
         folder, left_out = self._policy.place(cwd, launched_in)
         remote = address and normalized_remote(address)
-        if remote and not left_out and Path(cwd).is_relative_to(launched_in):
+        if remote and not left_out and is_within(cwd, launched_in):
             if not _is_repository(folder):
                 self._remotes[folder] = remote
             elif os.path.isdir(launched_in) or on_disk(folder).remote == remote:
@@ -120,6 +121,6 @@ def _is_repository(folder: str) -> bool:
 
 def _excluded_folders(policy: Policy) -> Iterator[str]:
     """Yield the folders that `exclude` names by their whole path, and those directly below them."""
-    for pattern in map(os.path.expanduser, policy.settings.exclude):
+    for pattern in map(local_form, map(os.path.expanduser, policy.settings.exclude)):
         if os.path.isabs(pattern):
             yield from map(real_path, (*glob.glob(pattern), *glob.glob(os.path.join(pattern, "*", ""))))

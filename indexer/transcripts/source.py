@@ -1,7 +1,6 @@
 """`Source`, which finds one client's transcripts, and `TranscriptReader`, which reads one from its cursor."""
 
 import os
-import shlex
 import stat
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
@@ -11,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from indexer.transcripts.events import Event, Skipped
-from logs import limits
+from logs import limits, shell
 from logs.db.processed_log import FileState, Progress
 
 BAD_JSON = Skipped("not JSON")
@@ -180,8 +179,8 @@ class Source(ABC):
         if not self.resume_command or session_id.startswith("-"):
             return None
         separator = "" if self.resume_command.endswith("=") else " "
-        command = f"{self.resume_command}{separator}{shlex.quote(session_id)}"
-        return f"cd {shlex.quote(cwd)} && {command}" if cwd else command
+        command = f"{self.resume_command}{separator}{shell.quote(session_id)}"
+        return shell.in_folder(cwd, command) if cwd else command
 
 
 def files_below(top: str, unreadable: list[OSError]) -> Iterator[str]:

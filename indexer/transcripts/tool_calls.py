@@ -19,6 +19,7 @@ from indexer.transcripts.events import (
     Where,
 )
 from indexer.transcripts.excerpts import trimmed
+from logs.spelling import local_form
 
 _PATH_FIELDS = ("file_path", "path", "absolute_path", "filePath")
 _NEW_TEXT_FIELDS = ("new_string", "new_str", "newText", "content", "file_text", "newString", "contents")
@@ -105,7 +106,7 @@ def answer(call: ToolCall, text: str) -> Iterator[Event]:
 def _path(call: ToolCall) -> str:
     if not (path := _first(call.arguments, _PATH_FIELDS)):
         raise ValueError("the call names no file")
-    return os.path.join(call.where.cwd, path)
+    return os.path.join(local_form(call.where.cwd), local_form(path))
 
 
 def _first(arguments: JsonObject, fields: tuple[str, ...]) -> str:

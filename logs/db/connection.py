@@ -17,11 +17,13 @@ from weakref import WeakKeyDictionary
 from logs import clock
 from logs.db.migrations import FORMAT, add_stand_ins, format_of, migrate
 from logs.db.unused_space import UnusedSpace
-from logs.errors import Fenced, NewerFormat, StoreDamaged, StoreUnavailable
+from logs.errors import Fenced, NewerFormat, SqliteTooOld, StoreDamaged, StoreUnavailable
 from logs.store import Store
 from logs.version import VERSION
 
 _BUSY_SECONDS = 3
+# For `RETURNING`, and for `ON CONFLICT` without a target.
+_OLDEST_SQLITE = (3, 35)
 _DAMAGED = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB}
 _UNAVAILABLE = {
     sqlite3.SQLITE_BUSY,
@@ -34,6 +36,12 @@ _UNAVAILABLE = {
     sqlite3.SQLITE_PERM,
 }
 _STORAGE_ERRNOS = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO, errno.EMFILE, errno.ENOMEM}
+
+
+def check_sqlite() -> None:
+    """Raise if the SQLite that this Python uses is too old."""
+    if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+        raise SqliteTooOld(sqlite3.sqlite_version, ".".join(map(str, _OLDEST_SQLITE)))
 
 
 def is_storage_fault(error: BaseException) -> bool:
@@ -89,6 +97,7 @@ class Reader:
     @contextmanager
     def snapshot(self) -> Iterator[sqlite3.Connection]:
         """Yield one consistent view. A store that has no database yet reads as empty, and is not created."""
+        check_sqlite()
         with _translating_errors(self._path):
             try:
                 if db := self._begin():
@@ -175,6 +184,7 @@ class Writer:
     """The leader's connection. Opening it raises the epoch, which fences every earlier leader."""
 
     def __init__(self, store: Store, mode: str, holds_lock: Callable[[], bool]) -> None:
+        check_sqlite()
         self._store = store
         self._holds_lock = holds_lock
         self._lock = threading.Lock()
@@ -187,6 +197,7 @@ class Writer:
             for pragma in (
                 "journal_mode = WAL",
                 "synchronous = FULL",
+                "fullfsync = ON",
                 "secure_delete = ON",
                 "cache_size = -16000",
                 "temp_store = MEMORY",

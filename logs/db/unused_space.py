@@ -11,6 +11,8 @@ import struct
 from collections.abc import Iterable
 from pathlib import Path
 
+from logs.durable import sync_file
+
 _HEADER_BYTES = {2: 12, 5: 12, 10: 8, 13: 8}
 """By the first byte of a b-tree page. Every other page starts with a page number."""
 # From this page number on, its first byte could pass for that of a b-tree page.
@@ -52,7 +54,7 @@ class UnusedSpace:
         # Page 1 holds the schema alone.
         pages = range(2, count + 1) if self._written is None else sorted(self._written - {1})
         self._clear_pages(self._descriptor, (number for number in pages if number <= count))
-        os.fsync(self._descriptor)
+        sync_file(self._descriptor)
         self._written = set()
 
     def _clear_pages(self, descriptor: int, numbers: Iterable[int]) -> None:

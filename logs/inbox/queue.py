@@ -14,6 +14,7 @@ from logs import clock
 from logs.db.connection import snapshot
 from logs.durable import write_durably
 from logs.errors import NewerFormat, StoreDamaged, StoreUnavailable
+from logs.in_use import when_free
 from logs.inbox.requests import Request
 from logs.store import Store
 
@@ -91,7 +92,7 @@ def read(path: Path) -> Envelope:
 
     Raises `msgspec.DecodeError` if it is not a request, and `FileNotFoundError` if it has been committed.
     """
-    data = path.read_bytes()
+    data = when_free(path.read_bytes)
     if (found := msgspec.json.decode(data, type=_Header).format) > FORMAT:
         raise NewerFormat(path, found, FORMAT)
     return msgspec.json.decode(data, type=Envelope)

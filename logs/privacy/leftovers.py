@@ -5,13 +5,13 @@ They may not be valid JSON, and so cannot be edited field by field. Forgetting d
 
 import json
 import re
-import shutil
 import time
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from logs.durable import TEMPORARY_SUFFIX, write_durably
+from logs.in_use import remove_file, remove_folder
 from logs.privacy.redaction import Redactor
 from logs.similarity import normalized
 from logs.store import Store
@@ -37,9 +37,9 @@ def holding(store: Store, values: Collection[str], matching: str | None = None) 
 def remove(paths: Sequence[Path]) -> None:
     for path in paths:
         if path.is_dir():
-            shutil.rmtree(path)
+            remove_folder(path)
         else:
-            path.unlink(missing_ok=True)
+            remove_file(path)
 
 
 def remove_abandoned_requests(store: Store, older_than: float = _WRITING_SECONDS) -> None:
@@ -48,7 +48,7 @@ def remove_abandoned_requests(store: Store, older_than: float = _WRITING_SECONDS
         with suppress(FileNotFoundError):
             # A file from the future was written before the clock was set back.
             if abs(time.time() - path.stat().st_mtime) > older_than:
-                path.unlink()
+                remove_file(path)
 
 
 def scrub(store: Store, redactor: Redactor) -> None:

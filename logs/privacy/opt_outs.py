@@ -15,9 +15,11 @@ from msgspec import Struct
 from logs.durable import write_durably
 from logs.errors import BadInput
 from logs.folder_identity import folder_identity
+from logs.in_use import remove_file, when_free
 from logs.memory import derived_id
 from logs.project_identity import on_disk
 from logs.settings import PROJECT_FILE, Settings, record_setting, why_excluded
+from logs.spelling import is_within
 from logs.store import Store
 
 
@@ -32,7 +34,7 @@ class OptOut(Struct, frozen=True):
     """A digest of the project's remote, by which a worktree is recognised that is gone before it is first seen."""
 
     def covers(self, folder: str) -> bool:
-        return Path(folder).is_relative_to(self.folder)
+        return is_within(folder, self.folder)
 
     def is_withdrawn(self) -> bool:
         """Tell whether the folder that opted out no longer does, or a new one in its place asks to be recorded."""
@@ -78,7 +80,7 @@ def remembered(store: Store) -> list[OptOut]:
     found = []
     for path in store.opt_outs.glob("*.json"):
         try:
-            found.append(msgspec.json.decode(path.read_bytes(), type=OptOut))
+            found.append(msgspec.json.decode(when_free(path.read_bytes), type=OptOut))
         except FileNotFoundError:
             continue
         except msgspec.DecodeError as error:
@@ -92,7 +94,7 @@ def remember(store: Store, project: str, folder: str) -> None:
     with suppress(BadInput):
         if record_setting(project) is not False:
             return
-    for covered in {project, project if Path(folder).is_relative_to(project) else folder}:
+    for covered in {project, project if is_within(folder, project) else folder}:
         _write(
             store,
             OptOut(covered, project, folder_identity(project), _has_repository(project), on_disk(project).identity),
@@ -110,7 +112,7 @@ def review(store: Store) -> None:
     """Drop the opt-outs that were withdrawn, and renew those that a new folder at the same path repeats."""
     for opt_out in remembered(store):
         if opt_out.is_withdrawn():
-            _path(store, opt_out).unlink(missing_ok=True)
+            remove_file(_path(store, opt_out))
         else:
             remember(store, opt_out.project, opt_out.folder)
 

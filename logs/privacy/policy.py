@@ -9,6 +9,7 @@ from logs.privacy import opt_outs
 from logs.privacy.redaction import Redactor
 from logs.projects import project_of, real_path
 from logs.settings import Settings
+from logs.spelling import is_within, local_form
 from logs.store import Store
 
 
@@ -46,7 +47,7 @@ class Policy:
         """Return the project of a directory, and the folder that keeps it from being recorded, if any."""
         own = project = project_of(cwd)
         # Outside a repository, or once it is gone, a `cd` into a subfolder starts no new project.
-        if cwd.startswith(launched_in.rstrip(os.sep) + os.sep) and not os.path.exists(os.path.join(own, ".git")):
+        if is_within(local_form(cwd), local_form(launched_in)) and not os.path.exists(os.path.join(own, ".git")):
             project = project_of(launched_in)
         if left_out := next((folder for folder in (project, own) if not self.records(folder)), None):
             self._left_out.add((left_out, real_path(cwd)))

@@ -69,9 +69,12 @@ def run() -> NoReturn:
     """Run the command line, and turn each expected failure into one line and an exit code."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+            # Windows would give a pipe or a file its legacy code page.
+            is_legacy = sys.platform == "win32" and not os.environ.get("PYTHONIOENCODING")
+            stream.reconfigure(encoding="utf-8" if is_legacy else None, errors="backslashreplace")
     try:
-        sys.exit(root.main(prog_name="local-recall", standalone_mode=False) or 0)
+        # On Windows, click would expand `*`, `~` and variables in a note's text or a query.
+        sys.exit(root.main(prog_name="local-recall", standalone_mode=False, windows_expand_args=False) or 0)
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         sys.exit(2)

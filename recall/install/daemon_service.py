@@ -1,4 +1,4 @@
-"""The file that makes systemd or launchd run `local-recall daemon`. Starting it is left to the user."""
+"""The file that makes systemd, launchd or Windows run `local-recall daemon`. Starting it is left to the user."""
 
 import json
 import os
@@ -8,15 +8,16 @@ import shlex
 import shutil
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from xml.parsers.expat import ExpatError
 
+from logs import shell
 from logs.durable import write_durably
-from logs.errors import BadInput
+from logs.paths import folder_in
 from logs.problem import Problem
 from recall.install.installer import INSTALL_COMMAND, InstallPlan, SettingsChange, check_program
-from recall.install.server_entry import NAME, folder_variables, launch_command
+from recall.install.server_entry import AS_MODULE, NAME, folder_variables, launch_command
 from recall.service.recording import client_home_variables
 
 _RESTART_SECONDS = 10
@@ -37,13 +38,17 @@ class DaemonService(ABC):
     def installed_program(self) -> str:
         """Return the program that the existing file runs."""
 
-    def plan_install(self) -> InstallPlan:
-        argv, env = [*launch_command(), "daemon"], folder_variables(*client_home_variables(), "HF_HOME")
-        # A service gets a bare PATH, and distilling runs `claude`, which may need `node`.
+    def daemon_command(self) -> list[str]:
+        return [*launch_command(), "daemon"]
+
+    def search_path(self) -> dict[str, str]:
+        """Return the PATH that the daemon needs. A service gets a bare one, and distilling runs `claude` and `node`."""
         folders = [os.path.dirname(found) for name in ("claude", "node") if (found := shutil.which(name))]
-        if folders:
-            env["PATH"] = os.pathsep.join(dict.fromkeys([*folders, *os.defpath.split(os.pathsep)]))
-        content = self.definition(argv, env)
+        return {"PATH": os.pathsep.join(dict.fromkeys([*folders, *os.defpath.split(os.pathsep)]))} if folders else {}
+
+    def plan_install(self) -> InstallPlan:
+        argv = self.daemon_command()
+        content = self.definition(argv, folder_variables(*client_home_variables(), "HF_HOME") | self.search_path())
         notes = [f"Start the service with: {self.start_command}"]
         if self.path.is_file() and self.path.read_bytes() == content:
             return InstallPlan([], notes)
@@ -120,14 +125,43 @@ class Launchd(DaemonService):
         return str(plistlib.loads(self.path.read_bytes())["ProgramArguments"][0])
 
 
+class StartupScript(DaemonService):
+    """A script in Windows' Startup folder. A scheduled task could not be given variables."""
+
+    def __init__(self) -> None:
+        roaming = folder_in("APPDATA", "~/AppData/Roaming")
+        self.path = roaming / "Microsoft" / "Windows" / "Start Menu" / "Programs" / "Startup" / f"{NAME}.cmd"
+        self.start_command = shell.command_line([str(self.path)])
+        self.stop_command = f"taskkill /F /PID ({NAME} status --json | ConvertFrom-Json).leader.host_pid"
+
+    def daemon_command(self) -> list[str]:
+        # pythonw.exe opens no console window.
+        return [os.path.join(os.path.dirname(sys.executable), "pythonw.exe"), *AS_MODULE, "daemon"]
+
+    def search_path(self) -> dict[str, str]:
+        return {}  # the script gets the user's own
+
+    def definition(self, argv: list[str], env: dict[str, str]) -> bytes:
+        lines = [
+            "@echo off",
+            "setlocal DisableDelayedExpansion",
+            # What follows is read as UTF-8.
+            "chcp 65001 >nul",
+            *(f'set "{name}={value}"' for name, value in env.items()),
+            f'start "" "{argv[0]}" {" ".join(argv[1:])}',
+        ]
+        # Within quotes only `%` is special, and no path on Windows has a quote in it.
+        return "".join(f"{line}\r\n" for line in lines).replace("%", "%%").encode()
+
+    def installed_program(self) -> str:
+        line = re.search(r'^start "" "(.+?)"', self.path.read_text(encoding="utf-8"), re.MULTILINE)
+        return line[1].replace("%%", "%") if line else ""
+
+
 def local_service() -> DaemonService:
-    """Return this platform's service. On Windows its file never exists, so there is nothing to check or remove."""
-    return Launchd() if sys.platform == "darwin" else Systemd()
-
-
-def check_supported() -> None:
-    if os.name == "nt":
-        raise BadInput("--service needs systemd or launchd: on Windows, run `local-recall daemon` from Task Scheduler")
+    """Return this platform's service."""
+    services: dict[str, Callable[[], DaemonService]] = {"darwin": Launchd, "win32": StartupScript}
+    return services.get(sys.platform, Systemd)()
 
 
 def _quote_for_systemd(text: str) -> str:

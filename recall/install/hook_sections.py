@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
+from logs import shell
 from logs.problem import Problem
 from recall.hooks import deadline
 from recall.hooks.clients import CLAUDE_CODE, PROTOCOLS
 from recall.hooks.entry import HookArguments
-from recall.install import shell
 from recall.install.installer import INSTALL_COMMAND, check_program
 from recall.install.sections import Section, Settings, with_key
 from recall.install.server_entry import ServerEntry, launch_command, own_arguments

@@ -15,7 +15,7 @@ from logs.paths import expanded
 from logs.store import Store
 
 NAME = "local-recall"
-_AS_MODULE = ["-P", "-m", "recall"]
+AS_MODULE = ["-P", "-m", "recall"]
 _CLIENT_TIMEOUT_SECONDS = 60
 
 
@@ -57,14 +57,14 @@ def launch_command() -> list[str]:
     """Return the command that runs this installation, by absolute path: a client may have another PATH."""
     folders = os.pathsep.join(os.path.dirname(os.path.abspath(path)) for path in (sys.executable, sys.argv[0]))
     script = shutil.which(NAME, path=folders)
-    return [os.path.abspath(script)] if script else [sys.executable, *_AS_MODULE]
+    return [os.path.abspath(script)] if script else [sys.executable, *AS_MODULE]
 
 
 def own_arguments(argv: Sequence[str]) -> list[str]:
     """Return the arguments of a command that runs any installation of local-recall, or none for another program."""
     if argv and re.split(r"[/\\]", argv[0])[-1].lower().removesuffix(".exe") == NAME:
         return list(argv[1:])
-    return list(argv[4:]) if list(argv[1:4]) == _AS_MODULE else []
+    return list(argv[4:]) if list(argv[1:4]) == AS_MODULE else []
 
 
 def folder_variables(*variables: str) -> dict[str, str]:

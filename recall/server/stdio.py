@@ -1,7 +1,6 @@
 """Serves toolsets over standard input and output."""
 
 import re
-import sys
 from collections.abc import AsyncIterator, Sequence
 from typing import Any
 
@@ -18,6 +17,7 @@ from recall.server.handshake import serve_both_generations
 from recall.server.resources import Context, Resources
 from recall.server.structured import StructuredContent
 from recall.service.caller import Caller
+from recall.service.hosting import client_input
 
 # An escaped backslash, a surrogate pair or, in group 1, a lone surrogate.
 _ESCAPE = re.compile(rb"\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w))", re.IGNORECASE)
@@ -72,7 +72,7 @@ async def _lines() -> AsyncIterator[str]:
 
     The SDK rejects a whole request for half an emoji, which a client that cuts UTF-16 text can send.
     """
-    async for line in anyio.wrap_file(sys.stdin.buffer):
+    async for line in anyio.wrap_file(client_input()):
         yield _ESCAPE.sub(lambda escape: rb"\ufffd" if escape[1] else escape[0], line).decode(errors="replace")
 
 

@@ -16,6 +16,7 @@ from logs.project_identity import without_suffix
 from logs.project_map import ProjectMap
 from logs.projects import project_of, real_path
 from logs.settings import Settings, load_settings
+from logs.spelling import local_form
 from logs.store import Store
 from logs.view import ReadView
 from recall.service import project_names
@@ -84,7 +85,7 @@ class Caller:
         """
         if not project:
             return self.project
-        given = expanded("project", project)
+        given = expanded("project", local_form(project))
         path = os.path.join(self.directory, given)
         if project == ALL_PROJECTS:
             named = None

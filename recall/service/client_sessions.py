@@ -5,6 +5,7 @@ from typing import Any
 
 from indexer.transcripts.clients.claude import ClaudeCode, config_folder
 from leader.records import read_record
+from recall.service.client_process import client_pid
 
 WORKSPACE_VARIABLE = "LOCAL_RECALL_WORKSPACE"
 """Names the folder that an editor has open, for a server that the editor starts elsewhere."""
@@ -42,7 +43,7 @@ def likely_session(client_name: str) -> str | None:
     # A client that was started from Claude Code inherits its variable.
     if known_client(client_name) not in (None, ClaudeCode.client):
         return None
-    return _session_of_process(os.getppid()) or os.environ.get("CLAUDE_CODE_SESSION_ID") or None
+    return _session_of_process(client_pid() or 0) or os.environ.get("CLAUDE_CODE_SESSION_ID") or None
 
 
 def _session_of_process(pid: int) -> str | None:

@@ -1,7 +1,6 @@
 """Checks the settings, the store, the index, the transcript folders and the leader. It changes nothing."""
 
 import os
-import shlex
 import shutil
 import sys
 from collections.abc import Iterator
@@ -16,6 +15,7 @@ from indexer.index.vectors import VectorFile
 from indexer.transcripts import roots
 from indexer.transcripts.source import AWAIT_CLIENT, UnreadableTranscript
 from leader.stamp import holder
+from logs import shell
 from logs.db import erase, integrity
 from logs.db.connection import snapshot
 from logs.errors import BadInput, NewerFormat, StoreDamaged, StoreUnavailable
@@ -86,11 +86,14 @@ def _check_index(store: Store) -> list[Problem]:
 
 
 def _damaged(store: Store, cause: str) -> Problem:
-    home = shlex.quote(str(store.home))
+    if shell.is_windows():
+        set_aside = f"mv recall.db* (mkdir ('{repair_copies.FOLDER_PREFIX}' + (Get-Random))); if ($?) {{ {_INDEX} }}"
+    else:
+        set_aside = f'mv recall.db* "$(mktemp -d {repair_copies.FOLDER_PREFIX}XXXX)" && {_INDEX}'
     return Problem(
         f"{store.database} is damaged ({cause}). Close all windows, then set it aside and read the transcripts "
         "again; if you have a backup, copy it to recall.db before the last step",
-        f'cd {home} && mv recall.db* "$(mktemp -d {repair_copies.FOLDER_PREFIX}XXXX)" && {_INDEX}',
+        shell.in_folder(str(store.home), set_aside),
     )
 
 
@@ -104,13 +107,14 @@ def _check_settings(caller: Caller) -> Iterator[Problem]:
 def _check_folder(store: Store) -> Iterator[Problem]:
     if not store.home.exists():
         return
-    home = shlex.quote(str(store.home))
+    home = shell.quote(str(store.home))
     if sys.platform != "win32" and store.home.stat().st_mode & 0o077:
         yield Problem(f"other users can read {store.home}", f"chmod 700 {home}")
     if not all(os.access(path, os.W_OK) for path in (store.home, store.inbox, store.database) if path.exists()):
-        yield Problem(f"{store.home} is read-only", f"chmod -R u+w {home}")
+        yield Problem(f"{store.home} is read-only", _grant("-R u+w", str(store.home)))
     if (free := shutil.disk_usage(store.home).free) < _LOW_DISK_BYTES:
-        yield Problem(f"the store's disk has only {free >> 20} MB free", f"free some space; see: df -h {home}")
+        repair = "free some space" if shell.is_windows() else f"free some space; see: df -h {home}"
+        yield Problem(f"the store's disk has only {free >> 20} MB free", repair)
 
 
 def _database_problems(store: Store, db: Connection) -> Iterator[Problem]:
@@ -151,12 +155,15 @@ def _check_sources(store: Store) -> Iterator[Problem]:
     for root in roots.chosen(roots.known(store), settings):
         for transcript in roots.transcripts(root, unreadable):
             if not os.access(transcript.file, os.R_OK):
-                yield Problem(f"cannot read {transcript.file}", f"chmod u+r {shlex.quote(transcript.file)}")
+                yield Problem(f"cannot read {transcript.file}", _grant("u+r", transcript.file))
     for error in unreadable:
-        repair = (
-            AWAIT_CLIENT if isinstance(error, UnreadableTranscript) else f"chmod u+rx {shlex.quote(error.filename)}"
-        )
+        repair = AWAIT_CLIENT if isinstance(error, UnreadableTranscript) else _grant("u+rx", error.filename)
         yield Problem(f"cannot list {error.filename}: {error.strerror}", repair)
+
+
+def _grant(mode: str, path: str) -> str:
+    """Return the repair that gives the user access to a path. `mode` is as for `chmod`."""
+    return f"give your account access to {path}" if shell.is_windows() else f"chmod {mode} {shell.quote(path)}"
 
 
 def _check_leader(store: Store) -> Iterator[Problem]:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
+from indexer.index.runtime import missing_runtime
 from logs.errors import RecallError
 from logs.inbox.requests import CatchUp
 from logs.privacy import opt_outs
@@ -40,6 +41,8 @@ def update_index(
     with leader_present(caller.store) as leader:
         before = get_status(caller).memories.total
         embed = embed and caller.settings().embedder != "off"
+        if embed and (cause := missing_runtime()):
+            raise RecallError(f"cannot embed: {cause}")
         result = leader.ask(CatchUp(rebuild=rebuild, embed=embed), while_waiting)
         if failures := result.get("failures"):
             raise RecallError("; ".join(dict.fromkeys(failures.values())))

@@ -1,7 +1,6 @@
 """Finds the problems of the leader and the store that `status`, `doctor`, searches and the brief report."""
 
 import os
-import shlex
 import sys
 from sqlite3 import Connection
 
@@ -9,6 +8,7 @@ import psutil
 
 from leader.backoff import recent_failure
 from leader.stamp import Holder, Stamp
+from logs import shell
 from logs.db import problems, processed_log
 from logs.problem import Problem
 from logs.store import Store
@@ -55,7 +55,7 @@ def store_problems(store: Store, db: Connection) -> list[Problem]:
     for path, cause in set_aside_transcripts(db).items():
         found.append(Problem(f"{path} is set aside: {cause}", "`local-recall index` tries it again"))
     if store.rejected.is_dir() and (rejected := len(list(store.rejected.iterdir()))):
-        repair = f"read them, then: rm -r {shlex.quote(str(store.rejected))}"
+        repair = f"read them, then: rm -r {shell.quote(str(store.rejected))}"
         found.append(
             Problem(f"{rejected} files from the inbox could not be applied, and are in {store.rejected}", repair)
         )

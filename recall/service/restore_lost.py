@@ -10,6 +10,7 @@ from filelock import FileLock
 from msgspec import Struct
 
 from indexer.claude_memory import parser, tables
+from logs.durable import sync_file
 from logs.errors import BadInput, RecallError
 from logs.memory import Memory
 from logs.view import ReadView
@@ -98,7 +99,7 @@ def append_missing(caller: Caller, path: str, notes: list[Memory], *, dry_run: b
         if addition and not dry_run:
             with open(path, "ab", buffering=0) as file:
                 file.write(addition.replace("\n", "\r\n" if "\r\n" in raw else "\n").encode())
-                os.fsync(file.fileno())
+                sync_file(file.fileno())
             if not _identities(redactor.text(parser.read_file(path)), name) >= wanted:
                 raise RecallError(f"something else wrote {path} at the same moment: run this again")
     warnings = size_warnings(path, raw + addition) if missing and name == parser.INDEX else []

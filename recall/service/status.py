@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
+from indexer.index.runtime import missing_runtime
 from indexer.index.tables import count_unembedded, last_indexed_seq, live_parts
 from indexer.transcripts import roots
 from leader import members
@@ -132,6 +133,8 @@ def _fill_from_database(status: Status, caller: Caller, view: ReadView, settings
     status.backlog.unindexed = _count_unindexed(caller.store, db)
     if settings.embedder == "off":
         status.embedding = EmbeddingStatus("off", settings.model, _EMBEDDER_OFF)
+    elif cause := missing_runtime():
+        status.embedding = EmbeddingStatus("unavailable", settings.model, f"search is by keyword only: {cause}")
     else:
         status.backlog.unembedded = count_unembedded(db, settings.model)
         if failure := problems.reported(db).get("embedding"):

@@ -15,13 +15,14 @@ import msgspec
 import psutil
 
 from indexer.transcripts.sources import SOURCES
+from leader.records import LOCKED_BYTES
 from leader.stamp import holder
 from leader.timings import TIMINGS
 from tests.support import forked
 from tests.support.transcript import Transcript
 from tests.support.window import Window
 
-COMMAND = str(Path(sys.executable).with_name("local-recall"))
+COMMAND = str(Path(sys.executable).with_name("local-recall.exe" if sys.platform == "win32" else "local-recall"))
 CLIENT_VARIABLES = {
     name for source in SOURCES.values() for name in (source.home_variable, *source.other_variables) if name
 }
@@ -42,6 +43,7 @@ INHERITED_PREFIXES = (
 )
 # Worked out before any test replaces HOME, so that the model is downloaded once.
 MODEL_CACHE = os.environ.get("HF_HOME") or str(Path(__file__).parents[2] / ".cache" / "huggingface")
+_SQLITE_LOCKS_END = 136
 FAULTS = str(Path(__file__).with_name("faults"))
 # An interpreter reads these as it starts, so a process that sets one cannot be forked.
 _START_UP_VARIABLES = ("LANG", "LC_ALL", "LC_CTYPE", "PYTHONUTF8", "PYTHONIOENCODING", "PYTHONCOERCECLOCALE")
@@ -61,6 +63,14 @@ def is_running(pid):
     with suppress(psutil.NoSuchProcess):
         return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
     return False
+
+
+def _readable_bytes(path):
+    """Return a file's bytes, without those of its locks: Windows lets nobody else read a locked byte."""
+    with path.open("rb", buffering=0) as file:
+        if sys.platform == "win32" and (path.suffix in (".lock", ".db-shm") or path.parent.name == "members"):
+            file.seek(_SQLITE_LOCKS_END if path.suffix == ".db-shm" else LOCKED_BYTES)
+        return file.read()
 
 
 def _text_of(file):
@@ -86,6 +96,8 @@ class Home:
         self.own_env = {
             "HOME": str(root),
             "USERPROFILE": str(root),
+            "APPDATA": str(root / "AppData" / "Roaming"),
+            "LOCALAPPDATA": str(root / "AppData" / "Local"),
             "LOCAL_RECALL_HOME": str(self.store),
             "CLAUDE_CONFIG_DIR": str(self.claude),
             "CODEX_HOME": str(self.codex),
@@ -202,7 +214,7 @@ class Home:
         holding = []
         for path in self.store.rglob("*"):
             with suppress(FileNotFoundError):
-                if path.is_file() and text.lower().encode() in path.read_bytes().lower():
+                if path.is_file() and text.lower().encode() in _readable_bytes(path).lower():
                     holding.append(path.name)
         return holding
 

@@ -9,7 +9,6 @@ from logs.settings import PROJECT_FILE
 from logs.store import Store
 from recall.cli.installing import client_option, dry_run_option, exit_on_failures, outcome_as_json, printing_outcome
 from recall.cli.output import bold, json_option, one_line, print_json
-from recall.install.daemon_service import check_supported
 from recall.install.installer import InstallOptions
 from recall.install.planning import found_clients, install
 from recall.install.registry import INSTALLERS
@@ -28,7 +27,7 @@ _PROJECTS_SHOWN = 20
     type=click.Choice(["tool", "command"]),
     help="Recall through the running server, or by starting a process. Default: tool, if Claude Code has it.",
 )
-@click.option("--service", is_flag=True, help="Also write a systemd unit or launchd agent for the daemon.")
+@click.option("--service", is_flag=True, help="Also write the file that starts the daemon when you log in.")
 @dry_run_option
 @json_option
 def command(
@@ -47,8 +46,6 @@ def command(
     # Installing concerns no one project, so it must not depend on the working directory.
     caller = Caller(Store.locate(), str(Path.home()))
     projects = preview_projects(caller)
-    if service:
-        check_supported()
     found = found_clients()
     if not as_json:
         _print_clients(found)

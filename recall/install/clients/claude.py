@@ -9,10 +9,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from logs import shell
 from logs.errors import BadInput
 from logs.problem import Problem
 from recall.hooks.clients import CLAUDE_CODE, PROMPT
-from recall.install import shell
 from recall.install.hook_sections import GroupedHooks, Handler
 from recall.install.installer import Installer, InstallOptions, InstallPlan, SettingsChange, check_program
 from recall.install.sections import ServerSection, settings_change

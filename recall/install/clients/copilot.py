@@ -3,9 +3,9 @@
 import shutil
 from pathlib import Path
 
+from logs import shell
 from recall.hooks import deadline
 from recall.hooks.clients import PROTOCOLS
-from recall.install import shell
 from recall.install.hook_sections import Handler, ListedHooks
 from recall.install.installer import settings_folder
 from recall.install.json_installer import JsonInstaller

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from logs import shell
 from recall.hooks import deadline
-from recall.install import shell
 from recall.install.hook_sections import GroupedHooks, Handler
 from recall.install.installer import settings_folder
 from recall.install.json_installer import JsonInstaller

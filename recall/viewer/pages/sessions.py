@@ -1,7 +1,6 @@
 """One session, as a conversation or as an outline."""
 
 import os
-import shlex
 from itertools import groupby
 
 from msgspec.structs import replace
@@ -9,6 +8,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from logs import shell
 from recall.service import sessions
 from recall.service.sessions import PageArguments
 from recall.viewer.params import (
@@ -38,7 +38,7 @@ def session_page(request: Request) -> Response:
     runs = [list(run) for _, run in groupby(session.messages, lambda message: (message.kind, message.subagent))]
     resume, is_folder_gone = session.resume, bool(session.cwd) and not os.path.isdir(session.cwd)
     if resume and is_folder_gone:
-        resume = f"mkdir -p {shlex.quote(session.cwd)} && {resume}"
+        resume = shell.after_making(session.cwd, resume)
     values = {"runs": runs, "resume": resume, "is_folder_gone": is_folder_gone, "hit": arguments.around}
     return render(request, "session", session=session, terms=terms_param(request), view=arguments.view, **values)
 

@@ -1,4 +1,4 @@
-"""Writes a command as a line for the shell in which clients run hooks, and reads such a line back."""
+"""Writes a command as a line for the system's shell, which on Windows is PowerShell, and reads such a line back."""
 
 import re
 import shlex
@@ -19,6 +19,24 @@ def command_line(argv: list[str]) -> str:
         return shlex.join(argv)
     # Without `&`, PowerShell would print a quoted path, and not run it.
     return " ".join(["&", *map(_for_powershell, argv)])
+
+
+def quote(word: str) -> str:
+    """Return a word as the shell needs it to be written."""
+    return _for_powershell(word) if is_windows() else shlex.quote(word)
+
+
+def in_folder(folder: str, command: str) -> str:
+    """Return a line that runs a command in a folder, and runs nothing if the folder is missing."""
+    if is_windows():
+        # The PowerShell that comes with Windows has no `&&`.
+        return f"cd -LiteralPath {quote(folder)}; if ($?) {{ {command} }}"
+    return f"cd {quote(folder)} && {command}"
+
+
+def after_making(folder: str, command: str) -> str:
+    """Return a line that makes a folder, and then runs a command."""
+    return f"mkdir -Force {quote(folder)}; {command}" if is_windows() else f"mkdir -p {quote(folder)} && {command}"
 
 
 def words_of(line: str) -> list[str]:
