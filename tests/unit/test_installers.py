@@ -5,9 +5,10 @@ import sys
 
 import pytest
 
+from logs import shell
 from logs.errors import BadInput
 from logs.store import Store
-from recall.install import jsonc, planning, shell
+from recall.install import jsonc, planning
 from recall.install.checks import installation_problems
 from recall.install.installer import InstallOptions
 from recall.install.registry import INSTALLERS
