@@ -12,7 +12,7 @@ from logs.in_use import BLOCKS_REMOVAL, remove_file
 from logs.signature import FileSignature, file_signature
 
 FILE_PREFIX = "vectors-"
-_ROWS_PER_BLOCK = 512
+_ROWS_PER_BLOCK = 2048
 
 
 class VectorFile:
@@ -42,13 +42,13 @@ class VectorFile:
         rows = self._rows()
         cosines = np.full(len(places), np.nan, np.float32)
         places = places[: np.searchsorted(places, len(rows))]
-        if len(places):
-            first, end = places[0], places[-1] + 1
-            # One call, which widens the bytes as it goes and leaves the interpreter to other threads.
-            if 3 * len(places) > end - first:
-                cosines[: len(places)] = np.einsum("ij,j->i", rows["steps"][first:end], query)[places - first]
-            else:
-                cosines[: len(places)] = np.einsum("ij,j->i", rows["steps"][places], query)
+        # Widened a block at a time, the rows are still in the processor's cache when they are multiplied.
+        for start in range(0, len(places), _ROWS_PER_BLOCK):
+            block = places[start : start + _ROWS_PER_BLOCK]
+            is_dense = 2 * len(block) > block[-1] - block[0]
+            steps = rows["steps"][block[0] : block[-1] + 1] if is_dense else rows["steps"][block]
+            products = np.vecdot(steps.astype(np.float32), query)
+            cosines[start : start + len(block)] = products[block - block[0]] if is_dense else products
         scales = rows["scale"][places]
         cosines[: len(places)] *= np.where((scales > 0) & (scales < 0.01), scales, np.nan)
         return cosines

@@ -15,6 +15,7 @@ from whoosh.index import EmptyIndexError
 from whoosh.support.levenshtein import distance
 
 from indexer.index import manifest
+from indexer.index.languages import LANGUAGE_PREFIX
 from indexer.index.part import Part
 from indexer.index.postings import COLUMNS, InvertedIndex
 from indexer.index.tables import PartRecord, live_parts
@@ -36,6 +37,7 @@ class IndexView:
         self.generation = 0
         """Rises whenever `columns` changes."""
         self._index = index
+        self._languages: list[str] | None = None
         self._open: dict[tuple[PartRecord, object], Part] = {}
         self._direct: dict[object, InvertedIndex] = {}
         self._readers: list[Part | InvertedIndex] = []
@@ -63,6 +65,7 @@ class IndexView:
             for reader in readers:
                 self.columns[reader.first : reader.first + len(reader.columns)] = reader.columns
             self.generation += 1
+            self._languages = None
 
     def close(self) -> None:
         """Close the parts' files. The next `refresh` opens them again."""
@@ -77,6 +80,12 @@ class IndexView:
             return np.zeros(0, np.intp), np.zeros(0, np.float32)
         places = np.concatenate([documents.astype(np.intp) + first for first, (documents, _) in found])
         return places, np.concatenate([counts for _, (_, counts) in found]).astype(np.float32)
+
+    def languages(self) -> list[str]:
+        """Return the languages other than English that some memory is in."""
+        if self._languages is None:
+            self._languages = sorted(term.removeprefix(LANGUAGE_PREFIX) for term in self.starting_with(LANGUAGE_PREFIX))
+        return self._languages
 
     def starting_with(self, prefix: str) -> set[str]:
         return {term for reader in self._readers for term in reader.starting_with(prefix)}

@@ -10,7 +10,7 @@ from indexer.index.analysis import terms
 from indexer.index.postings import KIND_CODES
 from indexer.index.view import IndexView
 from logs.db import mentions
-from recall.search.corpus import Corpus, Floats, Mask
+from recall.search.corpus import Corpus, Floats, Mask, highest
 from recall.search.hit import Hit
 from recall.search.lookup import TermLookup
 from recall.search.query import Query
@@ -20,7 +20,7 @@ from recall.search.weights import Weights
 _MIN_COSINE = 0.25
 _MIN_TERMS_OF_A_QUESTION = 3
 _FULL_COVERAGE = 0.999
-_OVERFETCH = 10
+OVERFETCH = 10
 """How many slots are sorted for each candidate wanted, since many turn out to be duplicates."""
 _SESSIONS_REPRESENTED = 10
 _TURNS_AFTER_FAILURE = 2
@@ -105,20 +105,19 @@ class Ranking:
         total = self.scores.total()
         self._raise_turns_after_failure(total, allowed)
         is_candidate = corpus.best_of_each_topic(self.eligible & allowed & corpus.is_filled, total)
-        # Positive for every candidate, zero for the rest, and larger for the newer of two equals.
-        keys = (total + 1 + corpus.time_tiebreak) * is_candidate
-        fetched = min(_OVERFETCH * count, corpus.size - 1)
-        top = np.flatnonzero((keys >= np.partition(keys, -fetched)[-fetched]) & is_candidate)
+        top = highest(total, is_candidate, OVERFETCH * count)
         digests = corpus.digest if self._dedupe_across_sessions else corpus.digest ^ corpus.session
-        distinct = without_duplicates(top[np.argsort(-keys[top])], digests)
+        distinct = without_duplicates(top[np.argsort(-(total[top] + corpus.time_tiebreak[top]))], digests)
         self.has_more = int(np.count_nonzero(is_candidate)) > len(top) or len(distinct) > count
         # One huge session can fill the top by itself, so the best of other sessions join it.
+        keys = (total + 1) * is_candidate
         peaks, starts = np.maximum.reduceat(keys, corpus.session_starts), np.append(corpus.session_starts, corpus.size)
-        session_bests = [
-            starts[session] + np.argmax(keys[starts[session] : starts[session + 1]])
-            for session in np.argsort(-peaks)[:_SESSIONS_REPRESENTED]
-            if peaks[session]
-        ]
+        newest = np.maximum.reduceat(corpus.time_tiebreak, corpus.session_starts)
+        session_bests = []
+        for session in np.argsort(-(peaks + newest))[:_SESSIONS_REPRESENTED]:
+            if peaks[session]:
+                own = slice(starts[session], starts[session + 1])
+                session_bests.append(own.start + np.argmax(keys[own] + corpus.time_tiebreak[own]))
         return self._hits(without_duplicates(np.append(distinct[:count], np.array(session_bests, np.intp)), digests))
 
     def _hits(self, slots: NDArray[np.intp]) -> list[Hit]:

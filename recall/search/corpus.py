@@ -45,6 +45,7 @@ class Corpus:
         self.slot_of = np.zeros(len(columns), np.intp)
         """The slot of each `seq`. Every memory outside the corpus maps to slot 0, which is always empty."""
         self.slot_of[self.seqs[order]] = slots
+        self.slots = self.slot_of[self.seqs]
         self.seq_of = np.zeros(self.size, np.intp)
         self.seq_of[slots] = self.seqs[order]
         self.is_filled = self.seq_of > 0
@@ -68,6 +69,7 @@ class Corpus:
         starts_session = np.zeros(self.size, np.intp)
         starts_session[self.session_starts[1:]] = 1
         self.session = np.cumsum(starts_session)
+        self._session_sizes = np.bincount(self.session)
         self.session_count = len(self.session_starts)
         self.session_length = np.bincount(self.session, self.length).astype(np.float32)
 
@@ -76,6 +78,10 @@ class Corpus:
         mask = np.zeros(self.size, bool)
         mask[self.slot_of[seqs]] = True
         return mask
+
+    def by_slot(self, of_session: Floats) -> Floats:
+        """Return each session's value in all of its slots."""
+        return np.repeat(of_session, self._session_sizes)
 
     def best_of_each_topic(self, allowed: Mask, scores: Floats) -> Mask:
         """Return `allowed` with only the best addition of each topic, so that a topic is listed once."""
@@ -127,6 +133,15 @@ class CorpusCache:
                 is_included &= np.isin(columns["project"], [code_of(folder) for folder in folders])
             self._last = (key, Corpus(columns, is_included, additions))
         return self._last[1]
+
+
+def highest(values: Floats, is_wanted: Mask, count: int) -> NDArray[np.intp]:
+    """Return the wanted slots that have the `count` highest values, in no order and with all that tie for last."""
+    if count >= len(values):
+        return np.flatnonzero(is_wanted)
+    # Values must be above -1. Multiplying by the mask is several times quicker than selecting by it.
+    keys = (values + 1) * is_wanted
+    return np.flatnonzero((keys >= np.partition(keys, -count)[-count]) & is_wanted)
 
 
 def _run_starts(values: NDArray[np.int64]) -> Mask:

@@ -34,7 +34,7 @@ class Filters(Struct, frozen=True, kw_only=True):
         """Return a mask of the slots that pass. `queued` has the notes that are still in the inbox, by `seq`."""
         is_wanted_kind = np.zeros(len(KINDS) + 1, bool)
         is_wanted_kind[[KIND_CODES[kind] for kind in self.kinds]] = True
-        mask: Mask = is_wanted_kind[corpus.kind]
+        mask: Mask = is_wanted_kind.take(corpus.kind)
         if self.since:
             mask &= corpus.time >= clock.seconds_of(self.since)
         if self.until:

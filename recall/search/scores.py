@@ -10,6 +10,9 @@ from recall.search.corpus import Corpus, Floats, Mask
 from recall.search.periods import Period
 from recall.search.weights import Weights
 
+_SPARSE_SHARE = 0.04
+"""For a term in fewer than this share of the slots, visiting those is quicker than a pass over all."""
+
 
 class TermPostings(NamedTuple):
     """The slots that have one term of the query, how often each has it, and how much the term counts."""
@@ -59,13 +62,9 @@ class Scores:
             frequency = counts / self._length_norm(corpus.length[slots], corpus.average_length, weights.k1)
             own[slots] += idf * frequency / (frequency + 1)
             self.coverage[slots] += idf
-            spread = np.zeros(corpus.size, np.float32)
-            spread[slots] = frequency
-            spread = self._spread_to_neighbours(spread)
-            self.near_coverage += idf * (spread > 0)
-            spread /= spread + weights.k1
-            spread *= idf
-            near += spread
+            reached, spread = self._spread_from(slots, frequency)
+            self.near_coverage[reached] += idf * (spread > 0)
+            near[reached] += idf * spread / (spread + weights.k1)
             session_counts = np.bincount(corpus.session[slots], counts, corpus.session_count)
             session_idf = weight * inverse_document_frequency(
                 int(np.count_nonzero(session_counts)), corpus.session_count
@@ -76,7 +75,7 @@ class Scores:
         own = _normalised(own)
         self.parts["words"] = weights.words * own
         self.parts["neighbours"] = weights.neighbours * self._own_for_notes(_normalised(near * corpus.is_filled), own)
-        self.parts["session"] = weights.session * self._own_for_notes(_normalised(session)[corpus.session], own)
+        self.parts["session"] = weights.session * self._own_for_notes(corpus.by_slot(_normalised(session)), own)
         is_routine = (corpus.kind == KIND_CODES["action"]) & ~corpus.failed
         self.parts["routine"] = np.float32(-weights.routine_action) * is_routine * self.parts["neighbours"]
 
@@ -88,7 +87,7 @@ class Scores:
     def add_meaning(self, cosines: Floats) -> None:
         """Score by how far each cosine is above the mean. `cosines` is in the order of `Corpus.seqs`."""
         corpus, weights = self._corpus, self._weights
-        self.cosine[corpus.slot_of[corpus.seqs]] = cosines
+        self.cosine[corpus.slots] = cosines
         known = cosines[~np.isnan(cosines)]
         if not len(known):
             return
@@ -100,8 +99,8 @@ class Scores:
         squared = np.square(own)
         self.parts["meaning"] = meaning = self._own_for_notes(_normalised(self._spread_to_neighbours(squared)), squared)
         meaning *= weights.neighbours_meaning
-        best_of_session = np.maximum.reduceat(own, corpus.session_starts)[corpus.session]
-        meaning += weights.meaning * own + weights.session_meaning * best_of_session
+        meaning += weights.meaning * own
+        meaning += weights.session_meaning * corpus.by_slot(np.maximum.reduceat(own, corpus.session_starts))
 
     def add_period(self, period: Period) -> Mask:
         """Score by nearness to a period, and return a mask of the memories within it.
@@ -123,6 +122,20 @@ class Scores:
 
     def _spread_to_neighbours(self, values: Floats) -> Floats:
         return np.convolve(values, self._kernel, "same")
+
+    def _spread_from(self, slots: NDArray[np.intp], values: Floats) -> tuple[NDArray[np.intp] | slice, Floats]:
+        """Spread the values of some slots to their neighbours. Return an index of the slots reached, and their values.
+
+        The index may repeat a slot. NumPy's `+=` adds to such a slot only once, which is what is wanted.
+        """
+        spread = np.zeros(self._corpus.size, np.float32)
+        if len(slots) > self._corpus.size * _SPARSE_SHARE:
+            spread[slots] = values
+            return slice(None), self._spread_to_neighbours(spread)
+        around = (np.arange(len(self._kernel)) - len(self._kernel) // 2)[:, None] + slots
+        for neighbours, weight in zip(around, self._kernel, strict=True):
+            spread[neighbours] += weight * values
+        return around.ravel(), spread[around.ravel()]
 
     def _length_norm(self, lengths: Floats, average: float, k1: float) -> Floats:
         b = self._weights.b

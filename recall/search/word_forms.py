@@ -4,14 +4,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from indexer.index.analysis import terms
-from indexer.index.languages import LANGUAGE_PREFIX, latin_words, stem_in, stem_term
+from indexer.index.languages import latin_words, stem_in, stem_term
 from indexer.index.view import IndexView
 
 
 class WordForms:
     def __init__(self, index: IndexView, query: str) -> None:
         self._index = index
-        self._languages = [term.removeprefix(LANGUAGE_PREFIX) for term in index.starting_with(LANGUAGE_PREFIX)]
         self._word_of = {term: word for word in latin_words(query) for term in terms(word)}
         self.stems: dict[str, set[str]] = {}
         """For each term that was looked up, the stems by which it found more memories."""
@@ -21,7 +20,7 @@ class WordForms:
         seqs, counts = self._index.postings(term)
         if (word := self._word_of.get(term)) is None:
             return seqs, counts
-        for language in sorted(self._languages):
+        for language in self._index.languages():
             stem = stem_in(word, language)
             more_seqs, more_counts = self._index.postings(stem_term(stem, language))
             if len(more_seqs) and (is_new := ~np.isin(more_seqs, seqs)).any():

@@ -56,12 +56,10 @@ class LaterSearch:
         match = self.retrieval.ranking.scores.coverage.copy()
         for term, share in subject.items():
             match[self._slots_with(term)] += share
-        slots = np.flatnonzero(
-            self._is_statement & (match > 0) & (corpus.written_time > corpus.written_time[passage.slot])
-        )
-        priority = match[slots] + _WITHDRAWAL_BONUS * _may_speak_of_change(self.retrieval)[slots]
-        priority += _SAME_SESSION_BONUS * (corpus.session[slots] == corpus.session[passage.slot])
-        return self.retrieval.best_of(slots, priority, count)
+        is_wanted = self._is_statement & (match > 0) & (corpus.written_time > corpus.written_time[passage.slot])
+        match += np.float32(_WITHDRAWAL_BONUS) * _may_speak_of_change(self.retrieval)
+        match[corpus.session == corpus.session[passage.slot]] += _SAME_SESSION_BONUS
+        return self.retrieval.best_of(match, is_wanted, count)
 
     def lateness(self, term: str, times: Values) -> Values:
         """Return the squared share of a term's uses that had occurred by each of these times.

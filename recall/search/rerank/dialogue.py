@@ -28,6 +28,7 @@ class Dialogue:
         last_action = np.maximum.reduceat(np.where(self.is_action, slots, 0), self.exchange_starts)[self.exchange]
         self.is_closing = self.is_reply & (slots > last_action)
         """A reply with no action after it in its exchange."""
+        self.closing = np.flatnonzero(self.is_closing)
         self.is_report = self.is_closing & (last_action > 0)
         """A closing reply that follows some work."""
         self.is_interim = self.is_reply & np.roll(self.is_action, -1) & (corpus.length < _INTERIM_TERMS)

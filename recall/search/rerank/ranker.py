@@ -92,8 +92,7 @@ def _candidates(retrieval: Retrieval) -> Slots:
     dialogue, top = dialogue_of(retrieval.corpus), best[:_MATCHES_WITH_CONTEXT, None]
     around = np.clip(top + _TURNS_AROUND, 0, retrieval.corpus.size - 1)
     around = around[dialogue.thread[around] == dialogue.thread[top]]
-    closing = np.flatnonzero(dialogue.is_closing)
-    closing = closing[np.isin(dialogue.exchange[closing], dialogue.exchange[top])]
+    closing = dialogue.closing[np.isin(dialogue.exchange[dialogue.closing], dialogue.exchange[top])]
     slots = np.concatenate((best, around, closing[:BEST_MATCHES]))
     return retrieval.distinct(slots[retrieval.readable[slots]])
 

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from logs.memory import Memory
-from recall.search.candidates import Ranking, without_duplicates
-from recall.search.corpus import Floats, Mask
+from recall.search.candidates import OVERFETCH, Ranking, without_duplicates
+from recall.search.corpus import Floats, Mask, highest
 from recall.search.loading import MemoryReader
 from recall.search.scores import inverse_document_frequency
 
@@ -65,16 +65,12 @@ class Retrieval:
 
     @cached_property
     def _best_matches(self) -> Slots:
-        slots = np.flatnonzero(self.ranking.eligible & self.readable)
-        return self.best_of(slots, self.total[slots], BEST_MATCHES)
+        return self.best_of(self.total, self.ranking.eligible & self.readable, BEST_MATCHES)
 
-    def best_of(self, slots: Slots, scores: Floats, count: int) -> Slots:
-        """Return the `count` slots with the highest of these scores, best first, without repeated texts."""
-        priority = scores + self.corpus.time_tiebreak[slots]
-        if len(slots) > (surplus := 10 * count):
-            top = np.argpartition(-priority, surplus)[:surplus]
-            slots, priority = slots[top], priority[top]
-        return self.distinct(slots[np.argsort(-priority)])[:count]
+    def best_of(self, scores: Floats, is_wanted: Mask, count: int) -> Slots:
+        """Return the `count` wanted slots with the highest scores, best first, without repeated texts."""
+        slots = highest(scores, is_wanted, OVERFETCH * count)
+        return self.distinct(slots[np.argsort(-(scores[slots] + self.corpus.time_tiebreak[slots]))])[:count]
 
     def distinct(self, slots: Slots) -> Slots:
         """Return the slots without those whose text an earlier one has."""
