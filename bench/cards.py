@@ -16,7 +16,7 @@ import psutil
 
 from bench import quality, scale
 from bench.harness import heading, median_ms, row, throwaway_home
-from indexer.cards.tables import assign_roles, has_queued
+from indexer.cards.jobs import update_cards
 from logs.memory import subject_of
 
 # Written apart from the product's own word lists, so that those are not judged by themselves.
@@ -98,13 +98,14 @@ def measure_speed(home, queries):
 
 
 def leader_seconds(home):
-    """The processor time in which the leader looks at every turn again. It is rolled back."""
+    """The processor time in which the leader looks at every turn and writes every card again. It is rolled back."""
     with closing(sqlite3.connect(home.store / "recall.db")) as db:
         db.execute("DELETE FROM card_turns")
         began = time.process_time()
         db.execute("INSERT INTO card_queue SELECT session_id, seq FROM turns")
-        while has_queued(db):
-            assign_roles(db)
+        db.execute("UPDATE cards SET version = 0")
+        while update_cards(db):
+            pass
         return time.process_time() - began
 
 

@@ -13,7 +13,7 @@ from indexer.privacy.rescrub import FEATURE as SCRUBBING
 from indexer.projects.jobs import FEATURE as PROJECTS
 from indexer.sharing.jobs import FEATURE as SHARING
 
-# `index` waits for their jobs in this order, so scrubbing follows everything that stores text.
+# `index` waits for their jobs in this order, so scrubbing follows everything that stores new text.
 FEATURES = [
     CONSOLIDATION,
     DISTILLATION,
@@ -23,9 +23,9 @@ FEATURES = [
     GRAPH,
     CLAUDE_MEMORY,
     NOTES,
-    CARDS,
     PROJECTS,
     SCRUBBING,
+    CARDS,
 ]
 
 FILE_CALL_OBSERVERS = [tool_calls.observe]

@@ -1,4 +1,4 @@
-"""Finds the git checkout that a path lies in, and its branch, without starting git."""
+"""Finds the git checkout that a path lies in, its branch and the path within it, without starting git."""
 
 import os
 from pathlib import Path
@@ -27,3 +27,10 @@ def current_branch(directory: str) -> str | None:
         return None
     branch = head.removeprefix(_BRANCH)
     return branch if head.startswith(_BRANCH) and branch != _PLACEHOLDER else None
+
+
+def relative_path(path: str, project: str, cwd: str) -> str:
+    """Return a path from the top of its session's project or worktree, if it lies in either."""
+    is_subfolder = cwd.startswith(project + os.sep) and not cwd.startswith(project + os.sep + ".")
+    # A worktree lies outside its project, or in a hidden folder of it.
+    return path.removeprefix((project if is_subfolder else cwd) + os.sep).removeprefix(project + os.sep)

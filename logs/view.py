@@ -221,6 +221,9 @@ class ReadView:
             return len(self.turn_order(session_id))
         return session_log.turn_count(self.db, session_id)
 
+    def sees_every_turn(self, session_id: str) -> bool:
+        return self.turn_count(session_id) == session_log.turn_count(self.db, session_id)
+
     def message_starts(self, session_id: str, kind: Kind) -> list[int]:
         """Return the `seq` of the main conversation's turns of one kind. A long prompt gives its first chunk."""
         return [seq for seq in session_log.message_starts(self.db, session_id, kind) if seq not in self.hidden_seqs]

@@ -1,1 +1,1 @@
-"""The leader's part in session cards: it notes which turns are edits, commits, pull requests and to-do lists."""
+"""The texts of session cards: the rules that quote them from a conversation, and the job that keeps them current."""

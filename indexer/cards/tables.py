@@ -1,21 +1,16 @@
-"""The queries behind session cards: the turns' roles, steps through a conversation, and the filters of a list."""
+"""The queries behind session cards: steps through a conversation, and the filters of a list."""
 
 import json
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from sqlite3 import Connection
 from typing import NamedTuple
 
-from indexer.cards.roles import Role, roles_of
-from logs.db.abandoned import turn_is_abandoned, turn_seqs
+from logs.db.abandoned import turn_is_abandoned
 from logs.db.memory_log import AMONG
 from logs.db.search import SAME_PATH, path_parameters
 from logs.memory import Memory
 
-_QUEUED = (
-    "SELECT q.session_id, q.seq, kind, iif(files IS NULL AND kind IN ('action', 'reply'), content, ''), "
-    "files IS NOT NULL, failed FROM card_queue q CROSS JOIN memories m ON m.seq = q.seq"
-)
 _KEPT = f"NOT {turn_is_abandoned('t')}"
 _TURNS = "turns t CROSS JOIN memories m ON m.seq = t.seq WHERE t.session_id = :session AND t.thread = :thread"
 _CONDITIONS = {
@@ -64,31 +59,6 @@ class SessionFilter(NamedTuple):
     """The session must have changed one of these files."""
     branch: str | None = None
     client: str | None = None
-
-
-def has_queued(db: Connection) -> bool:
-    return db.execute("SELECT 1 FROM card_queue LIMIT 1").fetchone() is not None
-
-
-def assign_roles(db: Connection, limit: int = 2000) -> None:
-    """Record the roles of up to `limit` queued turns, and take those off the queue."""
-    rows = db.execute(f"{_QUEUED} ORDER BY q.session_id, q.seq LIMIT ?", (limit,)).fetchall()
-    db.executemany("INSERT OR IGNORE INTO card_turns VALUES (?, ?, ?)", _roles(rows))
-    if len(rows) < limit:
-        db.execute("DELETE FROM card_queue")
-    else:
-        db.execute("DELETE FROM card_queue WHERE (session_id, seq) <= (?, ?)", rows[-1][:2])
-
-
-def turns_by_role(db: Connection, session_id: str) -> dict[Role, list[int]]:
-    """Return the `seq` of a session's turns of each role, including those that the leader has not looked at yet."""
-    recorded = db.execute("SELECT * FROM card_turns WHERE session_id = ?", (session_id,)).fetchall()
-    abandoned = turn_seqs(db, session_id)
-    found: dict[Role, list[int]] = {}
-    for _, seq, role in recorded + _roles(db.execute(f"{_QUEUED} WHERE q.session_id = ?", (session_id,))):
-        if seq not in abandoned:
-            found.setdefault(role, []).append(seq)
-    return found
 
 
 def first_thread(db: Connection, session_id: str) -> str:
@@ -209,11 +179,3 @@ def _last_turn(db: Connection, session_id: str, thread: str, condition: str, val
     )
     row = db.execute(query, {"session": session_id, "thread": thread, "value": value}).fetchone()
     return TurnPlace(*row) if row else None
-
-
-def _roles(queued: Iterable[tuple[str, int, str, str, bool, bool]]) -> list[tuple[str, int, Role]]:
-    return [
-        (session_id, seq, role)
-        for session_id, seq, kind, content, has_files, failed in queued
-        for role in roles_of(kind, content, has_files=has_files, failed=failed)
-    ]

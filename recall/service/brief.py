@@ -5,6 +5,8 @@ from itertools import islice
 
 from msgspec import Struct
 
+from indexer.cards.conversation import Conversation
+from indexer.cards.open_points import open_to_do_items
 from indexer.claude_memory.tables import seqs_with_tracked_text
 from indexer.transcripts.excerpts import READING_COMMAND
 from leader.stamp import holder
@@ -15,8 +17,6 @@ from logs.errors import describe
 from logs.memory import Kind, Memory
 from logs.view import ReadView
 from recall.service.caller import Caller
-from recall.service.cards.conversation import Conversation
-from recall.service.cards.open_points import open_to_do_items
 from recall.service.cards.recent import RecentSession, changed_files, last_work, latest_sessions
 from recall.service.found_clients import upgrade_notice
 from recall.service.lost import lost_notes

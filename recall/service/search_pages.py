@@ -5,13 +5,13 @@ from itertools import islice
 
 from msgspec import Struct, structs
 
+from indexer.cards.texts import title_of
 from logs import origins
 from logs.memory import KINDS, Memory
 from logs.view import ReadView
 from recall.search.searcher import RankedHits
 from recall.service import retrieval
 from recall.service.caller import Caller
-from recall.service.cards.opening import title_of
 from recall.service.search_arguments import SearchArguments
 
 # The order of the ranked hits depends on how many are asked for, so every page asks for the same number.

@@ -6,13 +6,13 @@ from typing import Annotated, NamedTuple
 import msgspec
 from msgspec import Meta, Struct
 
+from indexer.cards.conversation import Conversation
 from logs.db.session_log import Session
 from logs.errors import BadInput, NotFound
 from logs.limits import BYTES_PER_TOKEN
 from logs.view import ReadView
 from recall.service.caller import Caller
 from recall.service.cards.card import SessionCard, SessionSummary, card_of, summary_of
-from recall.service.cards.conversation import Conversation
 from recall.service.cards.outline import OutlineTurns, PromptTurns
 from recall.service.memories import MemoryDetail
 from recall.service.messages import Message, Turn, join_turns

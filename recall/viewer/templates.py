@@ -13,10 +13,10 @@ from markupsafe import Markup
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
+from logs.checkouts import relative_path
 from logs.errors import RecallError
 from logs.origins import traits_of
 from recall.service.cards.card import SessionSummary
-from recall.service.cards.conversation import relative_path
 from recall.service.dates import local
 from recall.service.listings import list_projects
 from recall.text import counted, plain

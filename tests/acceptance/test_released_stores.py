@@ -75,5 +75,5 @@ def test_a_format_without_cards_has_the_same_ones_before_and_after_a_leader_has_
     assert history[0]["changes"][0]["asked"] == before["goal"]
     home.window()
     wait_until(lambda: home.rows("PRAGMA user_version") == [(migrations.FORMAT,)])
-    wait_until(lambda: home.rows("SELECT role FROM card_turns") == [("edit",)])
+    wait_until(lambda: home.rows("SELECT 1 FROM card_texts"))
     assert home.json("sessions", "--project", "all", "--file", before["files"][0])["sessions"] == history

@@ -1,1 +1,1 @@
-"""Session cards. A card is put together from stored turns when it is read, so it has no text of its own to erase."""
+"""Session cards as front ends get them: lists, a file's history, outlines, and the sessions of a brief."""

@@ -2,17 +2,16 @@
 
 from typing import Any
 
+import msgspec
 from msgspec import Struct
 
+from indexer.cards.conversation import Conversation
+from indexer.cards.texts import texts_of, title_of
 from indexer.transcripts.sources import SOURCES
 from logs.db.authors import session_author
 from logs.db.session_log import Session
 from logs.view import ReadView
-from recall.service.cards.commits import commits_of, pull_requests_of
-from recall.service.cards.conversation import Conversation
-from recall.service.cards.ending import ending_of
 from recall.service.cards.file_history import FileChange
-from recall.service.cards.opening import opening_of, title_of
 
 _LISTED_FILES = 20
 
@@ -60,17 +59,9 @@ def summary_of(view: ReadView, session: Session) -> SessionSummary:
 
 
 def card_of(conversation: Conversation, max_files: int | None = _LISTED_FILES) -> SessionCard:
-    opening, ending = opening_of(conversation), ending_of(conversation)
-    return SessionCard(
-        title=opening.title,
-        goal=opening.goal,
-        outcome=ending.outcome,
-        unfinished=ending.unfinished,
-        author=session_author(conversation.view.db, conversation.session.id),
-        commits=commits_of(conversation),
-        pull_requests=pull_requests_of(conversation),
-        **_facts(conversation.view, conversation.session, max_files),
-    )
+    view, session = conversation.view, conversation.session
+    texts = msgspec.structs.asdict(texts_of(conversation))
+    return SessionCard(author=session_author(view.db, session.id), **texts, **_facts(view, session, max_files))
 
 
 def _facts(view: ReadView, session: Session, max_files: int | None) -> dict[str, Any]:

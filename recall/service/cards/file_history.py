@@ -6,13 +6,13 @@ from itertools import islice
 
 from msgspec import Struct
 
-from indexer.cards import tables
+from indexer.cards import prose, tables
+from indexer.cards.conversation import START, Conversation, StoredMessage
+from indexer.cards.ending import conclusion_text, request_behind
 from indexer.cards.tables import TurnPlace
+from logs.checkouts import relative_path
 from logs.memory import Memory
 from logs.view import ReadView
-from recall.service.cards import prose
-from recall.service.cards.conversation import START, Conversation, StoredMessage, relative_path
-from recall.service.cards.ending import conclusion_text, request_behind
 
 _ASKED_CHARS = 200
 _SAID_CHARS = 300

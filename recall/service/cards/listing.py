@@ -8,15 +8,15 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from indexer.cards import tables
+from indexer.cards.conversation import Conversation
 from indexer.cards.tables import SessionFilter
-from logs.checkouts import checkout_root
+from logs.checkouts import checkout_root, relative_path
 from logs.errors import BadInput
 from logs.memory import KINDS
 from logs.paths import expanded
 from logs.view import ReadView
 from recall.service.caller import ALL_PROJECTS, Caller
 from recall.service.cards.card import SessionCard, card_of
-from recall.service.cards.conversation import Conversation, relative_path
 from recall.service.cards.file_history import changes_of, has_changed, stored_paths
 from recall.service.client_names import checked_client
 from recall.service.filter_arguments import checked_label, checked_period

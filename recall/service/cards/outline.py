@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 
-from indexer.cards import tables
+from indexer.cards import prose, tables
+from indexer.cards.conversation import Conversation
 from indexer.cards.tables import TurnPlace, TurnRow
-from recall.service.cards import prose
-from recall.service.cards.conversation import Conversation
 from recall.service.messages import Turn
 from recall.service.turns import SessionTurns
 

@@ -7,15 +7,14 @@ from itertools import islice
 
 from msgspec import Struct
 
-from indexer.cards import tables
+from indexer.cards import english, tables
+from indexer.cards.conversation import END, Conversation
+from indexer.cards.ending import ending_of
+from indexer.cards.opening import opening_of
 from indexer.cards.tables import SessionFilter
 from logs.db.authors import session_author
 from logs.memory import Memory
 from logs.view import ReadView
-from recall.service.cards import english
-from recall.service.cards.conversation import END, Conversation
-from recall.service.cards.ending import ending_of
-from recall.service.cards.opening import opening_of
 
 _MAX_SESSIONS = 5
 _SESSIONS_CONSIDERED = 30

@@ -2,9 +2,9 @@
 
 import pytest
 
+from indexer.cards import english
 from indexer.cards.roles import commits_in, pull_requests_in
 from logs.db import abandoned
-from recall.service.cards import english
 
 FIXED = "The basket loaded each price by itself. It now loads them in one query."
 URL = "https://example.com/acme/shop/pull/12"

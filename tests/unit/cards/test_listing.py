@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 import msgspec
 import pytest
 
+from indexer.cards import jobs
 from indexer.runtime import lane_names
 from logs.errors import BadInput, NotAllowed
 from recall.service.caller import Caller
@@ -143,3 +144,17 @@ def test_a_confined_agent_gets_no_word_of_another_project(home, local, cards):
     assert card.outcome == "It is tidy." and b"anzibar" not in msgspec.json.encode(card)
     with pytest.raises(NotAllowed):
         list_sessions(agent, ListArguments(project="all"))
+
+
+def test_the_leader_keeps_cards_and_any_change_empties_them(home, local, cards, monkeypatch):
+    talk = home.transcript().prompt("Escalate ticket ACME-48213 today").reply("It is escalated.")
+    assert cards()[0].outcome == "It is escalated." and b"escalated" in home.rows("SELECT piece FROM card_texts")[0][0]
+    talk.prompt("Close the ticket as solved").reply("It is closed.")
+    assert cards()[0].outcome == "It is closed."
+    assert b"closed" in home.rows("SELECT piece FROM card_texts")[0][0]
+    home.configure("redact = ['ACME-\\d+']")
+    assert "48213" not in cards()[0].title and home.files_holding("48213") == []
+    monkeypatch.setattr(jobs, "RULES_VERSION", jobs.RULES_VERSION + 1)
+    assert cards()[0].outcome == "It is closed." and home.rows("SELECT version FROM cards") == [(jobs.RULES_VERSION,)]
+    local.forget(session=talk.session_id)
+    assert cards() == home.rows("SELECT * FROM cards") == home.rows("SELECT * FROM card_texts") == []

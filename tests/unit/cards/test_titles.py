@@ -48,6 +48,7 @@ def test_a_vague_request_is_told_apart_by_its_branch_or_by_what_followed(home, c
 def test_sessions_that_open_with_one_template_get_different_titles(home, cards):
     for table in ("orders", "vouchers", "refunds"):
         home.transcript().prompt("Run the nightly database audit").reply(f"The {table} table lacks an index.")
+        cards()
     assert {card.title for card in cards()} == {
         f"Run the nightly database audit — The {table} table lacks an index"
         for table in ("orders", "vouchers", "refunds")

@@ -29,6 +29,7 @@ COURTESY = re.compile(
     re.IGNORECASE,
 )
 """What a request opens with before it says what is wanted."""
+AGREEMENT = re.compile(r"(?:yes|yeah|yep|sure|ok|okay|go ahead|do it|both|let['’]?s do)\b", re.IGNORECASE)
 STOCK_TITLE = re.compile(r"(?:new (?:session|chat|conversation)|untitled)\b(?! *[^\W\d])", re.IGNORECASE)
 PLAN_LABEL = re.compile(r"(?:\w+ )?plan *[:—–-] +", re.IGNORECASE)
 OFFER = re.compile(r"if you(?:['’]d)? (?:want|like|prefer)|let me know|say the word|happy to", re.IGNORECASE)

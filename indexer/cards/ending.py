@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from itertools import chain, dropwhile, islice
 from typing import NamedTuple
 
+from indexer.cards import english, prose
+from indexer.cards.conversation import END, Conversation, StoredMessage
+from indexer.cards.open_points import closing_proposal, is_proposal, open_points_of, open_to_do_items
+from indexer.cards.prompts import request_text
 from indexer.cards.tables import TurnPlace
-from recall.service.cards import english, prose
-from recall.service.cards.conversation import END, Conversation, StoredMessage
-from recall.service.cards.open_points import closing_proposal, is_proposal, open_points_of, open_to_do_items
-from recall.service.cards.prompts import request_text
 
 _OUTCOME_CHARS = 400
 _WRAP_UP_CHARS = 200
@@ -54,12 +54,14 @@ def conclusion_text(reply: StoredMessage, max_chars: int) -> str:
 def request_behind(conversation: Conversation, prompt: StoredMessage, max_chars: int) -> str:
     """Return what a prompt asks. For "yes" or "go on", that is the question or the request that it follows."""
     text = request_text(prompt.text, max_chars)
-    if not english.is_assent(prompt.text):
+    is_assent = english.is_assent(prompt.text)
+    if not (is_assent or english.AGREEMENT.match(text)) or len(text) > max_chars // 2:
         return text
     before = next(conversation.preceding(prompt.start), None)
-    question = closing_proposal(before.text) if before and before.kind == "reply" else None
-    earlier = (message.text for message in islice(conversation.preceding(prompt.start, "prompt"), 3))
-    context = question or next(filter(english.says_what, earlier), None)
+    context = closing_proposal(before.text) if before and before.kind == "reply" else None
+    if is_assent and not context:
+        earlier = (message.text for message in islice(conversation.preceding(prompt.start, "prompt"), 3))
+        context = next(filter(english.says_what, earlier), None)
     return f"{text} (after: {request_text(context, max(max_chars - len(text), 40))})" if context else text
 
 

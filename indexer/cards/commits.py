@@ -1,9 +1,9 @@
 """Finds the commits that a session made, and the pull requests that it opened."""
 
+from indexer.cards import prose
+from indexer.cards.conversation import Conversation
 from indexer.cards.roles import Commit, Role, commits_in, pull_requests_in
 from logs.memory import Memory
-from recall.service.cards import prose
-from recall.service.cards.conversation import Conversation
 
 _MAX_COMMITS = 10
 _MAX_PULL_REQUESTS = 10

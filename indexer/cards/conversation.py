@@ -1,6 +1,5 @@
 """Steps through a session's main conversation, a message at a time, reading only the messages that it is asked for."""
 
-import os
 import re
 import sys
 from collections.abc import Iterator, Sequence
@@ -8,13 +7,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
 
-from indexer.cards import tables
+from indexer.cards import english, tables
 from indexer.cards.roles import TO_DO_HEADING, Role
+from indexer.cards.stored.tables import turns_by_role
 from indexer.cards.tables import TurnPlace
+from logs.checkouts import relative_path
 from logs.db.session_log import Session
 from logs.memory import Kind, Memory, derived_id
 from logs.view import ReadView
-from recall.service.cards import english
 
 START, END = TurnPlace(-sys.maxsize, 0), TurnPlace(sys.maxsize, 0)
 
@@ -49,13 +49,16 @@ class Conversation:
 
     def __init__(self, view: ReadView, session: Session) -> None:
         self.view, self.session = view, session
-        self.thread = tables.first_thread(view.db, session.id)
-        """Empty, unless all that is stored of the session is a subagent's, which then stands in for it."""
         self._messages: dict[int, StoredMessage] = {}
 
     @cached_property
+    def thread(self) -> str:
+        """Empty, unless all that is stored of the session is a subagent's, which then stands in for it."""
+        return tables.first_thread(self.view.db, self.session.id)
+
+    @cached_property
     def seqs_by_role(self) -> dict[Role, list[int]]:
-        return tables.turns_by_role(self.view.db, self.session.id)
+        return turns_by_role(self.view.db, self.session.id)
 
     def with_role(self, role: Role) -> list[Memory]:
         """Return the turns that have a role, in any thread, oldest first."""
@@ -137,10 +140,3 @@ class Conversation:
         message = StoredMessage(chunks, place._replace(seq=seqs[0]), place._replace(seq=seqs[-1]))
         self._messages[seqs[0]] = self._messages[seqs[-1]] = message
         return message
-
-
-def relative_path(path: str, project: str, cwd: str) -> str:
-    """Return a path from the top of its session's project or worktree, if it lies in either."""
-    is_subfolder = cwd.startswith(project + os.sep) and not cwd.startswith(project + os.sep + ".")
-    # A worktree lies outside its project, or in a hidden folder of it.
-    return path.removeprefix((project if is_subfolder else cwd) + os.sep).removeprefix(project + os.sep)

@@ -3,7 +3,7 @@
 import re
 from itertools import islice
 
-from recall.service.cards import english, prose
+from indexer.cards import english, prose
 
 TITLE_CHARS = 80
 

@@ -3,14 +3,12 @@
 from itertools import islice
 from typing import NamedTuple
 
-from indexer.cards import tables
+from indexer.cards import english, prose, tables
+from indexer.cards.conversation import END, START, Conversation, StoredMessage
+from indexer.cards.ending import conclusion_text
+from indexer.cards.prompts import TITLE_CHARS, headline, request_text
 from indexer.cards.tables import TurnPlace
 from logs.db.session_log import CHOSEN_TITLE, Session
-from logs.view import ReadView
-from recall.service.cards import english, prose
-from recall.service.cards.conversation import END, START, Conversation, StoredMessage
-from recall.service.cards.ending import conclusion_text
-from recall.service.cards.prompts import TITLE_CHARS, headline, request_text
 
 _UNTITLED = "(untitled)"
 _GOAL_CHARS = 300
@@ -24,28 +22,29 @@ class SessionOpening(NamedTuple):
     goal: str | None
     request: StoredMessage | None
     """The message that the goal is quoted from."""
-
-
-def title_of(view: ReadView, session: Session) -> str:
-    """Return a session's title, reading its conversation only if the client gave it no good one."""
-    return _client_title(session) or opening_of(Conversation(view, session)).title
+    is_template: bool = False
+    """Whether the title had to be set apart from those of other sessions that open with the same words."""
 
 
 def opening_of(conversation: Conversation) -> SessionOpening:
     session = conversation.session
     request = _first_request(conversation)
     if request is None:
-        title = _client_title(session) or _title_from_outcome(conversation) or session.title
+        title = client_title(session) or _title_from_outcome(conversation) or session.title
         return SessionOpening(title or _UNTITLED, None, None)
     if own := _request_of_fork(conversation, request):
         goal = f"{request_text(own.text, _GOAL_CHARS - TITLE_CHARS)} (continuing: {headline(request.text)})"
         request = own
     else:
         goal = request_text(request.text, _GOAL_CHARS)
-    return SessionOpening(_client_title(session) or _own_title(conversation, request), goal or None, request)
+    if title := client_title(session):
+        return SessionOpening(title, goal or None, request)
+    title = headline(request.text)
+    is_template = _is_template(conversation, request, title)
+    return SessionOpening(_set_apart(conversation, request, title, is_template), goal or None, request, is_template)
 
 
-def _client_title(session: Session) -> str | None:
+def client_title(session: Session) -> str | None:
     """Return the title that the user chose, or the one that the client wrote if it says anything."""
     title = session.title
     if not title or session.title_rank == CHOSEN_TITLE:
@@ -79,14 +78,14 @@ def _request_of_fork(conversation: Conversation, first_request: StoredMessage) -
     return request if request and english.says_what(request.text) else None
 
 
-def _own_title(conversation: Conversation, request: StoredMessage) -> str:
+def _set_apart(conversation: Conversation, request: StoredMessage, title: str, is_template: bool) -> str:
     """Return the request's headline, with something to tell the session from others if that could head any."""
-    title, branch = headline(request.text), conversation.session.branch
-    if len(english.specific_words(title)) > 1 and not _is_template(conversation, request, title):
+    branch = conversation.session.branch
+    if len(english.specific_words(title)) > 1 and not is_template:
         return title
     if branch and branch not in _UNINFORMATIVE_BRANCHES:
         return f"{prose.shortened(branch, TITLE_CHARS)}: {title}"
-    if english.says_what(title) and not _is_template(conversation, request, title):
+    if english.says_what(title) and not is_template:
         return title
     later = (headline(prompt.text) for prompt in conversation.following(request.end, "prompt"))
     better = next(filter(english.says_what, islice(later, _PROMPTS_CONSIDERED)), None)

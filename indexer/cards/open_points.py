@@ -1,8 +1,8 @@
 """Finds what is still to do, in a reply and in the assistant's to-do list."""
 
+from indexer.cards import english, prose
+from indexer.cards.conversation import Conversation
 from indexer.cards.roles import to_do_items
-from recall.service.cards import english, prose
-from recall.service.cards.conversation import Conversation
 
 _UNCHECKED = "[ ] "
 
