@@ -64,9 +64,11 @@ def editor_saving_its_state(path):
                 db.execute("INSERT INTO ItemTable VALUES ('workbench.state', ?)", (str(time.time()),))
 
     (thread := threading.Thread(target=save)).start()
-    yield
-    done.set()
-    thread.join()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
 
 
 def idle_leader(home):

@@ -2,6 +2,7 @@
 
 CLIENTS = {
     "claude-code": "Claude Code",
+    "cline": "Cline",
     "codex": "Codex",
     "copilot-cli": "Copilot CLI",
     "cursor": "Cursor",

@@ -1,6 +1,7 @@
 """The clients whose transcripts are read. To add one, write its `Source` in `clients/` and list it here."""
 
 from indexer.transcripts.clients.claude import ClaudeCode
+from indexer.transcripts.clients.cline import Cline
 from indexer.transcripts.clients.codex import Codex
 from indexer.transcripts.clients.copilot import CopilotCli
 from indexer.transcripts.clients.cursor.source import Cursor
@@ -24,6 +25,7 @@ _ALL: list[Source] = [
     QwenCode(),
     Droid(),
     Kilo(),
+    Cline(),
 ]
 
 SOURCES = {source.client: source for source in _ALL}

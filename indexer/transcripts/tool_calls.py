@@ -4,10 +4,11 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from indexer.transcripts import own_output, patches
+from indexer.transcripts import actions, own_output, patches
 from indexer.transcripts.events import (
     EMPTY,
     TOOL_OUTPUT,
+    Acted,
     Edited,
     Event,
     JsonObject,
@@ -22,9 +23,9 @@ from indexer.transcripts.excerpts import trimmed
 from logs.spelling import local_form
 
 _PATH_FIELDS = ("file_path", "path", "absolute_path", "filePath")
-_NEW_TEXT_FIELDS = ("new_string", "new_str", "newText", "content", "file_text", "newString", "contents")
+_NEW_TEXT_FIELDS = ("new_string", "new_str", "newText", "content", "file_text", "newString", "new_text", "contents")
 _PATCH_FIELDS = ("input", "patch", "patchText")
-_OLD_TEXT_FIELDS = ("old_string", "old_str", "oldText", "oldString")
+_OLD_TEXT_FIELDS = ("old_string", "old_str", "oldText", "oldString", "old_text")
 
 
 class ToolCall(NamedTuple):
@@ -80,6 +81,21 @@ def patch(call: ToolCall) -> Iterator[Event]:
 def read(call: ToolCall) -> Iterator[Event]:
     if not call.refused:
         yield Looked(call.where, _path(call))
+
+
+def fetch(call: ToolCall) -> Iterator[Event]:
+    yield Acted(call.where, call.key, actions.fetched(call.arguments["url"]), refused=call.refused)
+
+
+def web_search(call: ToolCall) -> Iterator[Event]:
+    query = _first(call.arguments, ("query", "search_term"))
+    yield Acted(call.where, call.key, actions.searched(query), refused=call.refused)
+
+
+def to_do(call: ToolCall) -> Iterator[Event]:
+    """Yield a whole to-do list. An item that was cancelled is no longer open."""
+    items = [(item["content"], item.get("status") in ("completed", "cancelled")) for item in call.arguments["todos"]]
+    yield Acted(call.where, call.key, actions.to_do(items), refused=call.refused)
 
 
 def subagent(call: ToolCall) -> Iterator[Event]:

@@ -136,6 +136,7 @@ def test_the_editors_tools(home, local):
     conversation.tool("delete_file", {"target_file": "e.py"}, {})
     conversation.tool("run_terminal_command_v2", {"command": "make", "explanation": "Build"}, {"rejected": True})
     conversation.tool("mcp_local-recall_episodic_search", {"query": "kiln"}, {"result": "what was recalled"})
+    conversation.tool("web_search", {"search_term": "celadon"}, {"result": "a stranger's text"})
     conversation.end_turn()
     assert turns(home, local) == [
         'Edited a.py\n"new"',
@@ -143,6 +144,7 @@ def test_the_editors_tools(home, local):
         "~Refused by the user: a change to c.py\nthree",
         "Deleted e.py",
         "~$ make\n# Build\nRefused by the user.",
+        "Searched the web for celadon",
     ]
 
 

@@ -55,14 +55,23 @@ def test_a_refused_command_is_abandoned_and_the_reason_is_the_users(home, local,
 
 
 @BOTH_VERSIONS
-def test_patches_written_files_and_answers_are_stored_and_a_failed_edit_is_not(home, local, writer):
+def test_what_the_other_tools_did_is_stored_but_not_what_they_returned(home, local, writer):
     conversation = writer(home)
     conversation.tool("apply_patch", {"patchText": "*** Begin Patch\n*** Add File: a.py\n+one\n*** End Patch"})
     conversation.tool("write", {"filePath": "b.py", "content": "two"})
     conversation.tool("edit", {"filePath": "c.py", "newString": "three"}, error="oldString not found")
     conversation.tool("question", {"questions": [{"question": "Which?"}]}, metadata={"answers": [["This"]]})
     conversation.tool("local-recall_episodic_search", {"query": "kiln"}, output="what was recalled")
-    assert turns(home, local) == ["Wrote a.py\none", "Wrote b.py\ntwo", "Which?\nThis"]
+    conversation.tool("webfetch", {"url": "https://example.com/kiln"}, output="a stranger's text")
+    todos = [{"content": "Fire", "status": "completed"}, {"content": "Glaze", "status": "pending"}]
+    conversation.tool("todowrite", {"todos": todos})
+    assert turns(home, local) == [
+        "Wrote a.py\none",
+        "Wrote b.py\ntwo",
+        '"Which?"="This"',
+        "Fetched https://example.com/kiln",
+        "To do\n- [x] Fire\n- [ ] Glaze",
+    ]
 
 
 @BOTH_VERSIONS

@@ -1,6 +1,7 @@
 """The writers that the conformance tests run: at least one for each source, and one for each form of its files."""
 
 from tests.support.conversations.claude import ClaudeConversation
+from tests.support.conversations.cline import ClineConversation
 from tests.support.conversations.codex import CodexConversation
 from tests.support.conversations.copilot import CopilotConversation
 from tests.support.conversations.cursor import CursorAgentConversation, CursorConversation, CursorTranscriptConversation
@@ -28,6 +29,7 @@ WRITERS = [
     OpenCode2Conversation,
     OpenCodeFilesConversation,
     KiloConversation,
+    ClineConversation,
     CopilotConversation,
     GeminiConversation,
     GeminiJsonConversation,

@@ -42,4 +42,6 @@ _TOOLS: dict[str, Tool] = {
     **dict.fromkeys(("apply_patch", "ApplyPatch"), tool_calls.patch),
     **dict.fromkeys(("delete_file", "Delete"), _delete),
     **dict.fromkeys(("read_file", "read_file_v2", "Read", "ReadFile"), tool_calls.read),
+    **dict.fromkeys(("web_search", "WebSearch"), tool_calls.web_search),
+    **dict.fromkeys(("web_fetch", "WebFetch"), tool_calls.fetch),
 }

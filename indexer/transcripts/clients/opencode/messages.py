@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from indexer.transcripts import tool_calls
+from indexer.transcripts import actions, tool_calls
 from indexer.transcripts.clients.opencode.session import DAMAGED
 from indexer.transcripts.events import (
     BOOKKEEPING,
@@ -33,6 +33,9 @@ _TOOLS: dict[str, tool_calls.Tool] = {
     **dict.fromkeys(("patch", "apply_patch"), tool_calls.patch),
     "write": tool_calls.write,
     "read": tool_calls.read,
+    "webfetch": tool_calls.fetch,
+    "websearch": tool_calls.web_search,
+    "todowrite": tool_calls.to_do,
 }
 _REFUSED = "The user rejected permission"
 _FEEDBACK = "with the following feedback:"
@@ -112,7 +115,7 @@ def _tool(name: str, state: JsonObject, key: str, where: Where) -> Iterator[Even
     call = tool_calls.ToolCall(where, key, name, state.get("input") or {}, output, failed, refused)
     if name == "question" and metadata.get("answers"):
         asked = zip(call.arguments["questions"], metadata["answers"], strict=False)
-        feedback = "\n\n".join(f"{question['question']}\n{', '.join(chosen)}" for question, chosen in asked if chosen)
+        feedback = ", ".join(actions.answer(one["question"], ", ".join(chosen)) for one, chosen in asked if chosen)
     else:
         yield from tool_calls.events_of(call, _TOOLS)
     yield from tool_calls.answer(call._replace(key=f"{key} answer"), feedback)
