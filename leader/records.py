@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import TypeVar
 
 import msgspec
-import psutil
 
 T = TypeVar("T")
 
@@ -22,6 +21,8 @@ class ProcessId(msgspec.Struct, frozen=True):
 
     @classmethod
     def of(cls, pid: int) -> "ProcessId":
+        import psutil
+
         started = psutil.Process(pid).create_time()
         return cls(pid, started, started - psutil.boot_time())
 
@@ -30,6 +31,9 @@ class ProcessId(msgspec.Struct, frozen=True):
 
         That does not prove that it has ended: it may be in a container, or macOS may have shifted its start time.
         """
+        # Imported here, because a search that finds no leader never needs it.
+        import psutil
+
         try:
             process = psutil.Process(self.pid)
             with process.oneshot():

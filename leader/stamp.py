@@ -4,10 +4,8 @@ import time
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-import psutil
 from msgspec import Struct
 
-from leader.load import is_held_up
 from leader.probe import is_locked
 from leader.records import LOCKED_BYTES, ProcessId, read_record
 from leader.timings import TIMINGS, Timings
@@ -105,6 +103,10 @@ def holder(folder: Path, timings: Timings = TIMINGS, earlier: Holder | None = No
 
 def _silence(stamp: Stamp, beat: Heartbeat | None, timings: Timings) -> str:
     """Return why the leader counts as silent, or an empty string if it does not."""
+    import psutil
+
+    from leader.load import is_held_up
+
     status = stamp.status()
     if status == psutil.STATUS_STOPPED:
         return "it is stopped"

@@ -7,12 +7,15 @@ import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from logs import clock
 from logs.durable import write_durably
-from logs.privacy.redaction import Redactor
 from logs.settings import Settings
 from logs.store import Store
+
+if TYPE_CHECKING:
+    from logs.privacy.redaction import Redactor
 
 MAX_BYTES = 1_000_000
 _LINE = re.compile(r"(?P<at>\S+) (?P<level>\w+) pid=(?P<pid>\d+) role=(?P<role>\w+) (?P<message>.*)")
@@ -22,12 +25,15 @@ _PACKAGES = ("recall", "indexer", "leader", "logs")
 class _SharedFile(logging.Handler):
     """Opens the file for each line, since any other process may have rotated it."""
 
-    def __init__(self, path: Path, role: str, redactor: Redactor) -> None:
+    def __init__(self, path: Path, role: str, patterns: tuple[str, ...]) -> None:
         super().__init__()
-        self._path, self._role, self._redactor = path, role, redactor
+        self._path, self._role, self._patterns = path, role, patterns
 
     def emit(self, record: logging.LogRecord) -> None:
-        message = " ".join(self._redactor.text(record.getMessage()).split())[:2000]
+        # Imported here, because most hooks log nothing.
+        from logs.privacy.redaction import Redactor
+
+        message = " ".join(Redactor(self._patterns).text(record.getMessage()).split())[:2000]
         line = f"{clock.now()} {record.levelname.lower()} pid={os.getpid()} role={self._role} {message}\n"
         try:
             with open(self._path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
@@ -41,7 +47,7 @@ class _SharedFile(logging.Handler):
 
 
 def start_logging(store: Store, role: str, settings: Settings) -> None:
-    handler = _SharedFile(store.log, role, Redactor(settings.redact))
+    handler = _SharedFile(store.log, role, settings.redact)
     for package in _PACKAGES:
         logger = logging.getLogger(package)
         logger.handlers = [handler]
@@ -64,7 +70,7 @@ def parsed(line: str) -> dict[str, object]:
     return {"message": line}
 
 
-def scrub(store: Store, redactor: Redactor) -> None:
+def scrub(store: Store, redactor: "Redactor") -> None:
     """Redact the log again, under new rules."""
     _edit_lines(store, redactor.text)
 

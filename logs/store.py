@@ -14,6 +14,7 @@ class Store:
         self.inbox = home / "inbox"
         self.rejected = home / "rejected"
         self.index = home / "index"
+        self.models = home / "models"
         self.log = home / "recall.log"
         self.config = home / "config.toml"
         self.roots = home / "roots"

@@ -1,5 +1,6 @@
 """The `local-recall` command."""
 
+import gc
 import os
 import sys
 
@@ -14,9 +15,19 @@ def main() -> None:
         from recall.hooks.entry import run_hook
 
         run_hook(sys.argv[2:])
+    is_brief = sys.argv[1:2] in (["search"], ["ask"])
+    if is_brief:
+        # The process is mostly imports and ends in a moment, so neither collecting garbage nor tidying up pays.
+        gc.disable()
     from recall.cli.app import run
 
-    run()
+    try:
+        run()
+    except SystemExit as end:
+        # `click.echo` has flushed all that was printed.
+        if is_brief and not end.code:
+            os._exit(0)
+        raise
 
 
 if __name__ == "__main__":

@@ -6,8 +6,8 @@ adjacent pair, so they need no spaces.
 """
 
 import re
-from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, lru_cache
 from itertools import chain, pairwise
 from typing import Any
 
@@ -24,14 +24,16 @@ _UNSPACED = (
     "\u3040-\u30ff"  # kana
     "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003134f"  # Han
 )
-_WORD = rf"(?:[^\W_{_UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])++"
-_RUN = re.compile(rf"([{_UNSPACED}]+)|{_WORD}(?:(?:[_./\\-]{{1,2}}|::){_WORD})*+(?:\+\+|#)?")
-_ASCII_RUN = re.compile(r"()[A-Za-z0-9]++(?:(?:[_./\\-]{1,2}|::)[A-Za-z0-9]++)*+(?:\+\+|#)?")
+_WORD = r"(?:[^\W_]|[\u0900-\u0963\u0966-\u0dff])++"
+_RUN = re.compile(rf"{_WORD}(?:(?:[_./\\-]{{1,2}}|::){_WORD})*+(?:\+\+|#)?")
+_ASCII_RUN = re.compile(r"[A-Za-z0-9]++(?:(?:[_./\\-]{1,2}|::)[A-Za-z0-9]++)*+(?:\+\+|#)?")
 _PLAIN_LETTERS = str.maketrans({"ß": "ss", "ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ": "oe", "ı": "i"})
 _CONTRACTION = re.compile(r"(?<=[A-Za-z])['’](?:s|d|m|t|ll|re|ve)\b")
 _JOINER = re.compile(r"[_./\\:+#-]+")
 _HUMP = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _HASH = re.compile(r"(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,}")
+_STEMMED_END = re.compile(r"(?:ie|le?|[eiy])$")
+"""The letters that the English stemmer can put in place of a word's own, as in "happi" and "die"."""
 _SHORT_HASH = 7
 _LONGEST_TERM = 100
 _SLASH = re.compile(r"[/\\]")
@@ -57,13 +59,34 @@ def terms_of_word(word: str) -> tuple[str, ...]:
     if "'" in word or "’" in word:
         word = _CONTRACTION.sub("", word)
     found: list[str] = []
-    for run in (_ASCII_RUN if word.isascii() else _RUN).finditer(word):
-        if run[1]:
-            found += run[1]
-            found += map("".join, pairwise(run[1]))
+    for number, piece in enumerate([word] if _is_latin(word) else _unspaced_run().split(word)):
+        if number % 2:
+            found += piece
+            found += map("".join, pairwise(piece))
         else:
-            found += _terms_of_run(run[0])
+            for run in (_ASCII_RUN if piece.isascii() else _RUN).findall(piece):
+                found += _terms_of_run(run)
     return tuple(found)
+
+
+@lru_cache(maxsize=8)
+def word_filter(wanted: frozenset[str]) -> Callable[[str], bool]:
+    """Return a test that every word with one of these terms passes, and that is quicker than finding its terms."""
+    roots = {_STEMMED_END.sub("", term) for term in wanted if term.isascii()}
+    roots.update(form for form in BASE_FORM if _normal(form) in wanted)
+    search = re.compile("|".join(map(re.escape, ["'", *roots]))).search
+    return lambda word: not word.isascii() or bool(search(word.lower().replace("_", "").replace("-", "")))
+
+
+def _is_latin(word: str) -> bool:
+    """Tell whether a word has nothing but Latin letters and common punctuation."""
+    return word.isascii() or all(letter < "\u0370" or "\u2000" <= letter < "\u2400" for letter in word)
+
+
+@cache
+def _unspaced_run() -> re.Pattern[str]:
+    # Not at import, since ranges this large are slow to compile.
+    return re.compile(f"([{_UNSPACED}]+)")
 
 
 def _cached_terms_of_word(word: str) -> tuple[str, ...]:

@@ -1,27 +1,33 @@
 """The sentence-embedding model, run on the processor with onnxruntime."""
 
-import ctypes
+import logging
 import os
-import sys
-import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from indexer.index import network
+from indexer.index.analysis import searchable_text
+from indexer.index.mapped_model import MappedModel
 from indexer.index.runtime import missing_runtime
+from indexer.index.tokens import ModelTokenizer
 from logs.errors import RecallError
+from logs.freed_memory import release_freed_memory
+from logs.memory import Memory
 from logs.paths import expanded
 
 _NETWORKS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
 _TOKENIZER = "tokenizer.json"
-_MAX_TOKENS = 128
-_MAX_CHARS = 1000
-_NO_TELEMETRY = "ORT_DISABLE_TELEMETRY"
+_THREADS = min(os.cpu_count() or 1, max((os.cpu_count() or 1) // 2, 2), 4)
+"""Half of the cores, from two to four."""
 
-_environment_lock = threading.Lock()
+log = logging.getLogger(__name__)
 
 
 class ModelUnavailable(RecallError):
@@ -40,10 +46,10 @@ def locate(model: str, *, afresh: bool = False) -> tuple[str, str]:
     A Hugging Face model is downloaded if the cache lacks it or, with `afresh`, in place of the cache's copy.
     """
     if folder := folder_of(model):
-        network = next((folder / name for name in _NETWORKS if (folder / name).is_file()), None)
-        if network is None or not (folder / _TOKENIZER).is_file():
+        found = next((folder / name for name in _NETWORKS if (folder / name).is_file()), None)
+        if found is None or not (folder / _TOKENIZER).is_file():
             raise ModelUnavailable(f"the model folder {folder} needs {_TOKENIZER} and one of {', '.join(_NETWORKS)}")
-        return str(network), str(folder / _TOKENIZER)
+        return str(found), str(folder / _TOKENIZER)
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
@@ -66,55 +72,68 @@ def locate(model: str, *, afresh: bool = False) -> tuple[str, str]:
         raise ModelUnavailable(f"cannot fetch the model {model}: {_first_line(error)}") from error
 
 
-@contextmanager
-def _without_telemetry() -> Iterator[None]:
-    """Set the variable that ONNX Runtime reads as it starts, and then restore it, since the process may not be ours."""
-    with _environment_lock:
-        before = os.environ.get(_NO_TELEMETRY)
-        os.environ[_NO_TELEMETRY] = "1"
-        try:
-            yield
-        finally:
-            if before is None:
-                del os.environ[_NO_TELEMETRY]
-            else:
-                os.environ[_NO_TELEMETRY] = before
-
-
 class Embedder:
-    @_without_telemetry()
-    def __init__(self, network: str, tokenizer: str) -> None:
-        if cause := missing_runtime():
-            raise ModelUnavailable(cause)
-        import onnxruntime
-        from tokenizers import Tokenizer, Truncation
+    """Embeds memories, for the leader."""
 
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.log_severity_level = 4
-        try:
-            self._session = onnxruntime.InferenceSession(network, options, providers=["CPUExecutionProvider"])
-            self._tokenizer = Tokenizer.from_file(tokenizer).compile()
-        except Exception as error:  # both libraries raise plain exceptions
-            raise ModelUnavailable(f"cannot load the model {network}: {_first_line(error)}") from error
-        self._truncation = Truncation(_MAX_TOKENS)
-        self._inputs = {given.name for given in self._session.get_inputs()}
-        # Loading leaves 20 MB of freed memory, which glibc would keep for the life of every window.
-        if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-            trim(0)
+    def __init__(self, network_file: str, tokenizer_file: str) -> None:
+        with _loading(network_file):
+            self._session, self._tokenizer = network.load(network_file), ModelTokenizer(tokenizer_file)
+            self.dimensions = len(_vector(self._session, self._tokenizer.of_memory("probe")))
+        release_freed_memory()
 
-    def embed(self, text: str) -> NDArray[np.float32]:
-        """Return a text's unit vector.
+    def embed(self, memories: Iterable[Memory]) -> list[NDArray[np.float32]]:
+        """Return each memory's unit vector.
 
-        Texts are embedded one at a time, because a quantised model's output depends on the rest of its batch.
+        Each is embedded alone, because a quantised model's output depends on the rest of its batch.
         """
-        encoding = self._tokenizer.encode(text[:_MAX_CHARS], padding=None, truncation=self._truncation)
-        ids = np.array([encoding.ids], np.int64)
-        feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        tokens = self._session.run(None, {name: feed[name] for name in self._inputs})[0][0]
-        mean: NDArray[np.float32] = tokens.mean(axis=0)
-        mean /= max(float(np.linalg.norm(mean)), 1e-9)
-        return mean
+        tokens = [self._tokenizer.of_memory(searchable_text(each), is_code=each.kind == "action") for each in memories]
+        # The longest go first, so that the threads finish together.
+        distinct = sorted(set(tokens), key=len, reverse=True)
+        # The threads are new each time, and so take this one's low priority.
+        with ThreadPoolExecutor(_THREADS, "embedding") as threads:
+            vectors = dict(zip(distinct, threads.map(partial(_vector, self._session), distinct), strict=True))
+        return [vectors[each] for each in tokens]
+
+
+class QueryEmbedder:
+    """Embeds queries, with the store's copy of the model if there is one."""
+
+    def __init__(self, network_file: str, tokenizer_file: str, copy: MappedModel | None) -> None:
+        self._tokenizer, self._tokenizer_file = ModelTokenizer(tokenizer_file), tokenizer_file
+        if copy:
+            try:
+                with _loading(copy.network):
+                    self._session = network.load_mapped(copy.network)
+                return
+            except ModelUnavailable as error:
+                log.warning("%s: loading the original", error)
+        with _loading(network_file):
+            self._session = network.load(network_file)
+        release_freed_memory()
+
+    def embed(self, query: str) -> NDArray[np.float32]:
+        with _loading(self._tokenizer_file):
+            tokens = self._tokenizer.of_query(query)
+        return _vector(self._session, tokens)
+
+
+@contextmanager
+def _loading(path: str) -> Iterator[None]:
+    if cause := missing_runtime():
+        raise ModelUnavailable(cause)
+    try:
+        yield
+    except Exception as error:  # both libraries raise plain exceptions
+        raise ModelUnavailable(f"cannot load the model {path}: {_first_line(error)}") from error
+
+
+def _vector(session: Any, tokens: Sequence[int]) -> NDArray[np.float32]:
+    ids = np.array([tokens], np.int64)
+    feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+    outputs = session.run(None, {given.name: feed[given.name] for given in session.get_inputs()})
+    mean: NDArray[np.float32] = outputs[0][0].mean(axis=0)
+    mean /= max(float(np.linalg.norm(mean)), 1e-9)
+    return mean
 
 
 def _first_line(error: Exception) -> str:

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
 from indexer.index import tables
 from indexer.index.analysis import searchable_text
 from indexer.index.embedder import Embedder, ModelUnavailable, folder_of, locate
+from indexer.index.mapped_model import ModelCopier
 from indexer.index.runtime import missing_runtime
 from indexer.index.tables import VectorState
 from indexer.index.vectors import FILE_PREFIX, VectorFile, remove_other_vector_files
@@ -21,11 +21,10 @@ from indexer.runtime import lane_names
 from indexer.runtime.feature import LeaderContext
 from logs.db import memory_log, problems
 from logs.db.connection import snapshot
-from logs.memory import Memory
 from logs.problem import Problem
 from logs.signature import FileSignature, file_signature
 
-_BATCH = 64
+_BATCH = 128
 _RETRY_SECONDS = 600
 _CHECK_SECONDS = 3600
 
@@ -44,6 +43,7 @@ class EmbeddingJob:
     def __init__(self, leader: LeaderContext) -> None:
         self._leader = leader
         self._loaded: _Model | None = None
+        self._copier = ModelCopier(leader.store.models)
         self._failed: tuple[str, float] | None = None
         """The model that could not be loaded, and when to try it again."""
         self._downloaded_again: set[str] = set()
@@ -73,6 +73,7 @@ class EmbeddingJob:
             )
         if state and state.model == settings.model and os.path.exists(state.network) and not is_needed:
             # An idle leader does not load the model.
+            self._copy_model(state.network)
             return self._repaired(state) != state
         try:
             model = self._model(settings.model, is_awaited=is_awaited)
@@ -83,7 +84,12 @@ class EmbeddingJob:
             leader.report(lane_names.EMBEDDING, Problem(f"search is by keyword only: {error}", repair))
             return False
         self._clear_failure()
+        self._copy_model(model.files[0])
         return self._embed_batch(self._repaired(self._record_model(model, state)), model.embedder)
+
+    def _copy_model(self, network: str) -> None:
+        with self._leader.watchdog.waiting():
+            self._copier.refresh(network)
 
     def _clear_failure(self) -> None:
         self._failed = None
@@ -116,7 +122,7 @@ class EmbeddingJob:
         if before and before.model == model.name:
             state = msgspec.structs.replace(before, network=network, tokenizer=tokenizer)
         else:
-            dimensions = len(model.embedder.embed("probe"))
+            dimensions = model.embedder.dimensions
             state = VectorState(model.name, network, tokenizer, dimensions, FILE_PREFIX + os.urandom(4).hex())
         if state != before:
             with self._leader.db.transaction() as db:
@@ -153,7 +159,8 @@ class EmbeddingJob:
         if not marks and not fresh:
             return False
         memories = stale | {memory.seq: memory for memory in fresh}
-        vectors = {seq: self._embed(embedder, memory) for seq, memory in memories.items()}
+        with leader.watchdog.waiting():
+            vectors = dict(zip(memories, embedder.embed(memories.values()), strict=True))
         file = VectorFile(leader.store.index, state)
         with leader.db.transaction() as db:
             # Written under the database's lock, so that a memory erased meanwhile gets no vector back.
@@ -167,10 +174,6 @@ class EmbeddingJob:
             tables.clear_stale_vectors(db, list(marks))
             tables.write_vector_state(db, msgspec.structs.replace(state, reached=fresh[-1].seq) if fresh else state)
         return True
-
-    def _embed(self, embedder: Embedder, memory: Memory) -> NDArray[np.float32]:
-        with self._leader.watchdog.waiting():
-            return embedder.embed(searchable_text(memory))
 
 
 def _signatures(files: tuple[str, str]) -> list[FileSignature | None]:

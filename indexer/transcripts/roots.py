@@ -21,9 +21,9 @@ class Root(NamedTuple):
     folder: str
 
 
-def own_roots() -> list[Root]:
+def own_roots(clients: Iterable[str] = SOURCES) -> list[Root]:
     """Return each client's folders, by this process's environment."""
-    found = (Root(client, os.path.realpath(path)) for client, source in SOURCES.items() for path in source.folders())
+    found = (Root(client, os.path.realpath(path)) for client in clients for path in SOURCES[client].folders())
     return list(dict.fromkeys(found))
 
 
@@ -41,6 +41,13 @@ def registered(store: Store) -> list[Root]:
 def known(store: Store) -> list[Root]:
     """Return this process's own roots, and those that others have registered."""
     return sorted({*own_roots(), *registered(store)})
+
+
+def in_use(store: Store) -> list[Root]:
+    """Return the known roots without importing the source of a client whose registered folders are all missing."""
+    found = registered(store)
+    absent = {root.client for root in found} - {root.client for root in found if os.path.lexists(root.folder)}
+    return sorted(root for root in {*own_roots(SOURCES.keys() - absent), *found} if root.client not in absent)
 
 
 def chosen(found: Iterable[Root], settings: Settings) -> list[Root]:

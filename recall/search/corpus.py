@@ -19,6 +19,11 @@ _NEIGHBOUR_TURNS = 3
 """How many turns away a neighbour can be. `Weights.neighbour_kernel` has this many entries on each side."""
 
 
+def distinct(values: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Return each value once, in order. Without an option, `np.unique` first spends 10 ms importing `numpy.ma`."""
+    return np.unique(values, return_index=True)[0]
+
+
 class Corpus:
     """Each array has one entry for each slot, and a slot holds one memory or is empty.
 
@@ -51,7 +56,7 @@ class Corpus:
         self.is_filled = self.seq_of > 0
         self.shown_as = shown_as[self.seq_of]
         """The `seq` of the memory that a hit in each slot is shown as: itself, or its topic's current version."""
-        self.topic_slots = self.slot_of[np.unique(additions)]
+        self.topic_slots = self.slot_of[distinct(additions)]
         self.kind = columns["kind"][self.seq_of]
         self.note_slots = np.flatnonzero(self.kind == KIND_CODES["note"])
         self.time = columns["time"][self.shown_as]

@@ -7,9 +7,12 @@ from sqlite3 import Connection
 import numpy as np
 from numpy.typing import NDArray
 
-from indexer.index.embedder import Embedder
+from indexer.index.embedder import QueryEmbedder
+from indexer.index.mapped_model import find_copy
 from indexer.index.tables import VectorState, read_vector_state
 from indexer.index.vectors import VectorFile
+from logs.signature import file_signature
+from logs.store import Store
 from recall.search.corpus import Floats
 
 _WORTH_TWO_THREADS = 30_000
@@ -20,7 +23,7 @@ class SemanticScorer:
         self._index_folder = index_folder
         self._worker = ThreadPoolExecutor(1, "semantic")
         self._second_worker = ThreadPoolExecutor(1, "semantic-2")
-        self._loaded: tuple[tuple[str, str], Embedder, VectorFile] | None = None
+        self._loaded: tuple[object, QueryEmbedder, VectorFile] | None = None
 
     def start(self, db: Connection, text: str, seqs: NDArray[np.intp]) -> Future[Floats] | None:
         """Start to compute each memory's cosine on another thread. Return None if nothing is embedded yet."""
@@ -36,9 +39,12 @@ class SemanticScorer:
         self._loaded = None
 
     def _cosines(self, state: VectorState, text: str, seqs: NDArray[np.intp]) -> Floats:
-        if self._loaded is None or self._loaded[0] != (state.network, state.file):
-            embedder = Embedder(state.network, state.tokenizer)
-            self._loaded = ((state.network, state.file), embedder, VectorFile(self._index_folder, state))
+        copy = find_copy(Store(self._index_folder.parent).models, state.network)
+        key = (state.network, state.file, copy, file_signature(state.tokenizer))
+        if self._loaded is None or self._loaded[0] != key:
+            self._loaded = None
+            embedder = QueryEmbedder(state.network, state.tokenizer, copy)
+            self._loaded = (key, embedder, VectorFile(self._index_folder, state))
         _, embedder, vectors = self._loaded
         query = embedder.embed(text)
         if len(seqs) < _WORTH_TWO_THREADS:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
-from indexer.index.analysis import terms
+from indexer.index.analysis import terms, word_filter
 from recall.search.term_positions import offsets_of
 
 _WORDS = re.compile(r"\S{1,80}")
@@ -15,8 +15,9 @@ _FULL_HITS = 10
 
 def matches(text: str, wanted: Mapping[str, float]) -> Iterator[tuple[int, int, str]]:
     """Yield the start, end and term of each word that has a wanted term. `wanted` gives each term's weight."""
+    may_match = word_filter(frozenset(wanted))
     for word in _WORDS.finditer(text):
-        for term in terms(word[0]):
+        for term in terms(word[0]) if may_match(word[0]) else ():
             if term in wanted:
                 yield word.start(), word.end(), term
 

@@ -11,7 +11,6 @@ from logs.errors import BadInput, NotAllowed
 from logs.inbox.pending import InboxView
 from logs.paths import expanded
 from logs.privacy import opt_outs
-from logs.privacy.redaction import Redactor
 from logs.project_identity import without_suffix
 from logs.project_map import ProjectMap
 from logs.projects import project_of, real_path
@@ -22,6 +21,7 @@ from logs.view import ReadView
 from recall.service import project_names
 
 if TYPE_CHECKING:
+    from logs.privacy.redaction import Redactor
     from recall.search.searcher import Searcher
 
 ALL_PROJECTS = "all"
@@ -58,7 +58,10 @@ class Caller:
     def settings(self) -> Settings:
         return load_settings(self.store, self.project)
 
-    def redactor(self) -> Redactor:
+    def redactor(self) -> "Redactor":
+        # Imported here, because reading needs none of its many rules.
+        from logs.privacy.redaction import Redactor
+
         return Redactor(load_settings(self.store).redact)
 
     def searcher(self) -> "Searcher":

@@ -39,9 +39,18 @@ def source_statuses(
     store: Store, db: Connection, settings: Settings, unreadable: list[OSError] | None = None
 ) -> list[SourceStatus]:
     """Count the transcripts in every folder that is read. Errors in listing a folder are added to `unreadable`."""
+    return _statuses(roots.chosen(roots.known(store), settings), db, unreadable)
+
+
+def unread_transcripts(store: Store, db: Connection, settings: Settings, unreadable: list[OSError]) -> int:
+    """Count the transcripts that have conversation that is not yet stored, quickly enough for every search."""
+    return sum(source.unread for source in _statuses(roots.chosen(roots.in_use(store), settings), db, unreadable))
+
+
+def _statuses(found: list[roots.Root], db: Connection, unreadable: list[OSError] | None) -> list[SourceStatus]:
     seen, set_aside = processed_log.file_states(db), processed_log.set_aside(db)
     sources = []
-    for root in roots.chosen(roots.known(store), settings):
+    for root in found:
         # The folders of the first clients have always been listed, even if they are missing.
         if root.client in FIRST_CLIENTS or os.path.exists(root.folder):
             transcripts = list(roots.transcripts(root, unreadable))

@@ -5,7 +5,6 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-from indexer.claude_memory.parser import identity
 from logs import limits, origins
 from logs.db import mentions, topics
 from logs.memory import Kind, Memory, State, subject_of
@@ -121,6 +120,9 @@ def get_memory(caller: Caller, arguments: GetArguments, *, text_cursor_only: boo
 def has_own_subject(note: Memory) -> bool:
     """Tell whether a note's subject was chosen for it, and not taken from its first line."""
     # The subject of a memory file's entry is its first line without the list marker.
+    # Imported here, because every search imports this module.
+    from indexer.claude_memory.parser import identity
+
     entry_line = identity(note.content.partition("\n")[0])
     return note.subject not in (subject_of(note.content), subject_of(entry_line))
 

@@ -4,8 +4,6 @@ import os
 import sys
 from sqlite3 import Connection
 
-import psutil
-
 from leader.backoff import recent_failure
 from leader.stamp import Holder, Stamp
 from logs import shell
@@ -38,6 +36,8 @@ def _stall_repair(stamp: Stamp) -> str:
         by_hand = f"taskkill /F /PID {stamp.pid}"
     if stamp.mode == "daemon" or stamp.host_pid is None:
         return by_hand
+    import psutil
+
     try:
         host_status = psutil.Process(stamp.host_pid).status()
     except psutil.NoSuchProcess:

@@ -11,7 +11,7 @@ from logs.db.connection import current_epoch
 from logs.view import ReadView
 from recall.service.caller import Caller
 from recall.service.confinement import without_other_projects
-from recall.service.found_clients import source_statuses
+from recall.service.found_clients import unread_transcripts
 from recall.service.problems import set_aside_transcripts
 from recall.service.project_names import unknown_project
 from recall.service.projects.suggestions import earlier_folders
@@ -67,7 +67,7 @@ def _leaderless_warnings(caller: Caller, db: Connection) -> Iterator[str]:
         yield f"Nothing has been indexed yet, so no conversation was searched. {_RUN_INDEX}"
         return
     unreadable: list[OSError] = []
-    if unread := sum(source.unread for source in source_statuses(caller.store, db, caller.settings(), unreadable)):
+    if unread := unread_transcripts(caller.store, db, caller.settings(), unreadable):
         count = "1 transcript has" if unread == 1 else f"{unread:,} transcripts have"
         yield f"No leader is running, and {count} conversation that is not yet stored. {_RUN_INDEX}"
     if unreadable and "unreadable folder" not in problems.reported(db):

@@ -3,10 +3,15 @@
 import json
 import os
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
 
+from indexer.index.embedder import Embedder, QueryEmbedder
+from indexer.index.mapped_model import find_copy
+from indexer.index.tokens import ModelTokenizer
+from logs.memory import Memory
 from tests.support.home import wait_until
 from tests.support.mock_hub import MockHub
 
@@ -97,3 +102,50 @@ def test_embedding_recovers_from_a_failed_download_and_from_a_truncated_model(ho
             assert "keyword only" in home.run("search", PARAPHRASE).stderr
             assert home.json("index", "--embed")["problems"] == []
             assert home.search(PARAPHRASE)[0]["content"] == "my car has a dead battery"
+
+
+@pytest.mark.external
+def test_windows_map_one_copy_of_the_model_and_search_whatever_becomes_of_it(home, model):
+    def weights():
+        (path,) = home.store.glob("models/*/weights")
+        return path
+
+    def best():
+        return window.search(PARAPHRASE)[0]
+
+    home.run("index", "--embed")
+    whole, window = weights().read_bytes(), home.window()
+    home.await_leader()
+    home.signal_leader(signal.SIGSTOP)
+    expected = best()
+    assert expected["content"] == "my car has a dead battery"
+    if (maps := Path(f"/proc/{window.pid}/maps")).exists():
+        assert str(weights()) in maps.read_text()
+    os.truncate(weights(), 1000)
+    assert best() == expected
+    shutil.rmtree(home.store / "models")
+    assert best() == expected
+    home.signal_leader(signal.SIGCONT)
+    home.run("index", "--embed")
+    assert weights().read_bytes() == whole
+    weights().write_bytes(bytes(len(whole)))
+    home.run("index", "--embed")
+    assert weights().read_bytes() == whole and best() == expected
+
+
+@pytest.mark.external
+def test_shortcuts_give_the_same_tokens_and_vectors(home, model):
+    home.run("index", "--embed")
+    state = vector_state(home)
+    files = state["network"], state["tokenizer"]
+    for query in (PARAPHRASE, "Why’s [SEP] maxRetries=3 — in a/b.py?\n" * 40, "naïve 日本語", "a\0b", "", "x" * 200):
+        tokenizer = ModelTokenizer(state["tokenizer"])
+        assert tokenizer.of_query(query) == tokenizer.of_query(query)
+    texts = [PARAPHRASE, "the soup needs more salt", PARAPHRASE]
+    together = Embedder(*files).embed(
+        Memory(id=text, kind="prompt", subject="", content=text, occurred_at="", project="") for text in texts
+    )
+    mapped = QueryEmbedder(*files, find_copy(home.store / "models", state["network"]))
+    assert [float(mapped.embed(text) @ vector) for text, vector in zip(texts, together, strict=True)] == pytest.approx(
+        [1] * 3, abs=0.01
+    )

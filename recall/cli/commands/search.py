@@ -1,17 +1,14 @@
-import os
 from typing import Any
 
 import click
 
 from logs import limits
 from recall.cli.environment import current_caller
-from recall.cli.output import json_option, one_line, print_json, warn
+from recall.cli.output import json_option, print_json, warn
 from recall.cli.query_options import filter_options, joined_query
-from recall.service.dates import local
-from recall.service.search import SearchHit, search
+from recall.service.search import search
 from recall.service.search_arguments import SearchArguments
 
-_PASSAGE_CHARS = 320
 _NARROWING = ("scope", "since", "until", "file", "branch", "session_id", "topic", "client")
 
 
@@ -41,38 +38,9 @@ def command(query: tuple[str, ...], kind: tuple[Any, ...], explain: bool, as_jso
     for warning in found.warnings:
         warn(warning)
     if found.results:
-        _print_hits(found.results, text, caller.project)
+        from recall.cli.hits import print_hits
+
+        print_hits(found.results, text, caller.project)
     else:
         where = "" if filters["project"] else f" in {caller.project}. Try --project all, or `local-recall index`"
         warn(f"Nothing found{where}.")
-
-
-def _print_hits(hits: list[SearchHit], query: str, project: str) -> None:
-    from rich.console import Console
-    from rich.padding import Padding
-    from rich.text import Text
-
-    from recall.service.snippets import matches, passage, terms_of
-
-    console, wanted = Console(), terms_of(query)
-    for hit in hits:
-        heading = Text.assemble((local(hit.occurred_at), "bold"), "  ", (hit.kind, "cyan"))
-        if hit.abandoned:
-            heading.append("  abandoned", "red")
-        if hit.project != project:
-            heading.append(f"  {one_line(os.path.basename(hit.project))}", "magenta")
-        console.print(heading.append(f"  {hit.similarity:.2f}  {one_line(hit.id)}", "dim"), soft_wrap=True)
-        body = Text(passage(one_line(hit.content), wanted, _PASSAGE_CHARS))
-        for start, end, _ in matches(body.plain, wanted):
-            body.stylize("bold yellow", start, end)
-        lines = [body]
-        if hit.kind == "note" and not hit.content.startswith(hit.subject.rstrip("…")):
-            lines.insert(0, Text(one_line(hit.subject), "bold"))
-        for label, turn in (("asked", hit.asked), ("then", hit.then)):
-            if turn:
-                lines.append(Text(f"{label}: {one_line(turn)}", "dim"))
-        if hit.explain is not None:
-            parts = ", ".join(f"{name} {part:+.3f}" for name, part in hit.explain.items())
-            lines.append(Text(f"score: {parts}", "dim"))
-        console.print(Padding(Text("\n").join(lines), (0, 0, 0, 2), expand=False))
-        console.print()

@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from recall.search.corpus import Corpus
+from recall.search.corpus import Corpus, distinct
 from recall.search.endings import withdrawals
 from recall.search.endings.later import LaterSearch, Subject
 from recall.search.rerank.dialogue import dialogue_of
@@ -59,7 +59,7 @@ def follow_up_features(
     best = [passage.slot for passage in ranked[:_QUOTED_ANYWAY]]
     earliest = corpus.time[best].min()
     found = [later.matches(passage, subject, _MATCHES_EACH) for passage, subject in subjects.items()]
-    unread = np.setdiff1d(np.concatenate(found), [passage.slot for passage in ranked])
+    unread = np.setdiff1d(distinct(np.concatenate(found)), list({each.slot for each in ranked}), assume_unique=True)
     pool = sorted((*ranked[_QUOTED_ANYWAY:], *ranker.of(unread)), key=lambda passage: -passage.score)
     passages = [passage for passage in pool if corpus.time[passage.slot] > earliest][:_MOST_CANDIDATES]
 
