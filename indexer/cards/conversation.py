@@ -134,9 +134,10 @@ class Conversation:
         neighbours = tables.turns_at(self.view.db, self.session.id, self.thread, place.position)
         runs = groupby(neighbours, lambda turn: turn if turn[1] == "action" else turn[1])
         seqs = next(run for run in ([seq for seq, _ in turns] for _, turns in runs) if place.seq in run)
-        del seqs[_CHUNKS_AT_EACH_END:-_CHUNKS_AT_EACH_END]
-        stored = self.view.by_seq(seqs)
-        chunks = [stored[seq] for seq in seqs if seq in stored]
+        wanted = [seq for seq in seqs if seq not in self.view.hidden_seqs]
+        del wanted[_CHUNKS_AT_EACH_END:-_CHUNKS_AT_EACH_END]
+        stored = self.view.by_seq(wanted)
+        chunks = [stored[seq] for seq in wanted if seq in stored]
         message = StoredMessage(chunks, place._replace(seq=seqs[0]), place._replace(seq=seqs[-1]))
         self._messages[seqs[0]] = self._messages[seqs[-1]] = message
         return message

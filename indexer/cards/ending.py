@@ -1,7 +1,7 @@
 """Finds how a session ended: its outcome, and what was left unfinished."""
 
 from collections.abc import Iterator
-from itertools import chain, dropwhile, islice
+from itertools import chain, dropwhile, islice, takewhile
 from typing import NamedTuple
 
 from indexer.cards import english, prose
@@ -37,10 +37,13 @@ def ending_of(conversation: Conversation, before: TurnPlace = END) -> SessionEnd
         unconcluded.append(conclusion)
     outcome: str | None = None
     if conclusion:
-        outcome, open_points = _concluded(conversation, conclusion, filter(conversation.is_conclusion, exchanges))
+        outcome, open_points = _concluded(conversation, conclusion, takewhile(conversation.is_conclusion, exchanges))
+    recap = _recap(conversation, last, before)
     if unconcluded:
-        outcome = _recap(conversation, last, before) or (outcome and f"Earlier: {outcome}")
+        outcome = prose.joined(recap, _OUTCOME_CHARS) or (outcome and f"Earlier: {outcome}")
         open_points = _cut_off(conversation, unconcluded)
+    elif not open_points:
+        open_points = list(filter(english.NEXT_STEP.match, recap))
     return SessionEnding(outcome or None, _unfinished(conversation, open_points), conclusion)
 
 
@@ -76,7 +79,7 @@ def _asks_for_nothing(last: StoredMessage) -> bool:
 def _concluded(
     conversation: Conversation, conclusion: StoredMessage, earlier: Iterator[StoredMessage]
 ) -> tuple[str, list[str]]:
-    """Return the outcome and the open points that a conclusion gives. `earlier` has the conclusions before it."""
+    """Return the outcome and the open points that a conclusion gives. `earlier` has those just before it."""
     open_points = open_points_of(conclusion.text)
     # "Committed as 1a2b3c4" is how it ended, but the reply before it says what was done.
     if _is_wrap_up(conversation, conclusion):
@@ -103,15 +106,15 @@ def _is_wrap_up(conversation: Conversation, reply: StoredMessage) -> bool:
         return False
     if roles & {"commit", "pull request"}:
         return True
-    return not english.says_what(prompt.text) and len(conclusion_text(reply, _OUTCOME_CHARS)) <= _WRAP_UP_CHARS
+    return not english.says_what(prompt.text) and len(reply.text) <= _OUTCOME_CHARS
 
 
-def _recap(conversation: Conversation, last: StoredMessage, before: TurnPlace) -> str | None:
-    """Return the start of the client's own account of where the work stands, if it follows the last message."""
+def _recap(conversation: Conversation, last: StoredMessage, before: TurnPlace) -> list[str]:
+    """Return the sentences of the client's own account of where the work stands, if it follows the last message."""
     summary = next(conversation.following(last.end, "summary"), None)
     if summary and summary.start < before and summary.chunks[0].details.get("recap"):
-        return prose.opening_of(summary.text, _OUTCOME_CHARS)
-    return None
+        return list(prose.sentences_of(prose.lines_of(summary.text)))
+    return []
 
 
 def _unfinished(conversation: Conversation, open_points: list[str]) -> str | None:
@@ -137,5 +140,6 @@ def _cut_off(conversation: Conversation, last_messages: list[StoredMessage]) -> 
     if len(prompts) > 1 and english.says_what(prompts[0].text):
         points.append(f"Then: {request_text(prompts[0].text, _REQUEST_CHARS)}")
     if last.chunks[0].failed:
-        points.append(f"The last action failed: {prose.shortened(last.text.splitlines()[0], _COMMAND_CHARS)}")
+        command = last.text.partition("\n")[0]
+        points.append(f"The last action failed: {prose.shortened(command, _COMMAND_CHARS)}")
     return [prose.ProseLine(point).punctuated() for point in points]

@@ -33,8 +33,13 @@ AGREEMENT = re.compile(r"(?:yes|yeah|yep|sure|ok|okay|go ahead|do it|both|let['�
 STOCK_TITLE = re.compile(r"(?:new (?:session|chat|conversation)|untitled)\b(?! *[^\W\d])", re.IGNORECASE)
 PLAN_LABEL = re.compile(r"(?:\w+ )?plan *[:—–-] +", re.IGNORECASE)
 OFFER = re.compile(r"if you(?:['’]d)? (?:want|like|prefer)|let me know|say the word|happy to", re.IGNORECASE)
-FILLER = re.compile(r"here(?:['’]s| is| are) (?:the|a|my|what|where|how)\b[^.:`\d]{0,50}[.:]", re.IGNORECASE)
+FILLER = re.compile(
+    r"(?:here(?:['’]s| is| are) (?:the|a|my|what|where|how)|(?:now i|i now|i) have (?:a|the) (?:\w+ )?picture"
+    r"|(?:now i|i now|i) have (?:enough|everything)|(?:sure\W+)?let me(?! know))\b[^`\d:—]{0,60}[.:]",
+    re.IGNORECASE,
+)
 """A sentence that only announces what follows it."""
+NEXT_STEP = re.compile(r"next(?: step| action)?\b", re.IGNORECASE)
 OPEN_HEADING = re.compile(
     r"(?:\w+ )?(?:next steps?|remaining(?: \w+)?|(?:still |left )?to[ -]?do|not (?:yet )?done(?: yet)?|outstanding"
     r"|unfinished|(?:still )?(?:open|pending)(?: (?:items|questions|issues|work))?|follow[ -]?ups?"

@@ -1,5 +1,6 @@
 """Finds what a session set out to do: its title and its goal."""
 
+import re
 from itertools import islice
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ _UNTITLED = "(untitled)"
 _GOAL_CHARS = 300
 _PROMPTS_CONSIDERED = 5
 _SESSIONS_OF_A_TEMPLATE = 3
+_COMMAND = re.compile(r"/[\w:-]+")
 _UNINFORMATIVE_BRANCHES = {"HEAD", "main", "master", "trunk", "develop", "dev"}
 
 
@@ -30,8 +32,7 @@ def opening_of(conversation: Conversation) -> SessionOpening:
     session = conversation.session
     request = _first_request(conversation)
     if request is None:
-        title = client_title(session) or _title_from_outcome(conversation) or session.title
-        return SessionOpening(title or _UNTITLED, None, None)
+        return SessionOpening(client_title(session) or _title_without_request(conversation), None, None)
     if own := _request_of_fork(conversation, request):
         goal = f"{request_text(own.text, _GOAL_CHARS - TITLE_CHARS)} (continuing: {headline(request.text)})"
         request = own
@@ -62,7 +63,12 @@ def _first_request(conversation: Conversation) -> StoredMessage | None:
 
 def _next_request(conversation: Conversation, after: TurnPlace) -> StoredMessage | None:
     for prompt in islice(conversation.following(after, "prompt"), _PROMPTS_CONSIDERED):
-        if not (english.is_pleasantry(prompt.text) or english.is_assent(prompt.text)):
+        if _COMMAND.fullmatch(prompt.text):
+            # A command to the client, such as /model, gets no answer. One that starts a skill does.
+            following = next(conversation.following(prompt.end), None)
+            if following and following.kind != "prompt":
+                return prompt
+        elif not (english.is_pleasantry(prompt.text) or english.is_assent(prompt.text)):
             return prompt
     return None
 
@@ -97,11 +103,21 @@ def _set_apart(conversation: Conversation, request: StoredMessage, title: str, i
 
 def _is_template(conversation: Conversation, request: StoredMessage, title: str) -> bool:
     """Tell whether a title comes from words that a program or a habit puts at the start of many sessions."""
-    if conversation.thread:
-        return True
     first = request.chunks[0]
     is_from_first_line = english.specific_words(title)[:2] == english.specific_words(headline(first.subject))[:2]
     return is_from_first_line and tables.is_said_in_sessions(conversation.view.db, first, _SESSIONS_OF_A_TEMPLATE)
+
+
+def _title_without_request(conversation: Conversation) -> str:
+    session = conversation.session
+    title = _title_from_outcome(conversation) or session.title or _UNTITLED
+    if not conversation.thread:
+        return title
+    return (
+        f"Subagent on {prose.shortened(session.branch, TITLE_CHARS)}: {title}"
+        if session.branch
+        else f"Subagent: {title}"
+    )
 
 
 def _title_from_outcome(conversation: Conversation) -> str | None:

@@ -9,14 +9,22 @@ TITLE_CHARS = 80
 
 _LINES_CONSIDERED = 12
 _SENTENCES_CONSIDERED = 3
+_SAME_START_CHARS = 20
 _LEADING_ELEMENT = re.compile(r"<([a-z][\w-]*)[^<>\n]*>.*?</\1>\s*", re.DOTALL)
 _NUMBERED_PAGE = re.compile(r"https?://[^\s/]+/(?:\S*/)?([^\s/]+)/(?:-/)?(?:pull|issues|merge_requests)/(\d+)\S*")
 _ABSOLUTE_PATH = re.compile(r"(?<![\w/:.])(?:~|[A-Z]:)?(?:[/\\][\w.@-]+){2,}[/\\]([\w.@-]+)")
 
 
 def request_text(prompt: str, max_chars: int) -> str:
-    """Return the start of a prompt on one line, without a stock line that only introduces the rest."""
-    return prose.joined(prose.sentences_of(_request_lines(prompt)), max_chars)
+    """Return the start of a prompt on one line. If it ends with a question after pasted text, that is added."""
+    lines = _request_lines(prompt)
+    start = prose.joined(prose.sentences_of(lines), max_chars)
+    closing = " ".join(prompt.rpartition("\n")[2].split())
+    is_request = prose.is_question(closing) or english.COURTESY.match(closing)
+    if not is_request or "\n" not in prompt or len(closing) > max_chars or closing[:_SAME_START_CHARS] in start:
+        return start
+    closing = prose.shortened(closing, max_chars // 2)
+    return f"{prose.joined(prose.sentences_of(lines), max_chars - len(closing) - 3).removesuffix('…')} … {closing}"
 
 
 def headline(prompt: str) -> str:

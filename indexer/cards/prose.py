@@ -13,7 +13,7 @@ _LINK = re.compile(r"!?\[([^\[\]\n]{1,200})\]\([^()\n]{1,500}\)")
 _EMPHASIS = re.compile(r"(?<![^ (])\*([\w\"][^*`]{0,200}(?<! ))\*(?![^ .,:;)])")
 # Rules, also those of tables, and the lines by which a reply gives orders to its client.
 _NOT_PROSE = re.compile(r"[-=*_ |:]+$|::[a-z-]+\{|</?[\w-]+>$")
-_BETWEEN_SENTENCES = re.compile(r"(?<=[.!?])(?<!\b\w\.\w\.)(?<!\bvs\.) +|(?<=[。！？])")
+_BETWEEN_SENTENCES = re.compile(r"(?<=[.!?])(?<!\b\w\.\w\.)(?<!\bvs\.)(?<!^\d\.) +|(?<=[。！？])")
 _PUNCTUATION = (".", "!", "?", ":", ";", ",", "。", "！", "？", "：", "…")
 
 
@@ -99,13 +99,15 @@ def _plain(line: str) -> ProseLine:
     is_bold = text.startswith("**") and text.find("**", 2) == len(text) - 2
     is_heading = bool(marker[1]) if marker else is_bold
     text = " ".join((_LINK.sub(r"\1", text) if "](" in text else text).replace("**", "").split())
+    if is_heading and (number := _MARKER.match(text)):
+        text = text[number.end() :]
     if "*" in text:
         text = _EMPHASIS.sub(r"\1", text)
     return ProseLine(text, is_heading, is_item=bool(marker) and not is_heading)
 
 
 def _text_of_json(text: str) -> str:
-    """Return the strings of an answer that is a JSON object, outer ones first, and any other text as it is."""
+    """Return the strings of an answer that is a JSON object, its longest first, and any other text as it is."""
     if not text.startswith("{"):
         return text
     try:
@@ -114,4 +116,5 @@ def _text_of_json(text: str) -> str:
         return text
     listed = [entry for value in fields.values() if isinstance(value, list) for entry in value]
     first_fields = [next(iter(entry.values()), None) if isinstance(entry, dict) else entry for entry in listed]
-    return "\n".join(value for value in (*fields.values(), *first_fields) if isinstance(value, str)) or text
+    own = sorted((value for value in fields.values() if isinstance(value, str)), key=len, reverse=True)
+    return "\n".join([*own, *(value for value in first_fields if isinstance(value, str))]) or text

@@ -12,10 +12,12 @@ _GIT_COMMIT = re.compile(r"(?:^\$ |[;&|(] *|\n *)git(?: -[cC] \S+)* commit(?![\w
 _MESSAGE = re.compile(r" (?:-[a-z]*m|--message)[ =]*(?:\"([^\"\n]+)|'([^'\n]+)|([^\s\"';&|]+))")
 # Git prints `[main 1a2b3c4] Subject`, and translates the words that it may add to the branch.
 _GIT_REPORT = re.compile(rf"^(?:Failed: )?\[[^\[\]\n]{{1,200}} ({_HASH})\] ?([^\n]*)", re.MULTILINE)
+_MAKES_SCRATCH_REPOSITORY = re.compile(r"(?:mktemp|/tmp/)(?s:.*)\bgit (?:-C \S+ )?(?:init|clone)\b")
 _MAKES_COMMITS = re.compile(r"\b(?:commit|cherry-pick|revert)\b")
 # The rest of the line, and the list or line after it if the line ends with a colon.
 _ANNOUNCEMENT = re.compile(
-    r"(?:^[-*# ]*|[.:—] \**)(?:Committed\b|(?:New c|C)ommit(?:s?\**:| is ))[^\n]*"
+    r"(?:(?:^[-*# ]*|[.:—] \**)(?:Committed\b|Pushed (?:as|commit)\b|(?:New c|C)ommit(?:s?\**:| is ))"
+    r"|\b(?:I|I['’]ve|and|fix|—) committed\b)[^\n]*"
     r"(?:(?<=:)\n+(?:(?:(?:[-*]|\d+\.) [^\n]*\n?)+|[^\n]*))?",
     re.MULTILINE,
 )
@@ -64,6 +66,8 @@ def commits_in(kind: str, content: str, *, failed: bool) -> list[Commit]:
         announced = "\n".join(_ANNOUNCEMENT.findall(content))
         return [Commit(*found) for found in _QUOTED_HASH.findall(announced)]
     if kind != "action" or not content.startswith("$ ") or "git" not in content:
+        return []
+    if _MAKES_SCRATCH_REPOSITORY.search(content):
         return []
     # A command can commit and then fail, as when its push is refused.
     if reported := _GIT_REPORT.findall(content):

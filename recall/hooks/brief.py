@@ -130,7 +130,7 @@ def _last_work_section(session: RecentSession, branch: str | None) -> BriefSecti
     for label, words in (
         ("The assistant ended", session.outcome),
         ("Unfinished", session.unfinished),
-        ("The user began", session.goal if session.goal and session.goal.rstrip(".") != session.title else None),
+        ("The user began", None if _is_goal_repeated(session) else session.goal),
     ):
         if words:
             text = f"- {label}: {clip(words, _LAST_WORK_LINE_BYTES)}"
@@ -139,6 +139,11 @@ def _last_work_section(session: RecentSession, branch: str | None) -> BriefSecti
         lines.append(BriefLine(f"- Changed: {_file_list(session.changed_files, _FILES_PER_SESSION)}"))
     where = f" on this branch, {clip(branch, 60)}," if branch else ""
     return BriefSection(f"Where the last work{where} stopped:", lines)
+
+
+def _is_goal_repeated(session: RecentSession) -> bool:
+    start = (session.goal or "").rstrip(".")[:_UNFINISHED_BYTES]
+    return start == session.title or start in (session.unfinished or "")
 
 
 def _session_line(session: RecentSession) -> BriefLine:

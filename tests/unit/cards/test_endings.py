@@ -110,6 +110,8 @@ def test_narration_is_told_from_a_conclusion(reply, is_narration):
     [
         ("action", "$ git commit -am x && git push\nFailed: [main (root-commit) 1a2b3c4] x", [("1a2b3c4", "x")]),
         ("action", "$ git add . && git commit -q -m \"$(cat <<'EOF'\nAdd a ledger\n\nWhy", [("", "Add a ledger")]),
+        ("action", "$ cd $(mktemp -d) && git init && git commit -m init", []),
+        ("reply", "Lint passes. Pushed as commit `1a2b3c4` to the branch.", [("1a2b3c4", "")]),
         ("action", "$ git commit --dry-run -m x", []),
         ("action", "$ grep 'git commit -m x' notes.md", []),
         ("reply", "Commit: `1a2b3c4`, a fast-forward from `9f8e7d6`.", [("1a2b3c4", "")]),
@@ -129,3 +131,29 @@ def test_only_pull_requests_that_were_opened_count():
     assert pull_requests_in("action", f"$ gh pr create --body 'After {URL}0'\n{URL}") == [URL]
     assert pull_requests_in("reply", f"I pushed the branch and opened the PR: {URL}") == [URL]
     assert pull_requests_in("action", f"$ gh pr view\n{URL}") == pull_requests_in("reply", f"I read {URL}.") == []
+
+
+def test_the_open_items_of_the_latest_to_do_list_are_unfinished(talk, cards):
+    for done in (1, 2):
+        steps = enumerate(("Load prices", "Add an index", "Warm the cache"))
+        todos = [{"content": step, "status": "completed" if n < done else "pending"} for n, step in steps]
+        talk.reply(FIXED).tool("TodoWrite", {"todos": todos})
+    assert (cards()[0].outcome, cards()[0].unfinished) == (FIXED, "To do: Warm the cache")
+
+
+def test_a_reply_that_the_client_marks_as_interim_is_no_outcome(talk, cards):
+    record = talk.record("assistant", [{"type": "text", "text": "The prices are the cause."}])
+    record["message"]["stop_reason"] = "tool_use"
+    talk.append(record)
+    assert cards()[0].outcome is None
+
+
+def test_the_client_s_recap_fills_what_the_conversation_lacks(talk, cards):
+    def recap(text):
+        talk.append(talk.record("system", "", subtype="away_summary") | {"content": text})
+
+    recap("You are speeding up the basket.")
+    assert cards()[0].outcome == "You are speeding up the basket."
+    talk.reply(FIXED)
+    recap("The basket is quick. Next: commit it.")
+    assert (cards()[0].outcome, cards()[0].unfinished) == (FIXED, "Next: commit it.")

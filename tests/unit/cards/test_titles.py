@@ -67,3 +67,26 @@ def test_a_fork_is_described_by_its_own_work(home, cards):
     assert forked.goal == "Write the German manual (continuing: Design the refund ledger)"
     assert (first.title, first.commits) == ("Design the refund ledger", ["1a2b3c4 Add a ledger"])
     assert [card.session_id for card in cards(file="ledger.py")] == [original.session_id]
+
+
+def test_a_question_after_pasted_text_is_in_the_goal(home, cards):
+    home.transcript().prompt(
+        "Traceback: the importer stopped\n" + "  File importer.py, line 3\n" * 40 + "\nWhy is that?"
+    )
+    goal = cards()[0].goal
+    assert goal.startswith("Traceback: the importer stopped") and goal.endswith(" … Why is that?") and len(goal) <= 300
+
+
+def test_a_skill_is_a_request_and_a_command_to_the_client_is_not(home, cards):
+    command = "<command-name>/{}</command-name><command-args></command-args>"
+    home.transcript().prompt(command.format("audit")).reply("Three vouchers never expire.")
+    home.transcript().prompt(command.format("model")).prompt("Rotate the signing keys")
+    assert {card.goal for card in cards()} == {"/audit", "Rotate the signing keys"}
+
+
+def test_a_subagent_without_its_parent_is_named_as_one(home, cards):
+    verdict = '{"findings": [{"title": "Hold the lock"}], "verdict": "wrong", "why": "The voucher lock ends early."}'
+    home.transcript(isSidechain=True, agentId="a1", gitBranch="fix/race").reply(verdict)
+    (card,) = cards()
+    assert card.title.startswith("Subagent on fix/race: The voucher lock ends early")
+    assert (card.goal, card.outcome) == (None, "The voucher lock ends early. wrong; Hold the lock")
