@@ -11,6 +11,7 @@ from indexer.notes.jobs import FEATURE as NOTES
 from indexer.privacy.forget import FEATURE as FORGETTING
 from indexer.privacy.rescrub import FEATURE as SCRUBBING
 from indexer.projects.jobs import FEATURE as PROJECTS
+from indexer.rules.jobs import FEATURE as RULES
 from indexer.sharing.jobs import FEATURE as SHARING
 
 # `index` waits for their jobs in this order, so scrubbing follows everything that stores new text.
@@ -24,6 +25,7 @@ FEATURES = [
     CLAUDE_MEMORY,
     NOTES,
     PROJECTS,
+    RULES,
     SCRUBBING,
     CARDS,
 ]

@@ -28,21 +28,23 @@ class OriginTraits(NamedTuple):
     correctable: bool = True
     """Whether a later note may supersede it as a correction."""
     foreign: bool = False
-    """Whether someone other than the user and their agents wrote it. Such a note never changes a rule."""
+    """Whether someone other than the user and their agents wrote it."""
+    inherits_pin: bool = False
+    """Whether it becomes the rule when it supersedes a pinned note."""
 
 
 _TRAITS = {
     # This row applies only to imported notes that have this origin. Conversation is never shared or merged.
     TRANSCRIPT: OriginTraits("a note (transcript)", shareable=True),
-    SAVED: OriginTraits("a saved note", shareable=True),
-    BUFFER: OriginTraits("a saved note", shareable=True),
+    SAVED: OriginTraits("a saved note", shareable=True, inherits_pin=True),
+    BUFFER: OriginTraits("a saved note", shareable=True, inherits_pin=True),
     MERGED: OriginTraits("a note (merged)", shareable=True),
     DISTILLED: OriginTraits("a note (distilled)", shareable=True),
     IMPORT: OriginTraits("a note (import)", shareable=True),
     # The last four mirror something outside the store, which a merged note would no longer follow.
     REPOSITORY: OriginTraits("a note that came with the repository, not from the user", mergeable=False, foreign=True),
     TEAMMATE: OriginTraits("a note by a teammate, not by the user", mergeable=False, foreign=True),
-    MEMORY_FILE: OriginTraits("an entry of a memory file", mergeable=False),
+    MEMORY_FILE: OriginTraits("an entry of a memory file", mergeable=False, inherits_pin=True),
     GRAPH: OriginTraits("an observation in the knowledge graph", mergeable=False, in_brief=False, correctable=False),
 }
 

@@ -23,7 +23,7 @@ from logs.memory import USER_FOLDER, Kind, Memory, subject_of
 from logs.project_map import ProjectMap
 
 _ID_PREFIX = re.compile(r"[0-9a-f][0-9a-f-]{5,35}")
-_SHORTEST_ID = 6
+SHORTEST_ID = 6
 _MOST_CHOICES = 8
 
 
@@ -169,7 +169,7 @@ class ReadView:
         rules: dict[str, Memory] = {}
         queued_pins = {create.note.id for create in self.pending.uncommitted(self.db) if create.pinned}
         queued_pins -= {create.note.id for create in self.queued.needing_leader}
-        queued = (pins.PinnedLine(key, key, set()) for key in queued_pins)
+        queued = (pins.PinnedLine(key, set()) for key in queued_pins)
         for line in (*pins.pinned_lines(self.db, folders), *queued):
             note = self.queued.lookup(line.in_force)
             while note and note.id in self.queued.retired:
@@ -195,7 +195,7 @@ class ReadView:
         Raises `BadInput`, which names the choices, if several do.
         """
         key = key.strip().encode(errors="replace").decode()
-        ids = session_log.ids_with_prefix(self.db, key, _MOST_CHOICES) if len(key) >= _SHORTEST_ID else []
+        ids = session_log.ids_with_prefix(self.db, key, _MOST_CHOICES) if len(key) >= SHORTEST_ID else []
         if not ids or key in ids:
             return key
         sessions = list(filter(None, map(self.session, ids)))
@@ -271,5 +271,5 @@ class ReadView:
 
 
 def _no_such(what: str, key: str) -> str:
-    advice = f": give at least {_SHORTEST_ID} characters of it" if len(key) < _SHORTEST_ID else ""
+    advice = f": give at least {SHORTEST_ID} characters of it" if len(key) < SHORTEST_ID else ""
     return f"no {what} has the id {key[:60]!r}{advice}"

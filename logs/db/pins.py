@@ -33,9 +33,8 @@ class PinnedLine(NamedTuple):
 
     in_force: str
     """The latest of them that the user's side wrote or pinned."""
-    current: str
     foreign: set[str]
-    """Those that someone else wrote after the pin, which are no part of the rule."""
+    """Those that are no part of the rule, because they were neither pinned nor written by the user's side."""
 
 
 def get(db: Connection, memory_id: str) -> Pin | None:
@@ -64,15 +63,24 @@ def pinned_lines(db: Connection, folders: Sequence[str] | None) -> list[PinnedLi
     for memory_id, pinned in db.execute("SELECT id, pinned FROM pins ORDER BY at DESC, pinned DESC, id").fetchall():
         line = db.execute(_SUCCESSORS, (memory_id,)).fetchall()
         if line and line[-1][2] == "current" and line[-1][0] not in decided:
-            foreign = {key for key, origin, _ in line[1:] if origins.traits_of(origin).foreign}
+            foreign = {key for key, origin, _ in line[1:] if not origins.traits_of(origin).inherits_pin}
             in_force = next(key for key, _, _ in reversed(line) if key not in foreign)
-            decided[line[-1][0]] = PinnedLine(in_force, line[-1][0], foreign) if pinned else None
+            decided[line[-1][0]] = PinnedLine(in_force, foreign | _foreign_versions(db, memory_id)) if pinned else None
     lines = [line for line in decided.values() if line]
     if folders is None:
         return lines
     query = f"SELECT id FROM memories WHERE id {AMONG} AND +project {AMONG}"
     within = {key for (key,) in db.execute(query, (json.dumps([line.in_force for line in lines]), json.dumps(folders)))}
     return [line for line in lines if line.in_force in within]
+
+
+def _foreign_versions(db: Connection, memory_id: str) -> set[str]:
+    """Return the other versions of a note's topic that someone else wrote, before the note or after it."""
+    query = (
+        "SELECT other.id, other.origin FROM memories note CROSS JOIN memories other WHERE note.id = ?1 "
+        "AND (other.project, other.topic) = (note.project, note.topic) AND other.id != ?1"
+    )
+    return {key for key, origin in db.execute(query, (memory_id,)) if origins.traits_of(origin).foreign}
 
 
 def after_erasure(db: Connection, gone: Sequence[Memory]) -> None:
@@ -84,6 +92,6 @@ def after_erasure(db: Connection, gone: Sequence[Memory]) -> None:
             visited.add(successor)
             successor = by_id[successor].superseded_by
         line = db.execute(_SUCCESSORS, (successor,))
-        if heir := next((key for key, origin, _ in line.fetchall() if not origins.traits_of(origin).foreign), None):
+        if heir := next((key for key, origin, _ in line.fetchall() if origins.traits_of(origin).inherits_pin), None):
             merge(db, pin._replace(id=heir))
         db.execute("DELETE FROM pins WHERE id = ?", (pin.id,))

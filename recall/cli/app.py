@@ -10,6 +10,7 @@ import click
 
 from logs.errors import BadInput, RecallError
 from logs.version import VERSION
+from recall.cli.paging import NO_PAGER
 from recall.text import plain
 
 COMMANDS = {
@@ -29,6 +30,7 @@ COMMANDS = {
     "log": "log",
     "lost": "lost",
     "projects": "projects",
+    "rules": "rules",
     "search": "search",
     "serve": "serve",
     "sessions": "sessions",
@@ -54,7 +56,9 @@ class _Commands(click.Group):
 
 @click.group("local-recall", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(VERSION, message="%(prog)s %(version)s")
-def root() -> None:
+@click.option("--no-pager", is_flag=True, help="Print long output without a pager.")
+@click.pass_context
+def root(context: click.Context, no_pager: bool) -> None:
     """Memory for coding agents that is safe with any number of windows open.
 
     \b
@@ -63,6 +67,7 @@ def root() -> None:
       local-recall ask "why did we drop the cache?"
       eval "$(_LOCAL_RECALL_COMPLETE=bash_source local-recall)"   # completion; also zsh, fish
     """
+    context.meta[NO_PAGER] = no_pager
 
 
 def run() -> NoReturn:

@@ -21,12 +21,14 @@ from recall.service.cards.recent import RecentSession, changed_files, last_work,
 from recall.service.found_clients import upgrade_notice
 from recall.service.lost import lost_notes
 from recall.service.problems import leader_problems
+from recall.service.projects.stranded import stranded_memory
 from recall.service.shared_folder import folder_notice
 from recall.service.shown_log import COMPACTED, FORKED, ShownLog
 
 NOTE_BYTES = 320
 """How much of a note the brief shows. No more than this is read of a long topic."""
 
+_RULE_BYTES = 3000
 _MAX_LOST_ENTRIES = 3
 _MAX_NOTES = 40
 _MAX_TURNS = 150
@@ -53,6 +55,9 @@ class BriefContent(Struct):
     folder_notice: str | None = None
     """A line that says that the project has a shared folder which is not trusted yet."""
     upgrade_notice: str | None = None
+    has_stranded_memory: bool = False
+    """Whether Claude Code's memory files are still under the name that the project's folder had before."""
+    rules: list[Memory] = []
     lost_count: int = 0
     lost_entries: list[Memory] = []
     """The latest few of the `lost_count` entries."""
@@ -65,10 +70,10 @@ class BriefContent(Struct):
 
 
 def read_brief(caller: Caller, session_id: str, source: str) -> BriefContent | None:
-    """Return the project's latest notes, with its latest sessions or, after a compaction, this session's own work.
+    """Return the project's rules and notes, with its latest sessions or, after a compaction, this session's own work.
 
     `source` is the client's word for the start: startup, resume, fork or compact. A resumed session gets nothing
-    that it was shown before. Return None if the project is not recorded.
+    that it was shown before, except the rules. Return None if the project is not recorded.
     """
     settings = caller.settings()
     if caller.why_not_recorded():
@@ -85,7 +90,10 @@ def read_brief(caller: Caller, session_id: str, source: str) -> BriefContent | N
         lost = lost_notes(view, caller.project)
         content.lost_count = len(lost)
         content.lost_entries = [note for note in lost[:_MAX_LOST_ENTRIES] if note.id not in shown]
-        content.notes = [note for note in _latest_notes(view, caller.project) if note.id not in shown]
+        content.has_stranded_memory = source == "startup" and bool(stranded_memory(caller, view, caller.project))
+        content.rules = view.pinned_notes(caller.project, _RULE_BYTES)
+        left_out = shown | {rule.id for rule in content.rules}
+        content.notes = [note for note in _latest_notes(view, caller.project) if note.id not in left_out]
         if source == "compact":
             content.compacted_work = _compacted_work(view, session_id)
         else:

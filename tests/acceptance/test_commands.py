@@ -48,6 +48,7 @@ def test_every_command_in_one_story(home):
     key = report("add", FACT, "--subject", "deploys", "--wait")["id"]
     run("add", f"Please {FACT.lower()}", "--subject", "deploys", "--wait")
     run("consolidate")
+    assert report("rules") == {"rules": [], "proposed": [], "more_proposed": 0}
     assert home.rows("SELECT state != 'current' FROM memories WHERE id = ?", key) == [(1,)]
     home.configure('[distill]\nbackend = "openai"\nmodel = "small"\nendpoint = "http://127.0.0.1:9"')
     assert talk.session_id[:8] in run("distill", "--session", talk.session_id, "--dry-run")

@@ -9,10 +9,10 @@ from indexer.claude_memory.locations import default_folder
 from logs.errors import BadInput
 from logs.settings import PROJECT_FILE
 from recall.service.listings import list_notes, list_projects
-from recall.service.projects import merging, stranded
+from recall.service.projects import merging, restoring
 from recall.service.projects.listing import get_projects
 from recall.service.projects.merging import merge_projects, split_folder
-from recall.service.projects.stranded import restore_stranded
+from recall.service.projects.restoring import restore_stranded
 from recall.service.search import search
 from recall.service.search_arguments import SearchArguments
 from tests.support.repositories import SHOP, SteppedClient, found, move_to, repository
@@ -20,7 +20,7 @@ from tests.support.repositories import SHOP, SteppedClient, found, move_to, repo
 
 @pytest.fixture(autouse=True)
 def stepped(local, monkeypatch):
-    for module in (merging, stranded):
+    for module in (merging, restoring):
         monkeypatch.setattr(module, "leader_present", SteppedClient(local))
 
 

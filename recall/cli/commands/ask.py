@@ -4,6 +4,7 @@ import click
 
 from recall.cli.environment import current_caller
 from recall.cli.output import bold, json_option, print_json
+from recall.cli.paging import paged
 from recall.cli.query_options import filter_options, joined_query
 from recall.service.answers.ask import ask
 from recall.service.answers.render import INDENT
@@ -16,6 +17,7 @@ from recall.text import plain
 @filter_options
 @click.option("--max-tokens", type=click.IntRange(FEWEST_TOKENS), default=2000, show_default=True)
 @json_option
+@paged()
 def command(question: tuple[str, ...], kind: tuple[Any, ...], as_json: bool, **filters: Any) -> None:
     """Quote the passages of past sessions and notes that answer a question.
 

@@ -1,11 +1,13 @@
 import sys
 from collections import Counter
+from contextlib import nullcontext
 
 import click
 
 from logs.errors import BadInput
 from recall.cli.environment import current_caller
 from recall.cli.output import dim, json_option, one_line, print_json, warn
+from recall.cli.paging import paged
 from recall.service.caller import Caller
 from recall.service.dates import local
 from recall.service.forget import (
@@ -42,7 +44,8 @@ def command(ids: tuple[str, ...], dry_run: bool, yes: bool, as_json: bool, **con
     caller, selection = current_caller(), Selection(list(ids), **conditions)
     selection.check_not_empty("an id, --session, --project, --before or --matching")
     plan = plan_after_reading(caller, selection, warn)
-    _show(plan, as_json)
+    with paged() if dry_run else nullcontext():
+        _show(plan, as_json)
     if dry_run:
         if as_json:
             print_json({"dry_run": True, "would_forget": [memory.id for memory in plan.memories]})

@@ -4,6 +4,7 @@ import click
 
 from recall.cli.environment import store_caller
 from recall.cli.output import dim, json_option, one_line, print_json
+from recall.cli.paging import paged
 from recall.service.dates import local
 from recall.service.diagnostic_log import ProcessedTranscripts, list_processed, read_log_events, read_log_lines
 from recall.text import counted, plain
@@ -21,6 +22,7 @@ _DEFAULT_EVENTS = 50
     help="How many of the last. Default: 50 events, or every transcript.",
 )
 @json_option
+@paged()
 def command(processed: bool, lines: int | None, as_json: bool) -> None:
     """Show recent events from every process.
 

@@ -6,6 +6,7 @@ import msgspec
 from logs.errors import BadInput, RecallError
 from recall.cli.environment import current_caller
 from recall.cli.output import bold, dim, json_option, one_line, print_json, warn
+from recall.cli.paging import paged
 from recall.service.dates import local
 from recall.service.lost import LostEntry, list_lost
 from recall.service.restore_lost import Restoration, restore_lost
@@ -22,6 +23,7 @@ _DIFF_COLOURS = {"+": "green", "@": "cyan"}
 @click.option("--restore", is_flag=True, help="Add the entries to the end of their files, and show the diff.")
 @click.option("--dry-run", is_flag=True, help="With --restore, only show the diff.")
 @json_option
+@paged()
 def command(ids: tuple[str, ...], project: str | None, restore: bool, dry_run: bool, as_json: bool) -> None:
     """List MEMORY.md entries that were overwritten by a session that never saw them.
 

@@ -7,10 +7,12 @@ import click
 
 from recall.cli.environment import current_caller
 from recall.cli.output import bold, dim, json_option, one_line, print_json, warn
+from recall.cli.paging import paged
 from recall.service.dates import local
 from recall.service.projects.listing import ProjectOverview, ProjectSummary, get_projects
 from recall.service.projects.merging import merge_projects, split_folder
-from recall.service.projects.stranded import RESTORED_SUFFIX, RestoredMemory, StrandedMemory, restore_stranded
+from recall.service.projects.restoring import RESTORED_SUFFIX, RestoredMemory, restore_stranded
+from recall.service.projects.stranded import StrandedMemory
 from recall.text import counted
 
 
@@ -31,7 +33,8 @@ def command(context: click.Context, as_json: bool) -> None:
     elif as_json:
         print_json(get_projects(current_caller()))
     else:
-        _print_overview(get_projects(current_caller()))
+        with paged():
+            _print_overview(get_projects(current_caller()))
 
 
 @command.command("merge")

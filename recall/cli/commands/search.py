@@ -5,6 +5,7 @@ import click
 from logs import limits
 from recall.cli.environment import current_caller
 from recall.cli.output import json_option, print_json, warn
+from recall.cli.paging import paged
 from recall.cli.query_options import filter_options, joined_query
 from recall.service.search import search
 from recall.service.search_arguments import SearchArguments
@@ -19,6 +20,7 @@ _NARROWING = ("scope", "since", "until", "file", "branch", "session_id", "topic"
 @click.option("--max-tokens", type=click.IntRange(1), default=2000, show_default=True)
 @click.option("--explain", is_flag=True, help="Show each part of a score.")
 @json_option
+@paged()
 def command(query: tuple[str, ...], kind: tuple[Any, ...], explain: bool, as_json: bool, **filters: Any) -> None:
     """Search past sessions and notes. With a filter and no words, the newest come first.
 

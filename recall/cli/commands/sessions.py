@@ -9,6 +9,7 @@ import click
 
 from recall.cli.environment import current_caller
 from recall.cli.output import bold, dim, json_option, one_line, print_json, warn
+from recall.cli.paging import paged
 from recall.cli.query_options import joined_query
 from recall.service.cards.card import SessionCard
 from recall.service.cards.listing import ListArguments, list_sessions
@@ -31,6 +32,7 @@ _FILES_SHOWN = 6
 @click.option("--limit", "-n", type=click.IntRange(1, 10**9), default=20, show_default=True)
 @click.option("--offset", type=click.IntRange(0, 10**9), default=0, help="Skip this many sessions.")
 @json_option
+@paged()
 def command(query: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """List sessions, with what each did and left unfinished.
 

@@ -7,6 +7,7 @@ import msgspec
 
 from recall.cli.environment import current_caller
 from recall.cli.output import bold, dim, json_option, one_line, print_json
+from recall.cli.paging import paged
 from recall.service import sessions
 from recall.service.caller import Caller
 from recall.service.dates import local
@@ -28,6 +29,7 @@ _FIELDS = ("id", "kind", "state", "project", "session_id", "client", "branch", "
 @click.option("--view", type=click.Choice(get_args(View)), help="Show a session's outline, or only its prompts.")
 @click.option("--from-end", is_flag=True, help="Show only the end of a session.")
 @json_option
+@paged()
 def command(id: str, context: bool, view: View | None, from_end: bool, as_json: bool) -> None:
     """Show a memory, or a whole session. The start of an id is enough.
 

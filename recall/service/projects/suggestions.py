@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache
 from itertools import islice
 from pathlib import PurePath
@@ -11,6 +11,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from logs.db import project_stats
+from logs.db.mentions import canonical
 from logs.project_identity import is_gone, without_suffix
 from logs.view import ReadView
 from recall.service.caller import Caller
@@ -51,14 +52,15 @@ def suggest_merges(view: ReadView, projects: Sequence[ProjectFacts]) -> list[Sug
 
     suggestions = []
     for old in (project for project in projects if project.path in gone and project.memories):
+        if view.project_map.row(old.path).is_split:
+            continue
         files = list(files_of(old.path))[:_FILES_COMPARED]
         scored = []
-        for new in projects:
-            if _may_receive(old, new, new_is_gone=new.path in gone) and not view.project_map.row(old.path).is_split:
-                common = sum(has_file(new, name) for name in files)
-                evidence = list(_evidence(old, new, common, len(files)))
-                if weight := sum(item.weight for item in evidence):
-                    scored.append(((weight, new.path not in gone, new.memories * (new.path in gone)), new, evidence))
+        for new in (project for project in projects if project is not old):
+            evidence = _evidence(old, new, sum(has_file(new, name) for name in files), len(files), new.path in gone)
+            if weight := sum(item.weight for item in evidence):
+                # A folder that exists is the better home. Of those that are gone, the busiest gathers the rest.
+                scored.append(((0, new.memories) if new.path in gone else (1, weight), new, evidence))
         best = max((score for score, _, _ in scored), default=None)
         suggestions += [
             SuggestedMerge(old.path, new.path, ", and ".join(item.reason for item in evidence))
@@ -76,26 +78,31 @@ def earlier_folders(caller: Caller, view: ReadView, project: str) -> list[Sugges
     return list(islice((merge for pair in pairs for merge in suggest_merges(view, pair)), _MOST_ALTERNATIVES))
 
 
-def _may_receive(old: ProjectFacts, new: ProjectFacts, *, new_is_gone: bool) -> bool:
-    if old.remote and new.remote:
-        # Two remotes are two repositories, unless one was cloned again in its place after it moved to a new owner.
-        is_in_its_place = old.path != new.path and without_suffix(old.path) == new.path
-        return is_in_its_place and old.remote.split("/")[-1] == new.remote.split("/")[-1]
-    # Of two that are gone, the one with the shorter path is taken for the main folder, so no two suggest each other.
-    return not new_is_gone or (len(new.path), new.path) < (len(old.path), old.path)
-
-
-def _evidence(old: ProjectFacts, new: ProjectFacts, common_files: int, files: int) -> Iterator[_Evidence]:
+def _evidence(
+    old: ProjectFacts, new: ProjectFacts, common_files: int, files: int, new_is_gone: bool
+) -> list[_Evidence]:
+    """Return the reasons to think that `old` belongs to `new`, which has so many of the files worked on in it."""
     old_path, new_path = PurePath(without_suffix(old.path)), PurePath(new.path)
+    has_its_name = canonical(old_path.name) == canonical(new_path.name)
     has_its_files = common_files >= max(_FEWEST_COMMON_FILES, files / 2)
-    if has_its_files:
-        yield _Evidence(4, f"it has {common_files} of the {files} files that were last worked on there")
-    if old_path.name == new_path.name:
-        yield _Evidence(3, "it has the same name")
-    elif _is_like_a_worktree(old_path, new_path):
-        yield _Evidence(2, "the old path looks like that of one of its worktrees")
+    if old.remote and new.remote:
+        # Two remotes are two repositories, unless one repository has moved to a new owner.
+        has_moved = has_its_files or old_path == new_path
+        if not has_moved or canonical(PurePath(old.remote).name) != canonical(PurePath(new.remote).name):
+            return []
+    if not has_its_name and _is_like_a_worktree(old_path, new_path):
+        found = [_Evidence(2, "the old path looks like that of one of its worktrees")]
+    elif new_is_gone and (new.memories, old.path) < (old.memories, new.path):
+        return []
+    elif has_its_name:
+        found = [_Evidence(3, "it has the same name")]
     elif not new.memories and old_path.parent == new_path.parent and not has_its_files:
-        yield _Evidence(1, "it is beside the old folder, and has no history of its own")
+        found = [_Evidence(1, "it is beside the old folder, and has no history of its own")]
+    else:
+        found = []
+    if has_its_files:
+        found.append(_Evidence(4, f"it has {common_files} of the {files} files that were last worked on there"))
+    return found
 
 
 def _is_like_a_worktree(old: PurePath, new: PurePath) -> bool:

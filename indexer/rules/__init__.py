@@ -1,0 +1,1 @@
+"""Pins notes, and remembers the proposed rules that the user has dismissed."""

@@ -1,0 +1,1 @@
+"""Rules: the pinned notes, and the repeated instructions that are proposed as rules."""
