@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from logs.errors import BadInput, Conflict, RecallError
-from logs.memory import Memory
+from logs.memory import USER_FOLDER, Memory
 from recall.service.caller import Caller
 from recall.service.history import get_successor
 from recall.service.memories import has_own_subject
@@ -63,7 +63,8 @@ def correct_note(
         if latest.topic and latest.state == "current":
             arguments.expected_version = latest.version
         try:
-            return save_note(Caller(caller.store, latest.project), arguments, author)
+            folder = caller.project if latest.project == USER_FOLDER else latest.project
+            return save_note(Caller(caller.store, folder), arguments, author)
         except Conflict:
             latest = get_successor(caller, seen)
         except (RecallError, OSError) as error:

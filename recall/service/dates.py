@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime, time, timedelta
 from logs import clock
 from logs.errors import BadInput
 
-_AGO = re.compile(r"(?:(?:last|past) )?(\d{1,5}|an?|past) ?(h|d|w|(?:hour|day|week|month|year)s?)(?: ago)?")
+_AGO = re.compile(r"(?:(?:last|past) )?(\d{1,5}|an? |past ) ?(h|d|w|(?:hour|day|week|month|year)s?)(?: ago)?")
 _HOURS = {"h": 1, "d": 24, "w": 7 * 24, "m": 30 * 24, "y": 365 * 24}
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _LAST_MOMENT = timedelta(milliseconds=-1)

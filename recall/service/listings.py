@@ -1,5 +1,7 @@
 """Lists projects and notes."""
 
+import msgspec
+
 from logs.memory import Memory
 from recall.service.caller import Caller
 
@@ -19,4 +21,5 @@ def list_notes(caller: Caller, project: str | None, limit: int, offset: int = 0)
     """
     scope = caller.resolve_project(project)
     with caller.view() as view:
-        return [view.with_topic_text(note, _PREVIEW_BYTES) for note in view.page_of_notes(scope, limit, offset)]
+        notes = (view.with_topic_text(note, _PREVIEW_BYTES) for note in view.page_of_notes(scope, limit, offset))
+        return [msgspec.structs.replace(note, project=view.project_path(note.project)) for note in notes]

@@ -1,7 +1,6 @@
 """The warnings that tell a search's reader that the store is incomplete or behind."""
 
 import os
-import shlex
 from collections.abc import Iterator
 from sqlite3 import Connection
 
@@ -45,8 +44,7 @@ def project_warnings(caller: Caller, view: ReadView, project: str | None) -> lis
     if caller.why_left_out(project):
         return []
     return [
-        f"{merge.old} is gone. If it was this project, this brings its history here: "
-        f"local-recall projects merge {shlex.join([merge.old, project])}"
+        f"{merge.old} is gone. If it was this project, this brings its history here: {merge.command}"
         for merge in earlier_folders(caller, view, project)
     ]
 

@@ -20,7 +20,7 @@ from logs.errors import BadInput, RecallError, describe
 from recall.service import search as search_service
 from recall.service.caller import ALL_PROJECTS, Caller
 from recall.service.search_arguments import SearchArguments
-from recall.viewer.pages import ask, editing, forget, health, memory, notes, search, sessions, timeline
+from recall.viewer.pages import ask, editing, forget, health, memory, notes, projects, rules, search, sessions, timeline
 from recall.viewer.security import SecurityMiddleware
 from recall.viewer.templates import compile_templates, render
 
@@ -42,7 +42,7 @@ class Viewer:
         self.url = f"http://{_LOOPBACK}:{self._port}/?token={self._token}"
 
     def run(self) -> None:
-        pages = (search, ask, timeline, sessions, memory, notes, editing, forget, health)
+        pages = (search, ask, timeline, sessions, memory, notes, editing, rules, projects, forget, health)
         routes = [route for page in pages for route in page.ROUTES]
         static = Mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
         failures = (RecallError, OSError, HTTPException, Exception)

@@ -108,7 +108,7 @@ def test_merges_are_suggested_for_folders_that_are_gone(home, local):
         (shop / name).touch()
     local.leader.catch_up()
     suggested = get_projects(move_to(local, shop).caller).suggested_merges
-    assert {merge.new for merge in suggested} == {str(shop)}, suggested
+    assert {merge.new for merge in suggested} == {str(shop)}
     olds = [merge.old for merge in suggested]
     names = {Path(old).relative_to(home.root).as_posix() for old in olds}
     assert names == {"code/shop-refunds", "trees/worktrees/shop/brave-owl", "backup/shop", "first name"}

@@ -1,10 +1,10 @@
 """The `projects` command."""
 
-import shlex
 import sys
 
 import click
 
+from logs.shell import quote
 from recall.cli.environment import current_caller
 from recall.cli.output import bold, dim, json_option, one_line, print_json, warn
 from recall.cli.paging import paged
@@ -13,7 +13,7 @@ from recall.service.projects.listing import ProjectOverview, ProjectSummary, get
 from recall.service.projects.merging import merge_projects, split_folder
 from recall.service.projects.restoring import RESTORED_SUFFIX, RestoredMemory, restore_stranded
 from recall.service.projects.stranded import StrandedMemory
-from recall.text import counted
+from recall.text import counted, plain
 
 
 @click.group("projects", invoke_without_command=True)
@@ -109,7 +109,7 @@ def _print_overview(overview: ProjectOverview) -> None:
     if overview.suggested_merges:
         click.echo(f"\n{bold('Suggested merges, for folders that are gone')}")
     for merge in overview.suggested_merges:
-        click.echo(one_line(f"local-recall projects merge {shlex.join([merge.old, merge.new])}"))
+        click.echo(plain(merge.command))
         click.echo(dim(f"  because {merge.reason}"))
     _print_stranded(overview.stranded_memory)
 
@@ -130,7 +130,7 @@ def _print_stranded(stranded: list[StrandedMemory]) -> None:
     for found in stranded:
         click.echo(f"\nClaude Code no longer loads {one_line(', '.join(found.files))} in {one_line(found.old_folder)},")
         click.echo("because the project's folder has another name now. To restore them:")
-        click.echo(f"  local-recall projects restore --project {one_line(shlex.quote(found.project))}")
+        click.echo(f"  local-recall projects restore --project {plain(quote(found.project))}")
 
 
 def _print_restored(result: RestoredMemory) -> None:

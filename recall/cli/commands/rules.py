@@ -12,7 +12,7 @@ from recall.quoting import short_id
 from recall.service.dates import local
 from recall.service.notes import Author
 from recall.service.results import success
-from recall.service.rules.listing import Rule, RuleList, list_rules
+from recall.service.rules.listing import PinnedRule, RuleList, list_rules
 from recall.service.rules.pinning import RuleChange, dismiss_rule, pin_rule
 from recall.service.rules.proposals import ProposedRule
 from recall.text import counted, plain
@@ -101,7 +101,7 @@ def _print_list(listed: RuleList, own_project: str) -> None:
         click.echo(f"\n{more}`local-recall rules pin ID` makes one a rule, and `rules dismiss ID` drops it.")
 
 
-def _print_rule(rule: Rule, own_project: str) -> None:
+def _print_rule(rule: PinnedRule, own_project: str) -> None:
     click.echo(f"{dim(short_id(rule.id))}  " + plain(rule.content).replace("\n", f"\n{_INDENT}"))
     facts = [*_scope(rule.applies_to, rule.project, own_project), rule.source, local(rule.occurred_at)]
     click.echo(dim(_INDENT + one_line(", ".join(facts))))

@@ -13,6 +13,7 @@ from msgspec import Struct
 from logs.db import project_stats
 from logs.db.mentions import canonical
 from logs.project_identity import is_gone, without_suffix
+from logs.shell import quote
 from logs.view import ReadView
 from recall.service.caller import Caller
 
@@ -27,6 +28,10 @@ class SuggestedMerge(Struct):
     old: str
     new: str
     reason: str
+
+    @property
+    def command(self) -> str:
+        return f"local-recall projects merge {quote(self.old)} {quote(self.new)}"
 
 
 class ProjectFacts(NamedTuple):
@@ -55,12 +60,12 @@ def suggest_merges(view: ReadView, projects: Sequence[ProjectFacts]) -> list[Sug
         if view.project_map.row(old.path).is_split:
             continue
         files = list(files_of(old.path))[:_FILES_COMPARED]
-        scored = []
+        scored: list[tuple[tuple[object, ...], ProjectFacts, list[_Evidence]]] = []
         for new in (project for project in projects if project is not old):
             evidence = _evidence(old, new, sum(has_file(new, name) for name in files), len(files), new.path in gone)
             if weight := sum(item.weight for item in evidence):
                 # A folder that exists is the better home. Of those that are gone, the busiest gathers the rest.
-                scored.append(((0, new.memories) if new.path in gone else (1, weight), new, evidence))
+                scored.append(((0, *_standing(new)) if new.path in gone else (1, weight), new, evidence))
         best = max((score for score, _, _ in scored), default=None)
         suggestions += [
             SuggestedMerge(old.path, new.path, ", and ".join(item.reason for item in evidence))
@@ -92,7 +97,7 @@ def _evidence(
             return []
     if not has_its_name and _is_like_a_worktree(old_path, new_path):
         found = [_Evidence(2, "the old path looks like that of one of its worktrees")]
-    elif new_is_gone and (new.memories, old.path) < (old.memories, new.path):
+    elif new_is_gone and _standing(new) < _standing(old):
         return []
     elif has_its_name:
         found = [_Evidence(3, "it has the same name")]
@@ -103,6 +108,11 @@ def _evidence(
     if has_its_files:
         found.append(_Evidence(4, f"it has {common_files} of the {files} files that were last worked on there"))
     return found
+
+
+def _standing(project: ProjectFacts) -> tuple[bool, int, int, str]:
+    """Return a key that is greater for the one of two similar projects that should take in the other."""
+    return bool(project.remote), project.memories, -len(project.path), project.path
 
 
 def _is_like_a_worktree(old: PurePath, new: PurePath) -> bool:

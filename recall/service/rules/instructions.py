@@ -22,12 +22,13 @@ _LEAD_IN = re.compile(
 _TOKEN = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]{1,2}|[^\W_\u0e00-\u0eff\u3040-\u9fff]+(?:'[a-z]+)?|[,;:—(]")
 _STANDING = re.compile(
     r"(?:^|[,:—] ?|\b(?:you|we|should|must|to|and|please) )(?:always|never)\b"
-    r"|\b(?:from now on|going forward|in (?:the )?future|every time|each time|whenever you|as a rule"
-    r"|in this (?:repo|repository|project|codebase))\b"
+    r"|\b(?:from now on|going forward|in (?:the )?future|every time|each time|whenever you|as a rule)\b"
+    r"|^in this (?:repo|repository|project|codebase)\b"
 )
 _INSTRUCTING = re.compile(
     r"(?:^|[,:—] ?)(?:don't|dont|do not|avoid|prefer|stop \w+ing|make sure|be sure|ensure|remember to|use|keep|stick"
-    r"|only|no \w+|be (?:brief|concise|terse)|follow the|(?:answer|reply|respond|write|name|put|sign|format|indent)"
+    r"|only|no \w+(?= ?(?:\w+ ?){0,4}[.!]?$)|be (?:brief|concise|terse)|follow the"
+    r"|(?:answer|reply|report|return|write|name|put|sign|format|indent)"
     r" .*\b(?:in|with|as|under|off)\b)\b"
     r"|\b(?:we (?:use|don't|do not|prefer|only)|i (?:prefer|don't want|do not want))\b"
     r"|\byou (?:must|should|have to|need to)\b"
@@ -38,6 +39,7 @@ _ONE_OFF = re.compile(
     r"\b(?:yet|for now|right now|this time|for this (?:one|task|pr)|don't (?:know|think|see|understand|get|care|worry)"
     r"|keep going|never ?mind|no (?:problem|worries|need|idea|thanks))\b|^(?:why|what|how|is|are|does|did)\b"
 )
+_PROGRAM_OUTPUT = re.compile(r"\.\w+:\d|^(?:error|warning|fatal|usage)\b|: .*: |\w {3}")
 _NEGATION_WORDS = "no not never don't dont doesn't shouldn't mustn't avoid stop without instead rather"
 _FILLER_WORDS = (
     "a an the this that these those it its it's i we me my us our you your they them and or but so then if as of to in "
@@ -63,11 +65,13 @@ class Instruction(NamedTuple):
 
 
 def instructions_in(prompt: str) -> Iterator[Instruction]:
-    """Yield the sentences that may be instructions. Code, quotations and questions are passed over."""
+    """Yield the sentences that may be instructions. Code, its output, quotations and questions are passed over."""
     for number, sentence in enumerate(_SENTENCE_END.split(_PASTED.sub("\n", prompt))):
         text = sentence.strip()
         text = text[found.end() :] if (found := _LEAD_IN.match(text)) else text
         if not text or len(text) > _MAX_SENTENCE_CHARS or text[-1] in "?？:：" or text[0] in "/$#[|{":
+            continue
+        if _PROGRAM_OUTPUT.search(text.lower()):
             continue
         plain = _plain(text)
         is_standing = bool(_STANDING.search(plain))

@@ -12,7 +12,7 @@ _TOPIC_BYTES = 4000
 _PROPOSALS_LISTED = 30
 
 
-class Rule(Struct):
+class PinnedRule(Struct):
     id: str
     subject: str
     content: str
@@ -28,7 +28,7 @@ class Rule(Struct):
 
 
 class RuleList(Struct):
-    rules: list[Rule]
+    rules: list[PinnedRule]
     proposed: list[ProposedRule]
     more_proposed: int
     """How many more proposals there are. They are listed once others are pinned or dismissed."""
@@ -43,8 +43,8 @@ def list_rules(caller: Caller, project: str | None) -> RuleList:
     return RuleList(rules, proposed[:_PROPOSALS_LISTED], max(len(proposed) - _PROPOSALS_LISTED, 0))
 
 
-def as_rule(view: ReadView, note: Memory) -> Rule:
-    return Rule(
+def as_rule(view: ReadView, note: Memory) -> PinnedRule:
+    return PinnedRule(
         id=note.id,
         subject=note.subject,
         content=note.content,

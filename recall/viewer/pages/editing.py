@@ -9,7 +9,7 @@ from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
 from logs.errors import BadInput, RecallError, describe
-from logs.memory import Memory
+from logs.memory import USER_FOLDER, Memory
 from recall.service.caller import Caller
 from recall.service.corrections import (
     EditedFields,
@@ -29,7 +29,9 @@ _AUTHOR = Author("viewer")
 
 
 def new_note_page(request: Request) -> Response:
-    return _render_form(request, {"project": project_param(request) or caller_of(request).project})
+    return _render_form(
+        request, {"project": project_param(request) or "", "pinned": request.query_params.get("pinned", "")}
+    )
 
 
 def add_note(request: Request, form: QueryParams) -> Response:
@@ -37,6 +39,7 @@ def add_note(request: Request, form: QueryParams) -> Response:
     try:
         project = caller.resolve_project(form.get("project"), may_be_new=True) or caller.project
         arguments = _typed_fields(form).as_arguments(form.get("topic") or None)
+        arguments.pinned = "pinned" in form
         return _redirect_to(save_note(Caller(caller.store, project), arguments, _AUTHOR))
     except (RecallError, OSError) as error:
         return _render_failure(request, form, None, error)
@@ -94,7 +97,7 @@ def _form_values(fields: EditedFields, note: Memory) -> dict[str, str]:
         "subject": fields.subject or "",
         "keywords": ", ".join(fields.keywords or ()),
         "applies_to": fields.applies_to or "",
-        "project": note.project,
+        "project": "" if note.project == USER_FOLDER else note.project,
         "topic": note.topic or "",
     }
 
