@@ -1,7 +1,6 @@
 """Finds the project that a name stands for, and words the message for a name that stands for none."""
 
 import os
-from difflib import SequenceMatcher
 from pathlib import PurePath
 
 from logs.db import project_folders
@@ -44,6 +43,8 @@ def project_named(view: ReadView, name: str) -> str | None:
 
 def unknown_project(view: ReadView, name: str, *, takes_all: bool = True) -> str:
     """Return the message for a path or name that no project has. It lists those with the most similar names."""
+    from difflib import SequenceMatcher
+
     wanted = os.path.basename(name.rstrip("/\\"))[:200].casefold()
 
     def likeness(project: str) -> float:

@@ -13,7 +13,6 @@ from recall.service.confinement import without_other_projects
 from recall.service.found_clients import unread_transcripts
 from recall.service.problems import set_aside_transcripts
 from recall.service.project_names import unknown_project
-from recall.service.projects.suggestions import earlier_folders
 
 # The lasting problems whose keys start with one of these leave something out of the store.
 _GAP_KEYS = ("unreadable folder", "project file", "transcript line", "memory file", "folder ")
@@ -43,6 +42,9 @@ def project_warnings(caller: Caller, view: ReadView, project: str | None) -> lis
         return [f"Nothing was searched: {unknown_project(view, project)}."] if view.projects() else []
     if caller.why_left_out(project):
         return []
+    # Few searches come this far, and a command's time is mostly that of its imports.
+    from recall.service.projects.suggestions import earlier_folders
+
     return [
         f"{merge.old} is gone. If it was this project, this brings its history here: {merge.command}"
         for merge in earlier_folders(caller, view, project)

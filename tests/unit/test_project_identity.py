@@ -133,7 +133,7 @@ def test_a_confined_agent_follows_a_rename_but_gains_nothing_from_a_remote(home,
             refused()
     with pytest.raises(BadInput) as error:
         local.search("vouchers", project="market")
-    assert str(home.root) not in str(error.value)
+    assert str(new) not in str(error.value)
 
 
 @pytest.mark.parametrize("is_rename", [True, False])
