@@ -2,13 +2,14 @@
 
 import json
 import shutil
+import signal
 
 import pytest
 
 from logs.db.migrations import FORMAT
 from logs.version import VERSION
 from tests.support.home import wait_until
-from tests.support.releases import FORMAT_1_COMMIT, released_code
+from tests.support.releases import FORMAT_1_COMMIT, FORMAT_2_COMMIT, released_code
 from tests.support.window import ToolFailed
 
 SECRET = "Xk29fjw0qLm3"
@@ -83,16 +84,20 @@ def test_a_window_of_the_release_hands_over_and_then_says_to_restart(home, old_w
     assert "saved just before" in home.contents()
 
 
-def test_a_leader_of_the_release_is_seen_and_is_not_replaced_by_looking(home, old_window):
+@pytest.mark.parametrize("commit", [FORMAT_1_COMMIT, FORMAT_2_COMMIT])
+def test_each_release_sees_the_leader_and_the_windows_of_the_other(home, tmp_path, commit):
+    earlier = {"PYTHONPATH": str(released_code(commit, tmp_path / "released"))}
+    old = home.window(env=earlier)
+    first = home.await_leader()
     status = home.json("status")
-    assert (status["leader"]["version"], status["leader"]["host_pid"]) == ("0.1.0", old_window.pid)
-    assert [window["pid"] for window in status["windows"]] == [old_window.pid]
-    assert home.leader().epoch == status["leader"]["epoch"]
+    assert status["leader"]["host_pid"] == old.pid and status["leader"]["version"] != VERSION
+    assert [window["pid"] for window in status["windows"]] == [old.pid] and home.leader() == first
 
+    new = home.window()
+    second = home.await_leader(other_than=first, seconds=60)
+    status = json.loads(home.run("status", "--json", env=earlier, check=False).stdout)
+    assert (second.host_pid, status["leader"]["pid"]) == (new.pid, second.pid)
+    assert [window["pid"] for window in status["windows"]] == [old.pid, new.pid]
 
-def test_the_release_sees_a_later_leader_and_its_windows(home, released):
-    window = home.window()
-    leader = home.await_leader()
-    status = json.loads(home.run("status", "--json", env=released, check=False).stdout)
-    assert status["leader"]["pid"] == leader.pid and status["leader"]["state"] != "stalled"
-    assert [listed["pid"] for listed in status["windows"]] == [window.pid]
+    home.signal_leader(signal.SIGKILL)
+    assert home.await_leader(other_than=second, seconds=60).host_pid == new.pid

@@ -12,6 +12,7 @@ import pytest
 
 from recall.install.daemon_service import local_service
 from tests.support.home import is_running, wait_until
+from tests.support.viewer import Viewer
 
 TEXT = "Zoë's 東京 deploy needs %PATH%, $HOME, ~ and *"
 
@@ -52,18 +53,29 @@ def test_the_installed_server_and_hooks_run(home, no_clients):
     def run_hook(event):
         hook = hooks[event][0]["hooks"][0]
         command = [hook["command"], *hook["args"]] if "args" in hook else hook["command"]
-        options = {"shell": "args" not in hook, "env": home.env, "capture_output": True}
+        options = {
+            "shell": "args" not in hook,
+            "env": home.environment({"TEST_HOOK_SECONDS": "120"}),
+            "capture_output": True,
+        }
         return subprocess.run(command, input=json.dumps(given).encode(), check=True, **options).stdout.decode()
 
-    # On a loaded machine, a hook gives up at its deadline.
-    for event in ("SessionStart", "UserPromptSubmit"):
-        wait_until(lambda event=event: "東京" in run_hook(event), 120)
+    assert "東京" in run_hook("SessionStart") and "東京" in run_hook("UserPromptSubmit")
     server = json.loads((home.claude / ".claude.json").read_bytes())["mcpServers"]["local-recall"]
     assert os.path.isfile(server["command"]) and server["args"] == ["serve"]
     home.command = server["command"]
-    assert home.window(env=server["env"]).search("rotation")
+    # Claude Code names its session in a file for its own PID, which on Windows is not that of the server's parent.
+    (home.claude / "sessions").mkdir()
+    (home.claude / "sessions" / f"{os.getpid()}.json").write_text('{"sessionId": "the open session"}')
+    window = home.window(env=server["env"])
+    assert window.call("episodic_get", id=window.save("a finding")["id"])["session_id"] == "the open session"
     home.run("uninstall")
     assert not (home.claude / "settings.json").exists()
+
+
+def test_the_viewer_shows_a_search(home):
+    home.run("add", TEXT)
+    assert "東京" in Viewer(home.start("ui", "--port", "0", "--no-open")).get("/", q="deploy").text
 
 
 def test_a_daemon_takes_the_lead_from_a_window_and_gives_it_back(home):

@@ -138,7 +138,7 @@ class Home:
         env = self.env | (changes or {})
         if self.timings != TIMINGS:
             env["TEST_TIMINGS"] = msgspec.json.encode(self.timings).decode()
-        if "TEST_TIMINGS" in env or "TEST_FAULT" in env:
+        if env.keys() & {"TEST_TIMINGS", "TEST_FAULT", "TEST_HOOK_SECONDS"}:
             env["PYTHONPATH"] = os.pathsep.join(filter(None, (env.get("PYTHONPATH"), FAULTS)))
         return env
 
