@@ -3,6 +3,7 @@
 import re
 import shlex
 import sys
+from collections.abc import Iterable
 
 # PowerShell takes each of the typographic single quotes for a plain one.
 _QUOTE = "['\u2018-\u201b]"
@@ -24,6 +25,11 @@ def command_line(argv: list[str]) -> str:
 def quote(word: str) -> str:
     """Return a word as the shell needs it to be written."""
     return _for_powershell(word) if is_windows() else shlex.quote(word)
+
+
+def join(words: Iterable[str]) -> str:
+    """Return these arguments as the shell needs them to be written."""
+    return " ".join(map(quote, words))
 
 
 def in_folder(folder: str, command: str) -> str:

@@ -1,12 +1,12 @@
 """Lists of notes, and of the lines that memory files lost."""
 
-import shlex
 from typing import Any
 
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from logs import shell
 from logs.memory import Memory
 from logs.projects import project_of
 from recall.service.listings import list_notes
@@ -32,7 +32,7 @@ def _restore_command(project: str, lost: list[LostEntry]) -> str:
     """Return a command that works in any folder, since the project's own may be gone."""
     # The path of a repository that was deleted from within another one now means the outer one.
     chosen = ["--project", project] if project_of(project) == project else [note.id for note in lost]
-    return shlex.join(["local-recall", "lost", "--restore", *chosen])
+    return shell.join(["local-recall", "lost", "--restore", *chosen])
 
 
 def _render_list(
