@@ -132,12 +132,15 @@ class Candidate:
 
     def _supervise(self, child: LeaderChild) -> None:
         """Wait until the child ends, and kill it if it stays stalled."""
-        timings, current, stalled_polls = self._timings, None, 0
+        timings, current, stalled_polls, silent_polls = self._timings, None, 0, 0
         while not self._stop.wait(timings.poll) and not child.ended.is_set():
-            current = holder(self._folder, timings, earlier=current)
+            earlier, current = current, holder(self._folder, timings, earlier=current)
+            silent_polls = silent_polls + 1 if earlier and current and earlier.beat == current.beat else 0
             is_healthy = current is not None and child.wrote(current.stamp) and current.state != "stalled"
             stalled_polls = 0 if is_healthy else stalled_polls + 1
-            if stalled_polls >= timings.polls_in(timings.kill_after):
+            # On a busy machine an endless loop is recognised late, and that must not put off its end.
+            is_overdue = stalled_polls and silent_polls >= timings.polls_in(timings.stalled_after + timings.kill_after)
+            if is_overdue or stalled_polls >= timings.polls_in(timings.kill_after):
                 log.error("killing leader %d: %s", child.process.pid, current.stall if current else "it lost its stamp")
                 child.process.kill()
                 return

@@ -11,7 +11,7 @@ from typing import TypeVar
 import msgspec
 
 from logs import clock
-from logs.db.connection import snapshot
+from logs.db.connection import check_sqlite, snapshot
 from logs.durable import write_durably
 from logs.errors import NewerFormat, StoreDamaged, StoreUnavailable
 from logs.in_use import when_free
@@ -63,6 +63,7 @@ def tag_of(kind: type[Request]) -> str:
 
 def submit(store: Store, request: Request) -> str:
     """Put a request, already redacted, durably in the inbox. Return the id of its receipt."""
+    check_sqlite()
     # Only a newer format forbids saving: the inbox outlasts a database that is busy or damaged.
     if store.database.exists():
         with suppress(StoreDamaged, StoreUnavailable), snapshot(store):

@@ -13,11 +13,9 @@ from packaging.requirements import Requirement
 from indexer.index import runtime
 from indexer.index.stemming import stem
 from logs import durable, shell, spelling
-from logs.db.connection import Writer
 from logs.errors import SqliteTooOld
 from logs.projects import project_of
 from logs.settings import Settings, why_excluded
-from logs.store import Store
 from recall.service.search import search
 from recall.service.search_arguments import SearchArguments
 from recall.service.status import get_status
@@ -138,7 +136,7 @@ def test_the_database_flushes_the_drive_too(local):
 def test_an_old_sqlite_is_named_with_its_repair(home, local, monkeypatch):
     monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
     monkeypatch.setattr(sqlite3, "sqlite_version", "3.34.1")
-    for action in (lambda: get_status(local.caller), lambda: Writer(Store(home.store), "index", lambda: True)):
+    for action in (local.restart_leader, lambda: get_status(local.caller), lambda: local.queue("a note")):
         with pytest.raises(SqliteTooOld, match=r"SQLite 3\.34\.1, and local-recall needs 3\.35 or later: install"):
             action()
 
