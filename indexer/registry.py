@@ -7,6 +7,7 @@ from indexer.consolidation.jobs import FEATURE as CONSOLIDATION
 from indexer.distillation.jobs import FEATURE as DISTILLATION
 from indexer.exchange.jobs import FEATURE as EXCHANGE
 from indexer.graph.jobs import FEATURE as GRAPH
+from indexer.hub.jobs import FEATURE as HUB
 from indexer.notes.jobs import FEATURE as NOTES
 from indexer.privacy.forget import FEATURE as FORGETTING
 from indexer.privacy.rescrub import FEATURE as SCRUBBING
@@ -24,6 +25,8 @@ FEATURES = [
     GRAPH,
     CLAUDE_MEMORY,
     NOTES,
+    # It needs the identity of an erased memory's project, which the next feature may erase.
+    HUB,
     PROJECTS,
     RULES,
     SCRUBBING,

@@ -37,6 +37,8 @@ class Timings(Struct, frozen=True, kw_only=True):
     """How long a command waits for the leader of an earlier release to hand over."""
     reader_patience: float = 3
     """How long an erasure waits for another process to finish reading the database."""
+    hub_patience: float = 20
+    """How long the hub may stay silent in the middle of a query before its connection is given up."""
     lane_interval_factor: float = 1
     """Multiplies the interval at which each of the leader's lanes looks for work."""
 

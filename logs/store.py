@@ -21,6 +21,7 @@ class Store:
         self.working = home / "working"
         self.opt_outs = home / "opt-outs"
         self.recalled = home / "recalled"
+        self.hub_password = home / "hub-password"
         self.is_embedded = False
         """Set by the Python API: this process is someone else's program, so its logging must be left alone."""
 

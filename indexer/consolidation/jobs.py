@@ -51,7 +51,7 @@ class _ConsolidationJob:
 
 
 def _consolidate(leader: LeaderContext, request: Consolidate) -> Result:
-    return {"merges": merging.consolidate(leader, request.project)}
+    return {"merges": merging.consolidate(leader, request.project, is_asked=True)}
 
 
 def _undo(leader: LeaderContext, db: Connection, request: UndoMerges) -> Result:

@@ -3,9 +3,13 @@
 from collections.abc import Iterable
 from sqlite3 import Connection
 
+from msgspec.structs import replace
+
 from logs import origins
-from logs.db import memory_log, pins, shared_notes
+from logs.db import authors, memory_log, pins, shared_notes
+from logs.db.hub import link
 from logs.memory import Memory
+from logs.teammates import is_merge
 
 
 def mergeable_notes(db: Connection, project: str, notes: Iterable[Memory]) -> list[Memory]:
@@ -20,6 +24,19 @@ def mergeable_notes(db: Connection, project: str, notes: Iterable[Memory]) -> li
     return [note for note in own if note.state == "current" and not shared_notes.shared_name(db, project, note.id)]
 
 
+def notes_to_consolidate(db: Connection, project: str, notes: Iterable[Memory]) -> list[Memory]:
+    """Return the notes to compare. In a project that is shared on a hub, those are the team's, whoever wrote them."""
+    if not link.share_of(db, project).is_on:
+        return mergeable_notes(db, project, notes)
+    # A merge is shared, and so must not repeat a private note.
+    notes = [note for note in notes if authors.is_team_note(db, note)]
+    # Nor may a teammate's text become the user's own note in the line of a rule.
+    rules = {line.current for line in pins.pinned_lines(db, None)}
+    as_own = (replace(note, origin=origins.SAVED) for note in notes if note.id not in rules)
+    allowed = {note.id for note in mergeable_notes(db, project, as_own)}
+    return [note for note in notes if note.id in allowed]
+
+
 def superseded_sources(db: Connection, merge: Memory) -> list[Memory]:
     """Return those of a note's sources that it supersedes: its originals, and any earlier merges of them."""
     return [source for source in memory_log.by_ids(db, merge.sources) if source.superseded_by == merge.id]
@@ -30,6 +47,6 @@ def originals_of(db: Connection, note: Memory) -> list[Memory]:
 
     A note that a buffer or a model put together from other notes has none, and so is never merged.
     """
-    if note.origin == origins.MERGED:
-        return [source for source in superseded_sources(db, note) if source.origin != origins.MERGED]
+    if is_merge(note):
+        return [source for source in superseded_sources(db, note) if not is_merge(source)]
     return [] if set(note.sources) & set(note.parents) else [note]

@@ -6,6 +6,7 @@ from indexer.consolidation.english import EMPHASIS
 from indexer.consolidation.sentences import ParsedNote, Sentence
 from logs import origins
 from logs.memory import Memory, derived_id
+from logs.teammates import AUTHOR, AUTHOR_SEPARATOR, author_of
 
 _ADDITIONS_HEADING = "Also noted:"
 
@@ -31,6 +32,7 @@ def merged_note(originals: Sequence[Memory]) -> Memory:
     if added := [s.text if s.text.startswith("```") else f"- {s.text}" for s in kept[own_count:]]:
         content = "\n".join((content.rstrip(), "", _ADDITIONS_HEADING, *added))
     newest, ids = newest_first[0], [note.id for note in newest_first]
+    teammates = AUTHOR_SEPARATOR.join(sorted({author for note in originals if (author := author_of(note))}))
     return Memory(
         id=derived_id(origins.MERGED, *sorted(ids)),
         kind="note",
@@ -47,6 +49,7 @@ def merged_note(originals: Sequence[Memory]) -> Memory:
         files=list(dict.fromkeys(path for note in newest_first for path in note.files)),
         parents=ids,
         sources=list(ids),
+        details={AUTHOR: teammates} if teammates else {},
     )
 
 

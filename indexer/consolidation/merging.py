@@ -9,27 +9,58 @@ from sqlite3 import Connection
 from indexer.consolidation import tables
 from indexer.consolidation.mergeable import superseded_sources
 from indexer.consolidation.planning import PlannedMerge, plan
+from indexer.hub.errors import HubError
+from indexer.hub.jobs import job_of
 from indexer.privacy import erasure
 from indexer.runtime.feature import LeaderContext
 from logs import origins
 from logs.db import memory_log
 from logs.db.connection import snapshot
-from logs.errors import BadInput
+from logs.db.hub import link
+from logs.errors import BadInput, RecallError
 from logs.inbox.pending import InboxView, Pending
 from logs.memory import Memory
 from logs.store import Store
+from logs.teammates import is_merge
 from logs.view import ReadView
 
 _MERGES_PER_TRANSACTION = 100
+_ELECTION_SECONDS = 60
 
 log = logging.getLogger(__name__)
 
 
-def consolidate(leader: LeaderContext, project: str | None) -> list[str]:
-    """Merge the duplicates of a project, or of all projects for None, and return the ids of the merges."""
+def consolidate(leader: LeaderContext, project: str | None, *, is_asked: bool = False) -> list[str]:
+    """Merge the duplicates of a project, or of all projects for None, and return the ids of the merges.
+
+    With a hub, one machine at a time merges a project. Unless `is_asked`, one that cannot leaves it for a later run.
+    """
+    merges = _plan(leader, project)
+    with snapshot(leader.store) as db:
+        is_joined = link.current(db) is not None
+    if not is_joined:
+        return _commit_all(leader, merges)
+    from indexer.hub.locking import elected
+
+    committed = []
+    for folder in sorted({merge.note.project for merge in merges}):
+        try:
+            with elected(leader, job_of(leader).client, folder, _ELECTION_SECONDS if is_asked else 1):
+                committed += _commit_all(leader, _plan(leader, folder))
+        except HubError as error:
+            if is_asked:
+                raise RecallError(f"notes are merged only with the hub's lock, and {error}") from error
+            log.info("leaving consolidation for later: %s", error.problem.problem)
+    return committed
+
+
+def _plan(leader: LeaderContext, project: str | None) -> list[PlannedMerge]:
     # The plan is made outside any transaction, so that saves never wait for it.
     with leader.watchdog.computing():
-        merges = plan(partial(_view_of_stored_notes, leader.store, InboxView(leader.store)), project)
+        return plan(partial(_view_of_stored_notes, leader.store, InboxView(leader.store)), project)
+
+
+def _commit_all(leader: LeaderContext, merges: Sequence[PlannedMerge]) -> list[str]:
     committed: list[str] = []
     for start in range(0, len(merges), _MERGES_PER_TRANSACTION):
         with leader.watchdog.computing(), leader.db.transaction() as db:
@@ -77,7 +108,7 @@ def undo(leader: LeaderContext, db: Connection, merge_id: str) -> list[str]:
         raise BadInput(f"{merge_id} cannot be undone: it was superseded by {merge.superseded_by}")
     if merge is None or merge.origin == origins.BUFFER or not (sources := superseded_sources(db, merge)):
         raise BadInput(f"{merge_id} is not a merge of notes in this store")
-    earlier_merges = [source.id for source in sources if source.origin == merge.origin == origins.MERGED]
+    earlier_merges = [source.id for source in sources if is_merge(source) and is_merge(merge)]
     restored = [source.id for source in sources if source.id not in earlier_merges]
     tables.add_undone_merge(db, merge_id, restored)
     erasure.erase(leader, db, [merge_id, *earlier_merges], derived_too=False)
@@ -89,7 +120,7 @@ def undo(leader: LeaderContext, db: Connection, merge_id: str) -> list[str]:
 
 def reapply_earlier_merges(db: Connection, erased: Sequence[Memory]) -> None:
     """Have an earlier merge supersede its originals again. Erasing the merge that replaced it reinstated both."""
-    sources = [key for memory in erased if memory.origin == origins.MERGED for key in memory.sources]
+    sources = [key for memory in erased if is_merge(memory) for key in memory.sources]
     for source in memory_log.by_ids(db, sources):
-        if source.origin == origins.MERGED and source.state == "current":
+        if is_merge(source) and source.state == "current":
             memory_log.supersede(db, source.sources, source.id)

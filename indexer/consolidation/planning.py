@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from indexer.consolidation import tables
 from indexer.consolidation.duplicates import are_duplicates
-from indexer.consolidation.mergeable import mergeable_notes, originals_of
+from indexer.consolidation.mergeable import notes_to_consolidate, originals_of
 from indexer.consolidation.merged_text import merged_note
 from indexer.consolidation.sentences import ParsedNote
 from logs.db import memory_log, project_folders
@@ -76,7 +76,9 @@ def plan(open_view: Callable[[], AbstractContextManager[ReadView]], project: str
     for name in sorted(projects):
         with open_view() as view:
             # To the view, an empty name means all projects.
-            notes = mergeable_notes(view.db, name, (note for note in view.current_notes(name) if note.project == name))
+            notes = notes_to_consolidate(
+                view.db, name, (note for note in view.current_notes(name) if note.project == name)
+            )
             candidates = [candidate(view.db, note) for note in notes]
         merges += merges_among(candidates)
     with open_view() as view:

@@ -14,6 +14,8 @@ _WAITING_TURNS = (
     "turns t CROSS JOIN memories m ON m.seq = t.seq LEFT JOIN distilled_turns d ON d.seq = t.seq "
     "WHERE t.session_id = {session} AND t.thread = '' "
     f"AND (d.seq IS NULL OR NOT d.done AND d.failures < {MAX_FAILURES}) "
+    # A session is distilled on the machine that recorded it.
+    "AND t.seq NOT IN (SELECT seq FROM hub_received_turns) "
     f"AND NOT {turn_is_abandoned('t')} "
     "AND (m.kind IN ('prompt', 'reply') OR m.kind = 'action' AND m.failed)"
 )

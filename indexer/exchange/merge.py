@@ -10,7 +10,7 @@ from indexer.exchange.tables import ParentLink
 from indexer.privacy import erasure
 from indexer.runtime.feature import LeaderContext
 from logs import origins
-from logs.db import memory_log, pins, project_folders, shared_notes, tombstones, topics
+from logs.db import authors, memory_log, pins, project_folders, shared_notes, tombstones, topics
 from logs.memory import Memory
 from logs.privacy.redaction import redacted_memory
 
@@ -28,7 +28,11 @@ class RecordMerger:
     def add(self, record: MemoryRecord) -> MergeOutcome:
         """Store a record if it is new, and count and return what became of it."""
         # A redaction rule may have been added since the record was read.
-        outcome = self._add(redacted_memory(record, self._redactor))
+        return self.add_redacted(redacted_memory(record, self._redactor))
+
+    def add_redacted(self, record: MemoryRecord) -> MergeOutcome:
+        """Do as `add` does, with a record that the current rules have redacted. If it is stored, it gets its `seq`."""
+        outcome = self._add(record)
         if (record.pinned or record.pin_changed_at) and outcome is not MergeOutcome.CONFLICTING_TEXT:
             pins.merge(self._db, pins.Pin(record.id, record.pinned, record.pin_changed_at or record.occurred_at))
         return self.count(outcome)
@@ -46,7 +50,8 @@ class RecordMerger:
         """Choose the current version of each topic that changed, and erase what was forgotten."""
         for project, topic in self._changed_topics:
             topics.renumber_versions(self._db, project, topic)
-        erased = erasure.erase(self._leader, self._db, graph_merge.erasable_ids(self._db, self._ids_to_erase))
+        ids = shared_notes.with_derived_unless_private(self._db, graph_merge.erasable_ids(self._db, self._ids_to_erase))
+        erased = erasure.erase(self._leader, self._db, ids, derived_too=False)
         self.counts["erased"] += len(erased)
 
     def _add(self, record: MemoryRecord) -> MergeOutcome:
@@ -58,7 +63,7 @@ class RecordMerger:
                 retire(db, stored, record.superseded_by)
             return _compare(stored, record)
         graph_merge.store_referenced_entities(db, record)
-        if any(tombstones.was_forgotten_on_purpose(db, source) for source in record.sources):
+        if any(_is_forgotten_with(db, record, source) for source in record.sources):
             self.forget(record.id)
             return MergeOutcome.FORGOTTEN
         self._store(record)
@@ -121,6 +126,13 @@ def after_erasure(db: Connection, erased: Sequence[Memory]) -> None:
             topics.renumber_versions(db, project, topic)
 
 
+def _is_forgotten_with(db: Connection, record: MemoryRecord, source_id: str) -> bool:
+    """Tell whether a record must go because one of its sources was forgotten."""
+    if not tombstones.was_forgotten_on_purpose(db, source_id):
+        return False
+    return shared_notes.any_name(db, source_id) is None or shared_notes.goes_with_shared_source(db, record)
+
+
 def _compare(stored: Memory, record: MemoryRecord) -> MergeOutcome:
     """Return the outcome for a record whose id is already stored."""
     # An entity is identified by its name alone: each store keeps the type that it gave it.
@@ -149,6 +161,8 @@ def _apply_link(db: Connection, parent: Memory, link: ParentLink) -> None:
     if link.from_repository and not shared_notes.shared_name(db, link.project, parent.id):
         return
     child = memory_log.get(db, link.child)
+    if child and child.origin == origins.TEAMMATE and not authors.is_team_note(db, parent):
+        return
     if child is None or lineage.retires(child, parent):
         retire(db, parent, link.child)
     elif parent.state != "superseded" and not lineage.in_same_topic(child, parent):

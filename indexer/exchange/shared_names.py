@@ -44,7 +44,7 @@ def forget_names(leader: LeaderContext, db: Connection, project: str, forgotten:
                 merge.retire(db, parent, key)
             else:
                 tables.await_parent(db, ParentLink(parent_id, key, project, from_repository=True))
-    erased = erasure.erase(leader, db, ids_to_erase)
+    erased = erasure.erase(leader, db, shared_notes.with_derived_unless_private(db, ids_to_erase), derived_too=False)
     # A tombstone would block a pulled note's id in every project.
     tombstones.remove(db, [memory.id for memory in erased if memory.origin == origins.REPOSITORY])
     return len(erased)

@@ -53,6 +53,10 @@ def spared_entity_ids(db: Connection) -> list[str]:
     return [key for (key,) in db.execute("SELECT id FROM spared_entities")]
 
 
+def is_spared_entity(db: Connection, memory_id: str) -> bool:
+    return db.execute("SELECT 1 FROM spared_entities WHERE id = ?", (memory_id,)).fetchone() is not None
+
+
 def add_spared_entities(db: Connection, ids: Iterable[str]) -> None:
     db.executemany("INSERT OR IGNORE INTO spared_entities VALUES (?)", ((key,) for key in ids))
 

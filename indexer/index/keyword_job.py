@@ -49,7 +49,7 @@ class KeywordJob:
                 first, last = (outdated.first, outdated.last) if outdated else _next_range(db)
                 newest = memory_log.last_seq(db)
             is_backfill = (
-                lane_names.TRANSCRIPTS in self._leader.watchdog.busy
+                not self._leader.watchdog.busy.isdisjoint((lane_names.TRANSCRIPTS, lane_names.HUB))
                 and not self._leader.lanes[lane_names.KEYWORD_INDEX].is_awaited
             )
             # In a backfill, large parts cost far less than many small ones and their merging.

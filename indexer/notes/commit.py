@@ -5,7 +5,7 @@ from functools import partial
 from sqlite3 import Connection
 
 from logs import clock
-from logs.db import corrections, memory_log, problems, topics
+from logs.db import corrections, memory_log, problems, topic_conflicts, topics
 from logs.db.corrections import Target
 from logs.errors import BadInput
 from logs.inbox.requests import Result
@@ -32,6 +32,11 @@ def commit_note(
         adds = current is not None and corrections.adds_to(current, targets, expected_version)
         _make_next_version(db, note, note.topic, adding_to=current if adds else None)
         retired += [current.id] if current else []
+        # An addition settles a conflict only with other additions. A text that lost stays shown until one replaces it.
+        rivals = topic_conflicts.of_topic(db, note.project, note.topic)
+        settled = [rival.id for rival in rivals if not adds or rival.base == note.base]
+        retired += settled
+        topic_conflicts.remove(db, settled)
         result |= {"version": note.version, "added": adds}
     note.parents = list(dict.fromkeys([*note.parents, *retired]))
     if memory_log.append(db, note):

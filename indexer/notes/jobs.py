@@ -14,7 +14,8 @@ from logs.privacy.redaction import redacted_memory
 from logs.project_identity import on_disk
 
 
-def _create(leader: LeaderContext, db: Connection, request: Create) -> Result:
+def create(leader: LeaderContext, db: Connection, request: Create) -> Result:
+    """Store a note that was saved, unless it is stored already."""
     if memory_log.is_known(db, request.note.id):
         return {"id": request.note.id}
     # A rule may have been added while the request waited.
@@ -48,7 +49,7 @@ def _count_opens(leader: LeaderContext, db: Connection, request: Opened) -> Resu
 
 
 FEATURE = Feature(
-    handlers={Create: _create, Opened: _count_opens},
+    handlers={Create: create, Opened: _count_opens},
     fallbacks={Create: _create_alone},
     jobs=[PeriodicJob("buffers", 2, lambda leader: partial(buffers.close_overdue, leader), catches_up=True)],
 )

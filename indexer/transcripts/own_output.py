@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 _OWN_COMMAND = re.compile(
     r"(?:^|[\s/;&|(])local-recall(?:\.exe)?[\"']?\s+"
-    r"(add|ask|forget|search|show|sessions|lost|hook|consolidate|distill|log|status|projects|rules)\b"
+    r"(add|ask|forget|search|show|sessions|lost|hook|consolidate|distill|log|status|projects|rules|hub)\b"
 )
 _READERS = ("ask", "search", "show", "sessions")
 _PIPELINE = re.compile(

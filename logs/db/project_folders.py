@@ -3,14 +3,13 @@
 Readers ask the read view, which also applies opt-outs and `confine`.
 """
 
-import os
 from collections.abc import Callable, Iterable
 from itertools import count
 from sqlite3 import Connection
 from typing import get_args
 
 from logs.db import folder_moves
-from logs.memory import KINDS, USER_FOLDER, State, derived_id
+from logs.memory import KINDS, USER_FOLDER, State
 from logs.project_identity import (
     FolderMerge,
     ProjectFolder,
@@ -59,22 +58,6 @@ def identity_of(db: Connection, path: str) -> str:
 
 def are_one_project(db: Connection, one: str, other: str) -> bool:
     return one == other or identity_of(db, one) == identity_of(db, other)
-
-
-def folder_for(db: Connection, identity: str, path: str) -> str:
-    """Return the folder under which to store a memory that another machine recorded at `path`, in that project.
-
-    That is `path`, which then joins the project. If `path` is another project's here, it is `path` with a suffix.
-    """
-    if path == USER_FOLDER:
-        return path
-    if known := get(db, path):
-        if identity in (known.identity, known.own_identity):
-            return path
-    elif not os.path.isdir(path) or on_disk(path).identity == identity:
-        save(db, [ProjectFolder(path, identity, identity)])
-        return path
-    return folder_for(db, identity, f"{path} ({derived_id(identity)[:8]})")
 
 
 def observe(db: Connection, found: ProjectFolder, redact: Callable[[str], str], *, follow_rename: bool = True) -> None:

@@ -9,6 +9,10 @@ from collections.abc import Iterable, Sequence
 from sqlite3 import Connection
 from typing import NamedTuple
 
+from logs import origins
+from logs.db import memory_log
+from logs.memory import Memory
+
 
 class SharedNote(NamedTuple):
     id: str
@@ -61,6 +65,31 @@ def copies_of(db: Connection, memory_id: str, folders: Sequence[str]) -> set[str
         "WHERE s.id = ?1 AND (copy.project, copy.name) = (folder.value, s.name)"
     )
     return {key for (key,) in db.execute(query, (memory_id, json.dumps(folders)))}
+
+
+def any_name(db: Connection, memory_id: str) -> str | None:
+    """Return the name that a memory has, or had until it was forgotten, in any shared folder."""
+    row = db.execute("SELECT name FROM shared_notes WHERE id = ?", (memory_id,)).fetchone()
+    return row[0] if row else None
+
+
+def goes_with_shared_source(db: Connection, note: Memory) -> bool:
+    """Tell whether a note is erased when a shared note that it was made from is forgotten elsewhere.
+
+    Anyone who can push may have done that, so a private note stays. A merge goes, since its originals return.
+    """
+    is_about_to_be_shared = origins.traits_of(note.origin).shareable and is_sharing(db, note.project)
+    return note.origin == origins.MERGED or is_about_to_be_shared or any_name(db, note.id) is not None
+
+
+def with_derived_unless_private(db: Connection, ids: Iterable[str]) -> set[str]:
+    """Return these ids, forgotten elsewhere, and the memories that go with them. See `goes_with_shared_source`."""
+    ids = set(ids)
+    shared = set(ids_among(db, ids))
+    derived = memory_log.by_ids(db, memory_log.with_derived(db, shared) - shared)
+    return memory_log.with_derived(db, ids - shared).union(
+        shared, (note.id for note in derived if goes_with_shared_source(db, note))
+    )
 
 
 def forgotten_names(db: Connection, project: str | None) -> Iterable[tuple[str, str]]:

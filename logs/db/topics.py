@@ -17,9 +17,9 @@ from logs.memory import Memory
 
 CORRECTS = "corrects"
 """In a version, the key in `details` of the earlier additions that it takes back."""
-_RETRACTED = "retracted"
+RETRACTED = "retracted"
 """In an addition, the key in `details` that keeps it taken back after its correction was erased."""
-_STANDS = f"json_extract(details, '$.{_RETRACTED}') IS NULL"
+_STANDS = f"json_extract(details, '$.{RETRACTED}') IS NULL"
 
 _SEPARATOR = "\n\n"
 
@@ -142,13 +142,18 @@ def renumber_versions(db: Connection, project: str, topic: str) -> None:
         next_in_line[version.base] = version.id
 
 
+def retract(db: Connection, ids: list[str]) -> None:
+    """Keep these additions out of their topics, though the versions that took them back are gone."""
+    db.execute(
+        f"UPDATE memories SET details = json_set(coalesce(details, '{{}}'), '$.{RETRACTED}', json('true')) "
+        f"WHERE id {memory_log.AMONG}",
+        (json.dumps(ids),),
+    )
+
+
 def restore_after_erasure(db: Connection, erased: list[Memory]) -> None:
     """Keep what erased versions had taken back out of their topics, and replace each erased current version."""
-    db.execute(
-        f"UPDATE memories SET details = json_set(coalesce(details, '{{}}'), '$.{_RETRACTED}', json('true')) "
-        f"WHERE id {memory_log.AMONG}",
-        (json.dumps([key for memory in erased for key in taken_back_by(memory)]),),
-    )
+    retract(db, [key for memory in erased for key in taken_back_by(memory)])
     query = (
         f"SELECT id FROM memories WHERE project = ? AND topic = ? AND base = ? AND {_STANDS} "
         "ORDER BY version DESC LIMIT 1"

@@ -24,6 +24,7 @@ COMMANDS = {
     "export": "export",
     "forget": "forget",
     "hook": "hook",
+    "hub": "hub",
     "import": "import_",
     "index": "index",
     "install": "install",
@@ -37,6 +38,7 @@ COMMANDS = {
     "share": "share",
     "show": "show",
     "status": "status",
+    "sync": "sync",
     "ui": "ui",
     "uninstall": "uninstall",
 }

@@ -25,6 +25,8 @@ from logs.problem import Problem
 from logs.settings import load_settings
 from logs.store import Store
 from recall.service.caller import Caller
+from recall.service.dates import local
+from recall.service.hub import ask_hub
 from recall.service.problems import leader_problems, store_problems
 from recall.service.projects.listing import get_projects
 
@@ -49,6 +51,7 @@ def run_checks(caller: Caller) -> list[Check]:
         Check("sources", list(_check_sources(store))),
         Check("leader", list(_check_leader(store))),
         Check("projects", [], _projects_notice(caller)),
+        *_check_hub(caller),
     ]
 
 
@@ -63,6 +66,24 @@ def _projects_notice(caller: Caller) -> str | None:
     if overview.stranded_memory:
         findings.append("Claude Code has left its MEMORY.md under a folder's old name.")
     return " ".join([*findings, "`local-recall projects` says how to mend that."]) if findings else None
+
+
+def _check_hub(caller: Caller) -> list[Check]:
+    """Return the check of the hub, which is asked now, or nothing if the store has not joined one."""
+    try:
+        report = ask_hub(caller)
+    except (StoreDamaged, StoreUnavailable, NewerFormat):
+        return []  # the check of the database reports it
+    except BadInput as error:
+        return [Check("hub", [Problem(f"not checked: {error}", "correct that first")])]
+    if report.hub is None:
+        return []
+    lag = f"{report.hub.to_send:,} to send"
+    if report.hub.waiting_since:
+        lag += f" since {local(report.hub.waiting_since)}"
+    if report.hub.to_fetch is not None:
+        lag += f", {report.hub.to_fetch:,} to fetch"
+    return [Check("hub", report.problems, lag)]
 
 
 def _check_database(store: Store) -> list[Problem]:

@@ -29,6 +29,7 @@ from recall.service.forget_effects import (
     notices_for,
     project_notices,
 )
+from recall.service.hub import sync_briefly
 from recall.service.leader_client import leader_present
 
 OUT_OF_REACH = "Copies that local-recall cannot reach remain: the client's own transcript, backups and exports."
@@ -150,9 +151,9 @@ def forget(caller: Caller, plan: ForgetPlan) -> Forgotten:
 
 def forget_and_erase(caller: Caller, plan: ForgetPlan) -> Forgotten:
     """Forget the plan's memories, and return once they are erased. If erasing fails, they stay hidden."""
-    ids = forget(caller, plan).forgotten
-    _await_erasure(caller)
-    return Forgotten(ids, " ".join((f"Erased {len(ids)}.", *plan.notices, OUT_OF_REACH)))
+    ids, notices = forget(caller, plan).forgotten, list(plan.notices)
+    _await_erasure(caller, notices.append)
+    return Forgotten(ids, " ".join((f"Erased {len(ids)}.", *notices, OUT_OF_REACH)))
 
 
 def forget_and_try_erasing(
@@ -167,7 +168,7 @@ def forget_and_try_erasing(
     def erase() -> None:
         # Even if the plan is empty, an earlier erasure of the same text may not be finished.
         try:
-            _await_erasure(caller)
+            _await_erasure(caller, warn)
             erased.set()
         except RecallError as error:
             warn(f"{error}; `local-recall index` will erase them")
@@ -200,10 +201,14 @@ def forget_confirmed(
     return forget_and_try_erasing(caller, plan, warn, wait_seconds)
 
 
-def _await_erasure(caller: Caller) -> None:
-    """Return once no file of the store holds forgotten text. Raises with the cause if the leader cannot see to that."""
+def _await_erasure(caller: Caller, warn: Callable[[str], None]) -> None:
+    """Return once no file of the store holds forgotten text. Raises with the cause if the leader cannot see to that.
+
+    A hub is told too. If it cannot be reached, that is only a warning, since the outbox keeps the tombstones.
+    """
     with leader_present(caller.store) as leader:
         leader.ask(AwaitErasure(), patient=False)
+        sync_briefly(caller, leader, lambda cause: warn(f"The hub will be told later: {cause}."))
 
 
 def _conditions(view: ReadView, selection: Selection) -> Conditions:

@@ -9,9 +9,11 @@ import msgspec
 
 from logs.db import memory_log, shared_notes
 from logs.db import selection as rows
+from logs.db.hub import link
 from logs.db.selection import Conditions
 from logs.memory import USER_FOLDER, Memory
 from logs.privacy import leftovers, repair_copies
+from logs.teammates import author_of
 from logs.view import ReadView
 from recall.service.caller import Caller
 from recall.service.project_names import known_folders, listed, unknown_project
@@ -63,6 +65,10 @@ def notices_for(caller: Caller, db: Connection, memories: list[Memory], conditio
         yield f"The text is also in the path of the project {project}, which stays until `forget --project` erases it."
     if sharing := forgetting_notice(caller.store, db, memories):
         yield sharing
+    if memories and link.current(db):
+        yield "It is also erased from the hub, and from every other machine when that next syncs."
+    if teammates := sorted({author for memory in memories if (author := author_of(memory))}):
+        yield f"What {', '.join(teammates[:10])} wrote is forgotten only for you: the others keep it."
 
 
 def files_to_delete(caller: Caller, memories: list[Memory], conditions: Conditions) -> list[Path]:

@@ -1,14 +1,17 @@
 """Saves a note. Every front end saves through `submit_note` or `save_note`."""
 
 import uuid
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import Annotated, NamedTuple
 
 from msgspec import Meta, Struct
 
+from indexer.hub.requests import CreateCheckedAtHub
 from leader.stamp import holder
 from logs import clock, limits, origins
 from logs.db import buffers, corrections, shared_notes
+from logs.db.connection import snapshot
+from logs.db.hub import link
 from logs.errors import BadInput, Conflict, NotAllowed, RecallError, StoreDamaged, StoreUnavailable
 from logs.inbox import queue
 from logs.inbox.requests import Create, Result
@@ -22,6 +25,7 @@ from recall.service.leader_client import await_result, leader_present
 _CONFLICT_BYTES = 30_000
 # A working leader answers in milliseconds. This is how long a write waits that did not ask to.
 _BRIEF_WAIT_SECONDS = 1
+_SHARE_OF_WAIT_FOR_HUB = 0.7
 
 
 class NoteArguments(Struct, forbid_unknown_fields=True):
@@ -143,7 +147,17 @@ def submit_note(caller: Caller, arguments: NoteArguments, author: Author) -> Sub
         request.other_folders = _folders_with_common_topics(caller)
     if buffer:
         _check_buffer(caller, request)
-    return SubmittedNote(caller, request, queue.submit(caller.store, request), warnings, wait=arguments.wait)
+    request_id = queue.submit(caller.store, _checked_at_hub(caller, request) or request)
+    return SubmittedNote(caller, request, request_id, warnings, wait=arguments.wait)
+
+
+def _checked_at_hub(caller: Caller, request: Create) -> CreateCheckedAtHub | None:
+    """Return the request that has a hub check `expected_version`, if there is a hub and a version to check."""
+    if request.expected_version is not None:
+        with suppress(StoreUnavailable, StoreDamaged), snapshot(caller.store) as db:
+            if link.current(db):
+                return CreateCheckedAtHub(request, load_settings(caller.store).wait_seconds * _SHARE_OF_WAIT_FOR_HUB)
+    return None
 
 
 def _note(caller: Caller, arguments: NoteArguments, author: Author) -> Memory:

@@ -21,6 +21,7 @@ from logs.view import ReadView
 from recall.service.caller import Caller
 from recall.service.confinement import without_other_projects
 from recall.service.found_clients import ClientStatus, SourceStatus, client_statuses, source_statuses, upgrade_notice
+from recall.service.hub_status import HubStatus, conflict_reports, hub_status, set_aside_problems
 from recall.service.problems import leader_problems, store_problems
 from recall.service.shared_folder import folder_notice
 
@@ -87,6 +88,7 @@ class Status(Struct, kw_only=True):
     sources: list[SourceStatus] = []
     notices: list[str] = []
     embedding: EmbeddingStatus
+    hub: HubStatus | None = None
     problems: list[Problem]
 
 
@@ -139,7 +141,10 @@ def _fill_from_database(status: Status, caller: Caller, view: ReadView, settings
         status.backlog.unembedded = count_unembedded(db, settings.model)
         if failure := problems.reported(db).get("embedding"):
             status.embedding = EmbeddingStatus("unavailable", settings.model, failure.problem)
-    status.problems += store_problems(caller.store, db)
+    status.hub = hub_status(db)
+    conflicts, notices = conflict_reports(view)
+    status.problems += [*store_problems(caller.store, db), *set_aside_problems(db), *conflicts]
+    status.notices += notices
     with suppress(BadInput):  # a bad setting is among the problems already
         if notice := folder_notice(caller, db):
             status.notices.append(notice)
@@ -149,6 +154,9 @@ def _withhold_other_projects(status: Status, caller: Caller) -> None:
     for window in status.windows:
         if window.project != caller.project:
             window.project = ""
+    if status.hub:
+        status.hub.shared = [shared for shared in status.hub.shared if shared.project == caller.project]
+        status.hub.projects = status.hub.projects and [path for path in status.hub.projects if path == caller.project]
     # Another window may keep its transcripts inside its project.
     own_folders = {root.folder for root in roots.own_roots()}
     for source in status.sources:

@@ -68,6 +68,8 @@ def test_every_command_in_one_story(home):
     run("share")
     assert any("migrations" in path.read_text() for path in (home.project / "local-recall").rglob("*.md"))
     assert report("forget", "--session", talk.session_id, "--yes")["erased"]
+    assert report("hub", "status")["joined"] is False
+    assert run("sync", check=False) == ""
     assert "took the lead" in run("log")
 
     daemon.send_signal(signal.SIGTERM)

@@ -39,6 +39,7 @@ INHERITED_PREFIXES = (
     "LOCAL_RECALL",
     "MEMORY_FILE_PATH",
     "XDG_",
+    "PG",
     *CLIENT_VARIABLES,
 )
 # Worked out before any test replaces HOME, so that the model is downloaded once.

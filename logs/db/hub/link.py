@@ -17,7 +17,7 @@ PERSONAL = "personal"
 """The project key of what belongs to no project: the user's notes for all projects, pins, and bare tombstones."""
 
 _KEY = re.compile(rf"(?:{REMOTE_PREFIX}|{FOLDER_PREFIX})[0-9a-f-]{{36}}")
-_DROPPED_ON_LEAVING = ("link", "outbox", "cursors", "shares", "folders", "memories", "sessions", "set_aside")
+_DROPPED_ON_LEAVING = ("link", "outbox", "cursors", "folders", "memories", "sessions", "set_aside")
 
 
 class HubLink(NamedTuple):
@@ -93,6 +93,9 @@ def remove(db: Connection) -> None:
     """Drop all that is known of the hub. What was forgotten stays known, for the next hub to be told."""
     for table in _DROPPED_ON_LEAVING:
         db.execute(f"DELETE FROM hub_{table}")
+    # A choice to stop sharing must be told, whenever that becomes possible.
+    db.execute("DELETE FROM hub_shares WHERE wanted IS NOT 0")
+    db.execute("UPDATE hub_shares SET sharing = 0")
 
 
 def count(db: Connection, *, sent: int = 0, received: int = 0) -> None:

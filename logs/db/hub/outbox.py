@@ -3,13 +3,14 @@
 The triggers exist only while the store is joined, and so cost any other store nothing.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from enum import IntEnum
 from sqlite3 import Connection
 from typing import NamedTuple, get_args
 
 from logs import origins
-from logs.memory import KINDS, State
+from logs.db import project_folders
+from logs.memory import KINDS, USER_FOLDER, State
 
 
 class Queued(IntEnum):
@@ -77,8 +78,10 @@ def add(db: Connection, kind: Queued, key: int | str) -> None:
     db.execute(_ADD.format("?, ? WHERE true"), (kind, key))
 
 
-def resend(db: Connection, kind: Queued, key: int | str) -> None:
-    db.execute(_RESEND.format("?, ? WHERE true"), (kind, key))
+def resend_record(db: Connection, kind: str, record_id: str) -> None:
+    """Queue a session or, for any other kind, the memory with this id."""
+    memory = f"{_KIND_OF_MEMORY.format('')}, seq FROM memories WHERE id = ?"
+    db.execute(_RESEND.format(f"{Queued.SESSION:d}, ? WHERE true" if kind == "session" else memory), (record_id,))
 
 
 def resend_folder(db: Connection, folder: str, project: str) -> None:
@@ -104,21 +107,26 @@ def resend_everything(db: Connection) -> None:
         f"{Queued.SESSION:d}, id FROM sessions WHERE ended_at IS NULL",
     ):
         db.execute(_RESEND.format(entries))
-    db.execute("DELETE FROM hub_folders")
+    hold_folders(db, {USER_FOLDER, *project_folders.with_memories(db)})
 
 
-def queued_folders(db: Connection) -> dict[str, str]:
-    """Return the project key that each folder's memories were queued under."""
+def known_folders(db: Connection) -> dict[str, str]:
+    """Return the project key that each folder's memories were queued under, or "" if they have yet to be."""
     return dict(db.execute("SELECT folder, project FROM hub_folders"))
 
 
-def mark_folder_queued(db: Connection, folder: str, project: str) -> None:
-    db.execute("INSERT OR IGNORE INTO hub_folders VALUES (?, ?)", (folder, project))
+def add_folders(db: Connection, keys: Mapping[str, str]) -> None:
+    """Record the project keys of those of these folders that are new. The triggers have queued all that they hold."""
+    db.executemany("INSERT OR IGNORE INTO hub_folders VALUES (?, ?)", keys.items())
 
 
 def hold_folders(db: Connection, folders: Iterable[str]) -> None:
-    """Record that entries of these folders were dropped unsent, so that they are queued again once they may be sent."""
-    db.executemany("DELETE FROM hub_folders WHERE folder = ?", ((folder,) for folder in folders))
+    """Have all of these folders queued as soon as they may be sent."""
+    db.executemany("INSERT OR REPLACE INTO hub_folders VALUES (?, '')", ((folder,) for folder in folders))
+
+
+def drop_folder(db: Connection, folder: str) -> None:
+    db.execute("DELETE FROM hub_folders WHERE folder = ?", (folder,))
 
 
 def next_entries(db: Connection, limit: int, last_kind: Queued = Queued.SESSION) -> list[OutboxEntry]:

@@ -9,7 +9,7 @@ from logs import origins
 from logs.db.memory_log import AMONG
 from logs.memory import Memory
 
-Placement = tuple[str, str, int, int]
+PlacedTurn = tuple[str, str, int, int]
 """A turn: its session, its thread, its position, and how often it was marked as abandoned or unmarked."""
 
 
@@ -29,12 +29,12 @@ class FolderContents(NamedTuple):
     turns: int
 
 
-def placements(db: Connection, seqs: Iterable[int]) -> dict[int, list[Placement]]:
+def placements(db: Connection, seqs: Iterable[int]) -> dict[int, list[PlacedTurn]]:
     query = (
         "SELECT seq, t.session_id, thread, position, coalesce(changes, 0) FROM turns t "
         f"LEFT JOIN turn_marks USING (seq, session_id) WHERE seq {AMONG}"
     )
-    found: dict[int, list[Placement]] = {}
+    found: dict[int, list[PlacedTurn]] = {}
     for row in db.execute(query, (json.dumps(list(seqs)),)):
         found.setdefault(row[0], []).append(row[1:])
     return found
@@ -114,11 +114,31 @@ def dismiss_sentence(db: Connection, memory_id: str, sentence: int) -> None:
     db.execute("INSERT INTO dismissed_sentences VALUES (?, ?) ON CONFLICT DO NOTHING", (memory_id, sentence))
 
 
-def own_contents(db: Connection, queued: Iterable[Memory] = ()) -> list[FolderContents]:
-    """Count the user's own notes and turns in each folder, with the notes that are `queued` in the inbox."""
-    query = "SELECT project, sum(kind = 'note'), sum(kind != 'note') FROM memories WHERE origin != ? GROUP BY project"
-    found = {row[0]: FolderContents(*row) for row in db.execute(query, (origins.TEAMMATE,))}
-    for note in queued:
-        known = found.get(note.project, FolderContents(note.project, 0, 0))
-        found[note.project] = known._replace(notes=known.notes + 1)
-    return sorted(found.values())
+def own_contents(db: Connection) -> list[FolderContents]:
+    """Count the user's own notes and turns in each folder."""
+    query = (
+        "SELECT project, sum(kind = 'note'), sum(kind != 'note') FROM memories WHERE origin NOT IN (?, ?) GROUP BY 1"
+    )
+    return [FolderContents(*row) for row in db.execute(query, (origins.TEAMMATE, origins.REPOSITORY))]
+
+
+def has_later_version(db: Connection, version: Memory) -> bool:
+    query = "SELECT 1 FROM memories WHERE project = ? AND topic = ? AND (occurred_at, id) > (?, ?) LIMIT 1"
+    return db.execute(query, (version.project, version.topic, version.occurred_at, version.id)).fetchone() is not None
+
+
+def take_free_number(db: Connection, version: Memory, at_least: int) -> None:
+    """Give a version the lowest number from `at_least` on that no other version of its topic has."""
+    query = "SELECT version FROM memories WHERE project = ? AND topic = ? AND version >= ? AND seq != ? ORDER BY 1"
+    number = at_least
+    for (taken,) in db.execute(query, (version.project, version.topic, at_least, version.seq)).fetchall():
+        if taken > number:
+            break
+        number = taken + 1
+    db.execute("UPDATE memories SET version = ? WHERE seq = ?", (number, version.seq))
+
+
+def number_in_time_order(db: Connection, folder: str, topic: str) -> None:
+    query = "SELECT seq FROM memories WHERE project = ? AND topic = ? ORDER BY occurred_at, id"
+    seqs = [seq for (seq,) in db.execute(query, (folder, topic))]
+    db.executemany("UPDATE memories SET version = ? WHERE seq = ?", enumerate(seqs, 1))

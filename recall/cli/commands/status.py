@@ -4,6 +4,7 @@ from collections import Counter
 import click
 
 from recall.cli.environment import current_caller
+from recall.cli.hub_lines import hub_lines
 from recall.cli.output import bold, dim, json_option, one_line, print_json
 from recall.service.dates import local
 from recall.service.found_clients import ClientStatus
@@ -59,6 +60,7 @@ def _rows(status: Status) -> list[tuple[str, str]]:
         ("Semantic", one_line(status.embedding.reason or status.embedding.model)),
         ("Clients", ", ".join(map(_client, status.clients)) or "none found"),
         *_labelled("Sources", sources),
+        *_labelled("Hub", hub_lines(status.hub) if status.hub else []),
         ("Store", one_line(status.store)),
         *(("Notice", one_line(notice)) for notice in status.notices),
     ]

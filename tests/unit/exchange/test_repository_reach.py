@@ -81,3 +81,22 @@ def test_a_note_of_an_unknown_origin_stays_private_when_the_project_shares():
     store.pull(fields(2, topic="db", base=an_id(2), parents=[an_id(1)]))
     trust_folder(store.lead, store.db, TrustFolder("/shop/local-recall", PROJECT, shares=True))
     assert store.texts() == ["text 1", "text 2"]
+
+
+def test_forgetting_a_shared_note_elsewhere_leaves_the_private_notes_made_from_it():
+    store = BareStore().pull(fields(1), fields(2, sources=[an_id(1)]))
+    lesson = store.save(3, sources=[an_id(1)])
+    store.save(4, sources=[lesson])
+    laptop = BareStore().merge(store.export())
+    store.pull(Tombstone(an_id(1)))
+    assert store.texts() == laptop.merge(store.export()).texts() == ["text 3", "text 4"]
+
+
+def test_nor_do_they_go_when_a_teammate_forgets_a_note_that_the_user_shared():
+    store = BareStore()
+    store.save(1)
+    laptop = BareStore().merge(store.pull(fields(1)).export())
+    laptop.save(2, sources=[an_id(1)])
+    before = laptop.export()
+    store.pull(Tombstone(an_id(1)))
+    assert laptop.merge(store.export()).texts() == store.merge(before).texts() == ["text 2"]

@@ -42,7 +42,7 @@ CREATE TABLE hub_shares (
     PRIMARY KEY (project, part)
 ) WITHOUT ROWID;
 
--- The folders whose memories were put in the outbox, each with the project that they were sent under.
+-- The project key that each folder's memories are sent under. It is empty while they have yet to be queued.
 CREATE TABLE hub_folders (folder TEXT PRIMARY KEY, project TEXT NOT NULL) WITHOUT ROWID;
 
 -- Each memory and session as it was last seen at the hub.

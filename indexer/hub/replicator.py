@@ -1,0 +1,249 @@
+"""Moves records between the store and the hub, one bounded step at a time.
+
+Every step can be interrupted or repeated. A page commits with its cursor, an entry leaves the outbox only once the
+hub has committed its row, and storing a row twice changes nothing. No transaction of the store waits for the network.
+"""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from sqlite3 import Connection
+
+from indexer.exchange import tables as exchange_tables
+from indexer.exchange.merge import RecordMerger
+from indexer.hub import incoming, survey
+from indexer.hub.errors import HubError
+from indexer.hub.outgoing import BatchBuilder, OutgoingBatch, Parcel
+from indexer.hub.placement import Placement
+from indexer.hub.rows import HubStream, IncomingRow
+from indexer.hub.server import tables
+from indexer.hub.server.connection import HubConnection
+from indexer.runtime.feature import LeaderContext
+from logs.db.connection import snapshot
+from logs.db.hub import link, outbox, seen
+from logs.db.hub.link import PERSONAL, HubLink, StreamCursor, StreamName
+from logs.db.hub.outbox import Queued
+from logs.db.hub.seen import SeenMemory, SeenSession
+from logs.inbox.pending import InboxView
+
+_PARTS_IN_ORDER = ("private", "notes", "conversation")
+
+
+class LinkChanged(Exception):
+    """The store left the hub, or joined it again, during a step."""
+
+
+class Replicator:
+    """Lives as long as one connection. Only one thread may use it at a time."""
+
+    def __init__(self, leader: LeaderContext, joined: HubLink, hub: HubConnection) -> None:
+        self._leader, self.joined, self.hub = leader, joined, hub
+        self._inbox = InboxView(leader.store)
+        self._streams: list[HubStream] = []
+        self._cursors: dict[StreamName, StreamCursor] = {}
+        self._listening: set[str] | None = None
+        self.surveyed_at: float | None = None
+        """When the hub's streams were last listed, by the monotonic clock. None if they must be before going on."""
+
+    def has_news(self) -> bool:
+        """Tell whether the hub has announced a write, without waiting for it."""
+        if list(self.hub.notifies(timeout=0)):
+            self.surveyed_at = None
+        return self.surveyed_at is None
+
+    def step(self, notes_of: str | None = None) -> bool:
+        """Read one page or else send one batch. Return False if there was nothing to do.
+
+        With `notes_of`, only that project's notes are read, and no conversation is sent.
+        """
+        if self.surveyed_at is None:
+            self._survey()
+        unread = [stream for stream in self._streams if self._cursors[stream.name].position < stream.head]
+        if notes_of:
+            unread = [s for s in unread if s.name.project in (notes_of, PERSONAL) and s.name.part != "conversation"]
+        with snapshot(self._leader.store) as db:
+            if _has_untold_choice(db):
+                self.surveyed_at = None
+                return True
+        if unread:
+            self._pull(unread[0], len(unread))
+            return True
+        return self._push(Queued.NOTE if notes_of else Queued.SESSION)
+
+    def retry_set_aside(self) -> bool:
+        """Try again the records that could not be stored or sent, and tell whether there were any."""
+        with snapshot(self._leader.store) as db:
+            records = link.records_set_aside(db)
+        for author, kind, record_id, _ in records:
+            theirs = [s for s in self._streams if s.name.author == author and self._cursors[s.name].conditions]
+            rows = tables.rows_named(self.hub, theirs, kind, record_id) if theirs else []
+            with self.transaction() as db:
+                link.clear_set_aside(db, [(author, kind, record_id)])
+                self._store(db, rows)
+                if not author:
+                    outbox.resend_record(db, kind, record_id)
+        return bool(records)
+
+    @contextmanager
+    def transaction(self) -> Iterator[Connection]:
+        with self._leader.watchdog.computing(), self._leader.db.transaction() as db:
+            if (current := link.current(db)) is None or current.joining != self.joined.joining:
+                raise LinkChanged
+            yield db
+
+    def _placement(self, db: Connection) -> Placement:
+        return Placement(db, self.joined, self._leader.policy())
+
+    def _survey(self) -> None:
+        hub, role, began = self.hub, self.joined.role, time.monotonic()
+        if (found := tables.greet(hub).role) != role:
+            raise HubError(
+                f"{hub.place} takes this store for the role {found}, and it joined as {role}",
+                "name the user in the URL of `local-recall hub join`",
+            )
+        with snapshot(self._leader.store) as db:
+            shares, known = link.shares(db), link.cursors(db)
+        # Listening comes before listing, so that no write falls between the two.
+        if (shared := {project for project, _ in shares}) != self._listening:
+            tables.listen(hub, role, shared)
+            self._listening = shared
+        streams = tables.streams(hub)
+        lost = survey.lost_streams(hub, role, streams, known)
+        if (settled := survey.settle_shares(hub, role, streams, shares)) or lost:
+            with self.transaction() as db:
+                survey.start_over(db, role, lost)
+                for share in settled:
+                    link.settle_share(db, *share)
+            return self._survey()
+        with snapshot(self._leader.store) as db:
+            placement = self._placement(db)
+            cursors = {stream.name: survey.cursor_for(stream, known, role, shares, placement) for stream in streams}
+            has_due_folders = bool(survey.folders_to_queue(db, placement))
+        # A cursor with rows to read is saved with the first of them.
+        changed = [(s.name, cursors[s.name]) for s in streams if cursors[s.name] != known.get(s.name)]
+        heads = {stream.name: stream.head for stream in streams}
+        changed = [(name, cursor) for name, cursor in changed if cursor.position >= heads[name]]
+        if changed or has_due_folders:
+            with self.transaction() as db:
+                link.set_cursors(db, changed)
+                placement = self._placement(db)
+                survey.queue_folders(db, placement, survey.folders_to_queue(db, placement))
+        # Tombstones without a project come first, so that nothing is shown that they erase.
+        streams.sort(
+            key=lambda s: (s.name.project != PERSONAL, _PARTS_IN_ORDER.index(s.name.part), s.name.author != role)
+        )
+        self._streams, self._cursors, self.surveyed_at = streams, cursors, began
+        return None
+
+    def _pull(self, stream: HubStream, unread_streams: int) -> None:
+        cursor = self._cursors[stream.name]
+        rows = tables.page(self.hub, stream, cursor.position, only_tombstones=not cursor.conditions)
+        cursor = cursor._replace(position=rows[-1].position if rows else stream.head)
+        with self.transaction() as db:
+            self._store(db, rows)
+            link.set_cursors(db, [(stream.name, cursor)])
+            link.set_unread(db, unread_streams - (cursor.position >= stream.head))
+        self._cursors[stream.name] = cursor
+
+    def _store(self, db: Connection, rows: Sequence[IncomingRow]) -> None:
+        if rows:
+            incoming.store_rows(self._leader, db, self.joined, self._leader.policy(), rows)
+            link.count(db, received=len(rows))
+
+    def _push(self, last_kind: Queued) -> bool:
+        pending = self._inbox.read_pending()
+        with snapshot(self._leader.store) as db:
+            if not outbox.next_entries(db, 1, last_kind):
+                return False
+            if _has_untold_choice(db):
+                return True
+            policy = self._leader.policy()
+            batch = BatchBuilder(db, Placement(db, self.joined, policy), policy.redactor, pending.hidden(db)).build(
+                last_kind
+            )
+        written: set[tuple[str, str]] = set()
+        moved: dict[StreamName, StreamCursor] = {}
+        if batch.parcels:
+            if (sent := self._send(batch.parcels)) is None:
+                self.surveyed_at = None
+                return True
+            written, moved = sent
+        overtaken = [p for p in batch.parcels if p.is_change and (p.row.kind, p.row.id) not in written]
+        own = [stream for stream in self._streams if stream.name.author == self.joined.role]
+        rivals = [row for p in overtaken for row in tables.rows_named(self.hub, own, p.row.kind, p.row.id)]
+        with self.transaction() as db:
+            link.set_cursors(db, moved.items())
+            self._record_sent(db, batch, written)
+            self._store(db, rivals)
+            self._queue_again(db, overtaken)
+        self._cursors |= moved
+        return True
+
+    def _send(self, parcels: Sequence[Parcel]) -> tuple[set[tuple[str, str]], dict[StreamName, StreamCursor]] | None:
+        """Write rows, and return those that changed the hub, with the new cursors. None calls for a new survey."""
+        hub, role = self.hub, self.joined.role
+        wanted = {(PERSONAL, "private"), *((parcel.row.project, parcel.row.part) for parcel in parcels)}
+        tables.add_streams(hub, wanted - {name[1:] for name in self._cursors if name.author == role})
+        with snapshot(self._leader.store) as db:
+            shares, known = link.shares(db), link.cursors(db) | self._cursors
+        with tables.transaction(hub):
+            tables.greet(hub)
+            before = {stream.name: stream for stream in tables.own_streams(hub, locked=True)}
+            own = {name: cursor for name, cursor in known.items() if name.author == role}
+            is_behind = any(s.sharing < shares[n[1:]].sharing for n, s in before.items() if n[1:] in shares)
+            lacks_streams = not wanted <= {name[1:] for name in before}
+            if is_behind or lacks_streams or survey.lost_streams(hub, role, list(before.values()), own):
+                return None
+            written = tables.write(hub, [parcel.row for parcel in parcels])
+            after = tables.own_streams(hub)
+        moved = {}
+        with snapshot(self._leader.store) as db:
+            placement = self._placement(db)
+            for stream in after:
+                if (cursor := known.get(stream.name)) is None:
+                    cursor = StreamCursor(conditions=placement.conditions(stream.name.project))
+                # If nobody else wrote since this store last read, all that is new is its own.
+                is_read = stream.name in before and cursor.position >= before[stream.name].head
+                advanced = StreamCursor(
+                    stream.head if is_read else cursor.position, stream.last_commit, cursor.conditions
+                )
+                if advanced != known.get(stream.name):
+                    moved[stream.name] = advanced
+        self._streams = after + [stream for stream in self._streams if stream.name.author != role]
+        return written, moved
+
+    def _record_sent(self, db: Connection, batch: OutgoingBatch, written: set[tuple[str, str]]) -> None:
+        outbox.acknowledge(db, batch.entries)
+        outbox.add_folders(db, batch.folders)
+        outbox.hold_folders(db, batch.held_folders)
+        link.count(db, sent=len(written))
+        accepted = [parcel for parcel in batch.parcels if (parcel.row.kind, parcel.row.id) in written]
+        seen.set_memories(db, ((int(p.entry.key), p.state) for p in accepted if isinstance(p.state, SeenMemory)))
+        for parcel in accepted:
+            if isinstance(parcel.state, SeenSession):
+                seen.set_session(db, parcel.row.id, parcel.state)
+        link.clear_set_aside(db, ((who, *key) for key in written for who in ("", self.joined.role)))
+        for kind, record_id, cause in batch.set_aside:
+            link.set_aside(db, "", kind, record_id, cause)
+        if any(parcel.row.body is None for parcel in batch.parcels):
+            # Other machines now erase an entity that was kept only for what these tombstones name.
+            merger = RecordMerger(self._leader, db)
+            for key in exchange_tables.spared_entity_ids(db):
+                merger.forget(key)
+            merger.finish()
+
+    def _queue_again(self, db: Connection, overtaken: Sequence[Parcel]) -> None:
+        """Queue again the rows that another machine's revision kept out, now that this store has merged that."""
+        for parcel in overtaken:
+            key = parcel.entry.key
+            last = (
+                seen.session(db, str(key))
+                if parcel.row.kind == "session"
+                else seen.memories(db, [int(key)]).get(int(key))
+            )
+            if last and last.revision >= parcel.row.revision:
+                outbox.add(db, parcel.entry.kind, key)
+
+
+def _has_untold_choice(db: Connection) -> bool:
+    return any(share.wanted is not None for share in link.shares(db).values())
