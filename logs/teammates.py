@@ -37,5 +37,6 @@ def part_of(memory: Memory) -> Part:
 def label_of(memory: Memory) -> str:
     """Return where a note, or text that is not the user's, came from, as it is described to a model."""
     if author := author_of(memory):
-        return f"a {memory.kind} by the teammate {author}, not by the user"
+        article = "an" if memory.kind == "action" else "a"
+        return f"{article} {memory.kind} by the teammate {author}, not by the user"
     return origins.traits_of(memory.origin).label

@@ -15,7 +15,7 @@ from sqlite3 import Connection
 
 import msgspec
 
-from logs.db import abandoned, memory_log, pins, session_log, shared_notes, topics
+from logs.db import abandoned, memory_log, pins, session_log, shared_notes, topic_conflicts, topics
 from logs.db.session_log import Session
 from logs.errors import BadInput, NotAllowed, NotFound
 from logs.inbox.pending import Pending, QueuedSaves
@@ -148,6 +148,12 @@ class ReadView:
         if not memory.version:
             return memory
         return topics.with_additions(self.db, memory, self.hidden, max_bytes=max_bytes, including=including)
+
+    def conflicts_with(self, memory: Memory) -> list[Memory]:
+        """Return the versions that other machines wrote without sight of a topic's current one, newest first."""
+        if not (memory.topic and memory.state == "current"):
+            return []
+        return list(self.visible(topic_conflicts.of_topic(self.db, memory.project, memory.topic)))
 
     def earlier_versions(self, memory: Memory, below: int | None = None) -> Iterator[Memory]:
         """Yield the versions of a topic before this one, or before version number `below`, newest first."""

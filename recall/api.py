@@ -131,6 +131,7 @@ class Recall:
         session_id: str | None = None,
         topic: str | None = None,
         client: str | None = None,
+        author: str | None = None,
     ) -> Answer:
         """Return the passages that answer a question, as `recall_ask` does."""
         with self._call() as caller:
@@ -148,6 +149,7 @@ class Recall:
                 session_id=session_id,
                 topic=topic,
                 client=client,
+                author=author,
             )
             return ask(caller, arguments)
 
@@ -167,6 +169,7 @@ class Recall:
         session_id: str | None = None,
         topic: str | None = None,
         client: str | None = None,
+        author: str | None = None,
     ) -> SearchResult:
         """Search sessions and notes, as `episodic_search` does."""
         with self._call() as caller:
@@ -185,6 +188,7 @@ class Recall:
                 session_id=session_id,
                 topic=topic,
                 client=client,
+                author=author,
             )
             return search(caller, arguments)
 

@@ -5,7 +5,7 @@ from sqlite3 import Connection
 
 import msgspec
 
-from indexer.exchange import lineage, merge
+from indexer.exchange import lineage, merge, tables
 from indexer.hub import conflicts
 from indexer.hub.placement import Placement
 from indexer.hub.rows import MAX_REMAINS_BYTES, OutgoingRow, Remains

@@ -14,6 +14,8 @@ import msgspec
 
 from logs.db import memory_log
 from logs.memory import Memory
+from logs.origins import TEAMMATE
+from logs.teammates import AUTHOR
 
 CORRECTS = "corrects"
 """In a version, the key in `details` of the earlier additions that it takes back."""
@@ -21,6 +23,9 @@ RETRACTED = "retracted"
 """In an addition, the key in `details` that keeps it taken back after its correction was erased."""
 _STANDS = f"json_extract(details, '$.{RETRACTED}') IS NULL"
 
+_ADDITION = (
+    f"seq, occurred_at, content, keywords, iif(origin = '{TEAMMATE}', json_extract(details, '$.{AUTHOR}'), NULL)"
+)
 _SEPARATOR = "\n\n"
 
 
@@ -29,10 +34,12 @@ class Addition(NamedTuple):
     occurred_at: str
     content: str
     keywords: str | None
+    author: str | None
 
     @property
     def dated(self) -> str:
-        return f"[{self.occurred_at[:10]} {self.occurred_at[11:16]} UTC] {self.content}"
+        credit = f", by the teammate {self.author}" if self.author else ""
+        return f"[{self.occurred_at[:10]} {self.occurred_at[11:16]} UTC{credit}] {self.content}"
 
 
 def taken_back_by(version: Memory) -> list[str]:
@@ -108,7 +115,7 @@ def with_additions(
     if is_cut:
         texts.append("…")
         if including and including not in (addition.seq for addition in additions):
-            query = "SELECT seq, occurred_at, content, keywords FROM memories WHERE seq = ?"
+            query = f"SELECT {_ADDITION} FROM memories WHERE seq = ?"
             texts += [Addition(*row).dated for row in db.execute(query, (including,))]
     keywords = (word for addition in additions if addition.keywords for word in json.loads(addition.keywords))
     return msgspec.structs.replace(version, content=_SEPARATOR.join(texts), keywords=list(dict.fromkeys(keywords)))
@@ -165,7 +172,7 @@ def restore_after_erasure(db: Connection, erased: list[Memory]) -> None:
 
 def _additions(db: Connection, version: Memory, hidden: Container[str]) -> Iterator[Addition]:
     rows = db.execute(
-        f"SELECT id, json_extract(details, '$.{CORRECTS}'), {_STANDS}, seq, occurred_at, content, keywords "
+        f"SELECT id, json_extract(details, '$.{CORRECTS}'), {_STANDS}, {_ADDITION} "
         "FROM memories WHERE project = ? AND topic = ? AND base = ? AND version <= ? ORDER BY version DESC",
         (version.project, version.topic, version.base, version.version),
     )

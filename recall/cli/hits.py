@@ -27,6 +27,10 @@ def print_hits(hits: list[SearchHit], query: str, project: str) -> None:
 
 def _heading(hit: SearchHit, project: str) -> str:
     parts = [bold(local(hit.occurred_at)), click.style(hit.kind, "cyan")]
+    if hit.author:
+        parts.append(click.style(f"by {one_line(hit.author)}", "yellow"))
+    if hit.conflicts:
+        parts.append(click.style("in conflict", "red"))
     if hit.abandoned:
         parts.append(click.style("abandoned", "red"))
     if hit.project != project:

@@ -20,6 +20,7 @@ _FILTERS = (
     click.option("--session-id", "--session", "session_id"),
     click.option("--topic"),
     click.option("--client", help="Only this client, such as claude-code or codex."),
+    click.option("--author", help="Only this teammate on the hub, or me."),
 )
 
 

@@ -3,6 +3,7 @@
 from logs import origins
 from logs.limits import BYTES_PER_TOKEN
 from logs.memory import RECALL_TAG, Memory
+from logs.teammates import label_of
 from recall.quoting import clip, own_subject, sanitize, short_id
 from recall.service.dates import local
 
@@ -38,8 +39,8 @@ def local_date(timestamp: str) -> str:
 
 def attribution(memory: Memory) -> str:
     """Return the start of a memory's line: its date, who said it, its scope and its id."""
-    if memory.kind == "note" or memory.origin == origins.REPOSITORY:
-        source = origins.traits_of(memory.origin).label
+    if memory.kind == "note" or origins.traits_of(memory.origin).foreign:
+        source = clip(label_of(memory), 120)
     else:
         source = "a subagent said" if memory.thread and memory.kind == "reply" else _SPEAKERS[memory.kind]
     facts = [local_date(memory.occurred_at), source]

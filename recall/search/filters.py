@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from indexer.index.postings import KIND_CODES
 from logs import clock
+from logs.db import authors
 from logs.db import search as queries
 from logs.memory import KINDS, Kind, Memory
 from logs.view import ReadView
@@ -27,6 +28,7 @@ class Filters(Struct, frozen=True, kw_only=True):
     """A session's id, or the start of it."""
     topic: str | None = None
     client: str | None = None
+    author: str | None = None
     is_narrowed: bool = False
     """Whether the user set any filter. If so, an empty query lists what passes."""
 
@@ -42,6 +44,10 @@ class Filters(Struct, frozen=True, kw_only=True):
         session_id = self.session_id and view.full_session_id(self.session_id)
         for seqs in self._stored_matches(view.db, session_id):
             mask &= corpus.mask_of(seqs + [seq for seq, note in queued.items() if self._passes(note, session_id)])
+        if self.author and authors.is_user(view.db, self.author):
+            mask &= ~corpus.mask_of(authors.teammates_seqs(view.db))
+        elif self.author:
+            mask &= corpus.mask_of(authors.teammates_seqs(view.db, self.author))
         return mask
 
     def _stored_matches(self, db: Connection, session_id: str | None) -> Iterator[list[int]]:

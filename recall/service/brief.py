@@ -132,7 +132,7 @@ def _latest_notes(view: ReadView, project: str) -> list[Memory]:
         note
         for note in view.current_notes(project, without_origins=origins.NOT_IN_BRIEF)
         # A repository could date its notes in the future, to keep the user's own out of the brief.
-        if note.seq not in in_memory_files and (note.origin != origins.REPOSITORY or note.occurred_at <= now)
+        if note.seq not in in_memory_files and (not origins.traits_of(note.origin).foreign or note.occurred_at <= now)
     )
     by_content: dict[str, Memory] = {}
     for note in islice(wanted, _MAX_NOTES):

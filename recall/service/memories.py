@@ -8,9 +8,10 @@ from msgspec import Meta, Struct
 from logs import limits, origins
 from logs.db import mentions, topics
 from logs.memory import Kind, Memory, State, subject_of
+from logs.teammates import author_of
 from logs.view import ReadView
 from recall.service.caller import Caller
-from recall.service.memory_pages import EarlierVersion, MemoryCursor, memory_page
+from recall.service.memory_pages import EarlierVersion, MemoryCursor, conflicting_versions, memory_page
 
 _RELATED_NOTES = 5
 _MENTIONS_COMPARED = 50
@@ -46,6 +47,10 @@ class MemoryDetail(Struct, kw_only=True, omit_defaults=True):
     client: str | None
     origin: str | None = None
     """Where a note came from. Other kinds have none."""
+    author: str | None = None
+    """The teammate who wrote it."""
+    conflicts: list[EarlierVersion] = []
+    """For a topic, the versions that another machine wrote at the same time. Setting the topic's text settles them."""
     confidence: float | None = None
     failed: bool = False
     abandoned: bool = False
@@ -85,6 +90,7 @@ def get_memory(caller: Caller, arguments: GetArguments, *, text_cursor_only: boo
         versions = view.earlier_versions(memory, start.below_version)
         page = memory_page(display_text(view, shown), versions, start, max_tokens)
         project, is_pinned = view.project_path(memory.project), view.is_pinned(memory)
+        conflicts = [] if arguments.cursor else conflicting_versions(view, memory)
         related = [] if arguments.cursor else _related_notes(view, memory)
     return MemoryDetail(
         id=memory.id,
@@ -101,6 +107,8 @@ def get_memory(caller: Caller, arguments: GetArguments, *, text_cursor_only: boo
         version=memory.version or None,
         client=memory.client,
         origin=memory.origin if memory.kind == "note" else None,
+        author=author_of(memory),
+        conflicts=conflicts,
         confidence=memory.confidence,
         failed=memory.failed,
         abandoned=memory.abandoned,
@@ -129,7 +137,7 @@ def has_own_subject(note: Memory) -> bool:
 
 def display_text(view: ReadView, memory: Memory) -> str:
     """Return a memory's content as readers get it: a thought comes with the reply that followed it."""
-    if memory.kind != "thinking" or memory.origin != origins.TRANSCRIPT:
+    if memory.kind != "thinking" or memory.origin not in (origins.TRANSCRIPT, origins.TEAMMATE):
         return memory.content
     text = f"## Thought\n\n{memory.content}"
     following = view.adjacent_turn(memory, ("reply", "prompt"), after=True)

@@ -8,8 +8,11 @@ from msgspec import Struct
 from logs.errors import BadInput
 from logs.limits import BYTES_PER_TOKEN
 from logs.memory import Memory
+from logs.teammates import author_of
+from logs.view import ReadView
 
 # What the fields of an earlier version take in a reply, besides its text.
+_CONFLICTS_SHOWN, _CONFLICT_BYTES = 5, 2000
 _VERSION_OVERHEAD_BYTES = 180
 _ADDITION_START = "\n\n["
 
@@ -24,6 +27,8 @@ class EarlierVersion(Struct, omit_defaults=True):
     session_id: str | None
     cut: bool = False
     """Whether `content` is only the start of the text. Get the version by its own id to read the rest."""
+    author: str | None = None
+    """The teammate who wrote it."""
 
 
 class MemoryCursor(NamedTuple):
@@ -91,5 +96,19 @@ def _start_of(text: str, max_bytes: int) -> str:
     return start
 
 
+def conflicting_versions(view: ReadView, memory: Memory) -> list[EarlierVersion]:
+    """Return the start of each version that is in conflict with a topic's current one, as its writer saw the topic."""
+    entries = []
+    for rival in view.conflicts_with(memory)[:_CONFLICTS_SHOWN]:
+        entry = _earlier_version(rival if rival.base == memory.base else view.with_topic_text(rival, _CONFLICT_BYTES))
+        start = _start_of(entry.content, _CONFLICT_BYTES)
+        entry.content, entry.cut = start, start != entry.content
+        entries.append(entry)
+    return entries
+
+
 def _earlier_version(memory: Memory) -> EarlierVersion:
-    return EarlierVersion(memory.id, memory.version or 0, memory.content, memory.occurred_at, memory.session_id)
+    version = memory.version or 0
+    return EarlierVersion(
+        memory.id, version, memory.content, memory.occurred_at, memory.session_id, author=author_of(memory)
+    )

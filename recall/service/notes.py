@@ -18,6 +18,7 @@ from logs.inbox.requests import Create, Result
 from logs.memory import USER_FOLDER, USER_SCOPE, Memory, check_scope, subject_of
 from logs.privacy.redaction import is_private_to_the_end, redacted_memory
 from logs.settings import load_settings
+from logs.teammates import author_of
 from logs.view import ReadView
 from recall.service.caller import Caller
 from recall.service.leader_client import await_result, leader_present
@@ -112,6 +113,12 @@ class SubmittedNote:
                 text = f"Current text:\n{content[:_CONFLICT_BYTES].decode(errors='ignore')}"
                 if len(content) > _CONFLICT_BYTES:
                     text += f"\n[cut here: episodic_get on {current.id} reads all of it]"
+                if author := author_of(current):
+                    text = f"Its last writer was the teammate {author}. {text}"
+                if view.conflicts_with(current):
+                    text = (
+                        f"Another machine wrote to it at the same time: episodic_get on {current.id} has both. {text}"
+                    )
         return (
             f"conflict: topic {self._request.note.topic!r} is at version {result['version']}, so nothing was saved. "
             f"Write again with expected_version {result['version']}. {text}"

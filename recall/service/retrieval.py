@@ -100,6 +100,8 @@ def _filters(arguments: SearchArguments, default_kinds: Sequence[Kind], project:
         check_scope("scope", scope)
     kinds = [arguments.kind] if isinstance(arguments.kind, str) else arguments.kind
     since, until = checked_period(arguments.since, arguments.until)
+    limits.check_length("author", arguments.author, limits.LABEL_CHARS)
+    author = (arguments.author or "").strip().encode(errors="replace").decode() or None
     return Filters(
         kinds=kinds or default_kinds,
         since=since,
@@ -110,5 +112,6 @@ def _filters(arguments: SearchArguments, default_kinds: Sequence[Kind], project:
         session_id=session_id,
         topic=topic,
         client=checked_client(arguments.client),
-        is_narrowed=bool(any(labels) or arguments.client or kinds or since or until),
+        author=author,
+        is_narrowed=bool(any(labels) or arguments.client or author or kinds or since or until),
     )

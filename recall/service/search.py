@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from logs.limits import BYTES_PER_TOKEN
 from logs.memory import KINDS, Kind, Memory, subject_of
+from logs.teammates import author_of
 from logs.view import ReadView
 from recall.search.strength import MatchStrength
 from recall.service.caller import Caller
@@ -38,6 +39,10 @@ class SearchHit(Struct, kw_only=True, omit_defaults=True):
     """For a note, the client that saved it."""
     origin: str | None = None
     """For a note, how it came into the store."""
+    author: str | None = None
+    """The teammate who wrote it."""
+    conflicts: list[str] = []
+    """For a topic, the ids of the versions that another machine wrote at the same time."""
     confidence: float | None = None
     failed: bool = False
     abandoned: bool = False
@@ -109,6 +114,8 @@ def _search_hit(
         version=memory.version or None,
         client=memory.client if is_note else None,
         origin=memory.origin if is_note else None,
+        author=author_of(memory),
+        conflicts=[rival.id for rival in view.conflicts_with(memory)],
         confidence=memory.confidence,
         failed=memory.failed,
         abandoned=memory.abandoned,

@@ -22,3 +22,4 @@ class SearchArguments(Struct, forbid_unknown_fields=True):
     session_id: str | None = None
     topic: str | None = None
     client: Annotated[str, Meta(description="Such as claude-code or codex")] | None = None
+    author: Annotated[str, Meta(description="A teammate, or me")] | None = None

@@ -64,7 +64,7 @@ def _rows(ranked: RankedHits, is_grouped: bool) -> Iterator[tuple[int, int]]:
 
 
 def _match(view: ReadView, memory: Memory, count: int) -> Match:
-    session = view.session(memory.session_id) if memory.origin == origins.TRANSCRIPT else None
+    session = view.session(memory.session_id) if memory.origin in (origins.TRANSCRIPT, origins.TEAMMATE) else None
     has_title = session is not None and not view.is_being_forgotten(session.id)
     return Match(
         memory, count, session is not None, title_of(view, session) if session and has_title else memory.subject

@@ -29,7 +29,7 @@ class PageArguments(Struct, forbid_unknown_fields=True):
     from_end: bool = False
 
 
-class SessionPage(SessionSummary):
+class SessionPage(SessionSummary, kw_only=True):
     """A session with one page of its turns. A cursor is None where there is no such page."""
 
     messages: list[Turn]
@@ -37,7 +37,7 @@ class SessionPage(SessionSummary):
     next_cursor: str | None
 
 
-class ConversationPage(SessionCard):
+class ConversationPage(SessionCard, kw_only=True):
     """A page of a session for people to read, with its turns joined into messages and with every changed file."""
 
     messages: list[Message]

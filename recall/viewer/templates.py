@@ -16,6 +16,7 @@ from starlette.responses import HTMLResponse
 from logs.checkouts import relative_path
 from logs.errors import RecallError
 from logs.origins import traits_of
+from logs.teammates import author_of
 from recall.service.cards.card import SessionSummary
 from recall.service.dates import local
 from recall.service.listings import list_projects
@@ -86,6 +87,7 @@ _templates = jinja2.Environment(
     lstrip_blocks=True,
 )
 _templates.globals |= {"address": address, "markdown": markdown, "verbatim": verbatim, "traits_of": traits_of}
+_templates.globals["author_of"] = author_of
 _templates.filters |= {
     "counted": counted,
     "flattened": flattened,

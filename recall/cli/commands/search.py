@@ -10,7 +10,7 @@ from recall.cli.query_options import filter_options, joined_query
 from recall.service.search import search
 from recall.service.search_arguments import SearchArguments
 
-_NARROWING = ("scope", "since", "until", "file", "branch", "session_id", "topic", "client")
+_NARROWING = ("scope", "since", "until", "file", "branch", "session_id", "topic", "client", "author")
 
 
 @click.command("search", context_settings={"ignore_unknown_options": True})

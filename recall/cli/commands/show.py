@@ -19,8 +19,8 @@ from recall.text import counted, plain
 
 _UNLIMITED_TOKENS = 10**9
 _CONTEXT_TOKENS = 2000
-_FIELDS = ("id", "kind", "state", "project", "session_id", "client", "branch", "topic", "version", "confidence",
-           "applies_to", "pinned", "keywords", "files", "superseded_by", "sources")  # fmt: skip
+_FIELDS = ("id", "kind", "state", "project", "session_id", "author", "client", "branch", "topic", "version",
+           "confidence", "applies_to", "pinned", "keywords", "files", "superseded_by", "sources")  # fmt: skip
 
 
 @click.command("show")
@@ -76,8 +76,11 @@ def _print_memory(memory: MemoryDetail, message: Message | None) -> None:
         _print_text(message)
     else:
         click.echo(plain(memory.content))
-    for earlier in memory.history or ():
-        heading = f"Version {earlier.version}, {local(earlier.occurred_at)}"
+    versions = [("In conflict with version", rival) for rival in memory.conflicts]
+    for label, earlier in (*versions, *(("Version", earlier) for earlier in memory.history or ())):
+        heading = f"{label} {earlier.version}, {local(earlier.occurred_at)}"
+        if earlier.author:
+            heading += f", by {one_line(earlier.author)}"
         click.echo(f"\n{bold(heading)}  {dim(one_line(earlier.id))}\n{plain(earlier.content)}")
     if memory.related:
         click.echo(f"\n{bold('Related')}")
@@ -104,6 +107,8 @@ def _print_outline(session: SessionPage) -> None:
 
 def _print_title(session: ConversationPage | SessionPage) -> None:
     click.echo(f"{bold(one_line(session.title))}\n{dim(one_line(session.resume or session.session_id))}")
+    if session.author:
+        click.echo(f"A session of the teammate {one_line(session.author)}")
 
 
 def _print_speaker(message: Message | Turn) -> None:

@@ -6,6 +6,7 @@ from itertools import pairwise
 from logs import origins
 from logs.memory import Memory
 from logs.similarity import are_alike
+from logs.teammates import author_of, label_of
 from recall.quoting import clip, own_subject
 from recall.search.rerank.snippets import merged
 from recall.search.rerank.splitting import Passage, wording_of
@@ -101,8 +102,8 @@ class Packer:
 
 
 def speaker_of(memory: Memory) -> str:
-    if memory.kind == "note" or memory.origin == origins.REPOSITORY:
-        return clip(origins.traits_of(memory.origin).label, 60).removeprefix("a ").removeprefix("an ")
+    if memory.kind == "note" or origins.traits_of(memory.origin).foreign:
+        return clip(label_of(memory), 120 if author_of(memory) else 60).removeprefix("a ").removeprefix("an ")
     if memory.failed:
         return "failed action"
     return (memory.thread and _SUBAGENT_SPEAKERS.get(memory.kind)) or _SPEAKERS[memory.kind]

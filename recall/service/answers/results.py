@@ -24,6 +24,7 @@ class AskArguments(Struct, forbid_unknown_fields=True):
     session_id: str | None = None
     topic: str | None = None
     client: str | None = None
+    author: str | None = None
 
 
 class Quote(Struct, kw_only=True):

@@ -16,7 +16,7 @@ from recall.service.cards.file_history import FileChange
 _LISTED_FILES = 20
 
 
-class SessionSummary(Struct):
+class SessionSummary(Struct, kw_only=True, omit_defaults=True):
     """What is known of a session, without its turns."""
 
     session_id: str
@@ -34,6 +34,8 @@ class SessionSummary(Struct):
     file_count: int
     resume: str | None
     """The shell command that resumes it, if its client has one."""
+    author: str | None = None
+    """The teammate whose session it is."""
 
 
 class SessionCard(SessionSummary, kw_only=True, omit_defaults=True):
@@ -46,8 +48,6 @@ class SessionCard(SessionSummary, kw_only=True, omit_defaults=True):
     """The latest commits, oldest first, each as its hash and subject as far as the conversation gives them."""
     pull_requests: list[str]
     """The addresses of those that it opened."""
-    author: str | None = None
-    """The teammate whose session it is."""
     changes: list[FileChange] | None = None
     """In a file's history, the session's latest changes to that file, oldest first."""
     earlier_changes: bool = False
@@ -61,12 +61,14 @@ def summary_of(view: ReadView, session: Session) -> SessionSummary:
 def card_of(conversation: Conversation, max_files: int | None = _LISTED_FILES) -> SessionCard:
     view, session = conversation.view, conversation.session
     texts = msgspec.structs.asdict(texts_of(conversation))
-    return SessionCard(author=session_author(view.db, session.id), **texts, **_facts(view, session, max_files))
+    return SessionCard(**texts, **_facts(view, session, max_files))
 
 
 def _facts(view: ReadView, session: Session, max_files: int | None) -> dict[str, Any]:
     """Return the fields of a summary other than its title."""
-    files = view.changed_files(session.id)
+    files, author = view.changed_files(session.id), session_author(view.db, session.id)
+    # A teammate's transcript is on their machine, and they chose the folder that the command would name.
+    source = None if author else SOURCES.get(session.client)
     return {
         "session_id": session.id,
         "client": session.client,
@@ -78,5 +80,6 @@ def _facts(view: ReadView, session: Session, max_files: int | None) -> dict[str,
         "memories": view.turn_count(session.id),
         "files": files[:max_files],
         "file_count": len(files),
-        "resume": SOURCES[session.client].resume(session.id, session.cwd) if session.client in SOURCES else None,
+        "resume": source.resume(session.id, session.cwd) if source else None,
+        "author": author,
     }

@@ -20,7 +20,7 @@ from recall.viewer.markdown import flattened
 from recall.viewer.params import caller_of, number_param, project_argument, project_choices, project_param
 from recall.viewer.templates import render
 
-_FILTERS = ("kind", "client", "since", "until", "file", "session_id")
+_FILTERS = ("kind", "client", "author", "since", "until", "file", "session_id")
 _PAGE_SIZE = 15
 _PASSAGE_CHARS = 300
 

@@ -94,5 +94,7 @@ CREATE TABLE hub_set_aside (
     PRIMARY KEY (author, kind, id)
 ) WITHOUT ROWID;
 
+CREATE INDEX memories_by_author ON memories (json_extract(details, '$.author')) WHERE origin = 'teammate';
+
 -- Versions of topics that were written without sight of the current version, and that no later write has settled.
 CREATE TABLE topic_conflicts (id TEXT PRIMARY KEY) WITHOUT ROWID;
