@@ -8,6 +8,7 @@ from indexer.cards import english, prose
 from indexer.cards.conversation import END, Conversation, StoredMessage
 from indexer.cards.open_points import closing_proposal, is_proposal, open_points_of, open_to_do_items
 from indexer.cards.prompts import request_text
+from indexer.cards.roles import Role
 from indexer.cards.tables import TurnPlace
 
 _OUTCOME_CHARS = 400
@@ -37,14 +38,15 @@ def ending_of(conversation: Conversation, before: TurnPlace = END) -> SessionEnd
         unconcluded.append(conclusion)
     outcome: str | None = None
     if conclusion:
-        outcome, open_points = _concluded(conversation, conclusion, takewhile(conversation.is_conclusion, exchanges))
+        answered = (message for message in exchanges if message.kind != "prompt")
+        outcome, open_points = _concluded(conversation, conclusion, takewhile(conversation.is_conclusion, answered))
     recap = _recap(conversation, last, before)
     if unconcluded:
         outcome = prose.joined(recap, _OUTCOME_CHARS) or (outcome and f"Earlier: {outcome}")
         open_points = _cut_off(conversation, unconcluded)
     elif not open_points:
         open_points = list(filter(english.NEXT_STEP.match, recap))
-    return SessionEnding(outcome or None, _unfinished(conversation, open_points), conclusion)
+    return SessionEnding(outcome or None, _unfinished(conversation, open_points, before), conclusion)
 
 
 def conclusion_text(reply: StoredMessage, max_chars: int) -> str:
@@ -81,32 +83,39 @@ def _concluded(
 ) -> tuple[str, list[str]]:
     """Return the outcome and the open points that a conclusion gives. `earlier` has those just before it."""
     open_points = open_points_of(conclusion.text)
-    # "Committed as 1a2b3c4" is how it ended, but the reply before it says what was done.
-    if _is_wrap_up(conversation, conclusion):
-        for work in earlier:
-            if not _is_wrap_up(conversation, work):
-                wrap_up = conclusion_text(conclusion, _WRAP_UP_CHARS)
-                outcome = prose.ProseLine(conclusion_text(work, _OUTCOME_CHARS - len(wrap_up))).punctuated()
-                return f"{outcome} Then: {wrap_up}", open_points or list(
-                    filter(_outlasts_wrap_up, open_points_of(work.text))
-                )
-    return conclusion_text(conclusion, _OUTCOME_CHARS), open_points
+    if (work := _work_before(conversation, conclusion, earlier)) is None:
+        return conclusion_text(conclusion, _OUTCOME_CHARS), open_points
+    last_words = conclusion_text(conclusion, _WRAP_UP_CHARS)
+    outcome = prose.ProseLine(conclusion_text(work, _OUTCOME_CHARS - len(last_words))).punctuated()
+    return f"{outcome} Then: {last_words}", open_points or list(filter(_outlasts_wrap_up, open_points_of(work.text)))
+
+
+def _work_before(
+    conversation: Conversation, conclusion: StoredMessage, earlier: Iterator[StoredMessage]
+) -> StoredMessage | None:
+    """Return the reply that says what was done, if the conclusion is only "Committed" or a short answer after that."""
+    is_wrap_up = _is_wrap_up(conversation, conclusion)
+    if "edit" in _roles_before(conversation, conclusion) or not (is_wrap_up or len(conclusion.text) <= _OUTCOME_CHARS):
+        return None
+    candidates = list(islice((reply for reply in earlier if not _is_wrap_up(conversation, reply)), 2))
+    with_edits = (reply for reply in candidates if "edit" in _roles_before(conversation, reply))
+    return next(with_edits, candidates[0] if candidates and is_wrap_up else None)
 
 
 def _is_wrap_up(conversation: Conversation, reply: StoredMessage) -> bool:
     """Tell whether an exchange changed no file, and only committed earlier work or briefly answered "thanks"."""
-    if (prompt := conversation.prompt_of(reply)) is None:
+    roles, prompt = _roles_before(conversation, reply), conversation.prompt_of(reply)
+    if prompt is None or "edit" in roles:
         return False
-    roles = {
-        role
-        for role, seqs in conversation.seqs_by_role.items()
-        if any(prompt.end.seq < seq <= reply.end.seq for seq in seqs)
-    }
-    if "edit" in roles:
-        return False
-    if roles & {"commit", "pull request"}:
-        return True
-    return not english.says_what(prompt.text) and len(reply.text) <= _OUTCOME_CHARS
+    is_small_talk = not english.says_what(prompt.text) and len(reply.text) <= _OUTCOME_CHARS
+    return is_small_talk or bool(roles & {"commit", "pull request"})
+
+
+def _roles_before(conversation: Conversation, reply: StoredMessage) -> set[Role]:
+    """Return the roles of the turns from a reply's prompt up to the reply."""
+    start = prompt.end.seq if (prompt := conversation.prompt_of(reply)) else 0
+    by_role = conversation.seqs_by_role.items()
+    return {role for role, seqs in by_role if any(start < seq <= reply.end.seq for seq in seqs)}
 
 
 def _recap(conversation: Conversation, last: StoredMessage, before: TurnPlace) -> list[str]:
@@ -117,8 +126,8 @@ def _recap(conversation: Conversation, last: StoredMessage, before: TurnPlace) -
     return []
 
 
-def _unfinished(conversation: Conversation, open_points: list[str]) -> str | None:
-    items = [prose.ProseLine(item).punctuated() for item in open_to_do_items(conversation)]
+def _unfinished(conversation: Conversation, open_points: list[str], before: TurnPlace) -> str | None:
+    items = [prose.ProseLine(item).punctuated() for item in open_to_do_items(conversation, before)]
     return prose.joined([*open_points, *(["To do:", *items] if items else [])], _UNFINISHED_CHARS) or None
 
 

@@ -1,10 +1,14 @@
 """Finds what is still to do, in a reply and in the assistant's to-do list."""
 
+from itertools import islice
+
 from indexer.cards import english, prose
-from indexer.cards.conversation import Conversation
+from indexer.cards.conversation import END, Conversation
 from indexer.cards.roles import to_do_items
+from indexer.cards.tables import TurnPlace
 
 _UNCHECKED = "[ ] "
+_PROMPTS_UNTIL_STALE = 4
 
 
 def open_points_of(reply: str) -> list[str]:
@@ -21,7 +25,8 @@ def open_points_of(reply: str) -> list[str]:
         else:
             is_listing = False
             if line.is_item and text.startswith(_UNCHECKED):
-                points.append(text.removeprefix(_UNCHECKED))
+                item = text.removeprefix(_UNCHECKED)
+                points.append(item if points else f"To do: {item}")
             elif not line.is_code and english.OPEN_STATEMENT.search(text):
                 points += filter(english.OPEN_STATEMENT.search, prose.sentences_of([line]))
     question = closing_proposal(reply)
@@ -44,13 +49,19 @@ def is_proposal(sentence: str) -> bool:
     return prose.is_question(sentence) or english.OFFER.match(sentence) is not None
 
 
-def open_to_do_items(conversation: Conversation) -> list[str]:
-    """Return the items that are open in the assistant's latest to-do list."""
+def open_to_do_items(conversation: Conversation, before: TurnPlace = END) -> list[str]:
+    """Return the open items of the assistant's latest to-do list, unless the conversation has moved on from it."""
+    turns = [turn for turn in conversation.with_role("to do") if turn.thread == conversation.thread]
+    if not turns:
+        return []
+    if before != END:
+        turns = [turn for turn in turns if turn.seq < before.seq]
+    prompts = islice(conversation.preceding(before, "prompt"), _PROMPTS_UNTIL_STALE)
+    if not turns or sum(prompt.start.seq > turns[-1].seq for prompt in prompts) == _PROMPTS_UNTIL_STALE:
+        return []
     latest: dict[str, str] = {}
     done: set[str] = set()
-    for turn in conversation.with_role("to do"):
-        if turn.thread != conversation.thread or not (items := to_do_items(turn.kind, turn.content)):
-            continue
+    for items in filter(None, (to_do_items(turn.kind, turn.content) for turn in turns)):
         if not items[0].number:
             latest, done = {}, set()
         for item in items:

@@ -20,10 +20,11 @@ _CONDITIONS = {
     "client": "client = :client",
     "paths": "id IN (SELECT session_id FROM session_files "
     "WHERE changed AND path IN (SELECT value FROM json_each(:paths)))",
-    # A session can change branches. The range keeps the look-up to the part of the index that can hold its turns.
-    "branch": "(branch = :branch OR EXISTS (SELECT 1 FROM memories m INDEXED BY memories_by_branch "
-    "CROSS JOIN turns t ON t.session_id = s.id AND t.seq = m.seq WHERE m.branch = :branch AND m.seq BETWEEN "
-    "(SELECT min(seq) FROM turns WHERE session_id = s.id) AND (SELECT max(seq) FROM turns WHERE session_id = s.id)))",
+    # A session can change branches. Its turns are searched only while the leader has not listed those.
+    "branch": "(branch = :branch OR iif(EXISTS (SELECT 1 FROM cards WHERE session_id = s.id AND version), "
+    "EXISTS (SELECT 1 FROM card_branches b WHERE b.session_id = s.id AND b.branch = :branch), "
+    "EXISTS (SELECT 1 FROM turns t CROSS JOIN memories m ON m.seq = t.seq "
+    "WHERE t.session_id = s.id AND m.branch = :branch)))",
 }
 # A session that began before a period and was resumed after it may have been idle throughout.
 _ACTIVE_IN_PERIOD = (
@@ -46,6 +47,16 @@ class TurnRow(NamedTuple):
     failed: bool
     file: str | None
     """The file that it changed."""
+
+
+class EditRow(NamedTuple):
+    position: int
+    seq: int
+    thread: str
+    id: str
+    occurred_at: str
+    project: str
+    file: str
 
 
 class SessionFilter(NamedTuple):
@@ -126,15 +137,14 @@ def changed_paths(db: Connection, folders: list[str] | None, path: str) -> list[
     return db.execute(query, values).fetchall()
 
 
-def edits_of_files(db: Connection, session_id: str, seqs: list[int], paths: list[str]) -> list[tuple[str, TurnPlace]]:
-    """Return the thread and place of those of these edits that the session made to these files, oldest first."""
+def edits_of_files(db: Connection, session_id: str, seqs: list[int], paths: list[str]) -> list[EditRow]:
+    """Return those of these edits that the session itself made to these files, latest first."""
     query = (
-        "SELECT t.thread, t.position, t.seq FROM turns t CROSS JOIN memories m ON m.seq = t.seq "
-        f"WHERE t.session_id = ? AND t.seq {AMONG} AND m.session_id = t.session_id "
-        f"AND json_extract(files, '$[0]') {AMONG} ORDER BY occurred_at, t.position, t.seq"
+        "SELECT t.position, t.seq, t.thread, id, occurred_at, project, json_extract(files, '$[0]') AS file "
+        f"FROM turns t CROSS JOIN memories m ON m.seq = t.seq WHERE t.session_id = ? AND t.seq {AMONG} "
+        f"AND m.session_id = t.session_id AND file {AMONG} ORDER BY occurred_at DESC, t.position DESC, t.seq DESC"
     )
-    rows = db.execute(query, (session_id, json.dumps(seqs), json.dumps(paths)))
-    return [(thread, TurnPlace(position, seq)) for thread, position, seq in rows]
+    return list(map(EditRow._make, db.execute(query, (session_id, json.dumps(seqs), json.dumps(paths)))))
 
 
 def thread_rows(db: Connection, session_id: str, thread: str) -> list[TurnRow]:

@@ -34,6 +34,11 @@ def write_card(db: Connection, session_id: str, version: int, texts: bytes) -> N
     starts = enumerate(range(0, len(texts), _PIECE_BYTES))
     pieces = ((session_id, number, texts[start : start + _PIECE_BYTES]) for number, start in starts)
     db.executemany("INSERT INTO card_texts VALUES (?, ?, ?)", pieces)
+    db.execute(
+        "INSERT INTO card_branches SELECT DISTINCT t.session_id, branch FROM turns t CROSS JOIN memories USING (seq) "
+        "WHERE t.session_id = ? AND branch IS NOT NULL",
+        (session_id,),
+    )
 
 
 def remove_card(db: Connection, session_id: str) -> None:

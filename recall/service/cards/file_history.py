@@ -9,9 +9,8 @@ from msgspec import Struct
 from indexer.cards import prose, tables
 from indexer.cards.conversation import START, Conversation, StoredMessage
 from indexer.cards.ending import conclusion_text, request_behind
-from indexer.cards.tables import TurnPlace
+from indexer.cards.tables import EditRow, TurnPlace
 from logs.checkouts import relative_path
-from logs.memory import Memory
 from logs.view import ReadView
 
 _ASKED_CHARS = 200
@@ -45,32 +44,30 @@ def stored_paths(view: ReadView, project: str | None, file: str) -> list[str]:
     return sorted(exact or {path for path, *_ in found})
 
 
-def has_changed(conversation: Conversation, paths: list[str]) -> bool:
-    return next(_edits_latest_first(conversation, paths), None) is not None
+def edits_of(conversation: Conversation, paths: list[str]) -> list[EditRow]:
+    """Return the session's own edits of a file that has these paths, latest first, without hidden ones."""
+    view = conversation.view
+    edits = tables.edits_of_files(view.db, conversation.session.id, conversation.seqs_by_role.get("edit", []), paths)
+    return [edit for edit in edits if edit.seq not in view.hidden_seqs and view.may_see(edit.project)]
 
 
-def changes_of(conversation: Conversation, paths: list[str], limit: int) -> list[FileChange]:
-    """Return the session's latest changes to a file that has these paths, oldest first."""
-    return list(islice(_changes_latest_first(conversation, paths), limit))[::-1]
+def changes_of(conversation: Conversation, edits: list[EditRow], limit: int) -> list[FileChange]:
+    """Return the latest changes that these edits make up, oldest first."""
+    return list(islice(_changes_latest_first(conversation, edits), limit))[::-1]
 
 
-def _edits_latest_first(conversation: Conversation, paths: list[str]) -> Iterator[tuple[Memory, TurnPlace]]:
-    """Yield the session's own edits of a file, each with the place at which the main conversation then stood."""
-    view, session_id = conversation.view, conversation.session.id
-    edits = tables.edits_of_files(view.db, session_id, conversation.seqs_by_role.get("edit", []), paths)
-    for thread, place in reversed(edits):
-        if (edit := view.by_seq([place.seq]).get(place.seq)) is None:
-            continue
-        if thread == conversation.thread:
-            yield edit, place
-        else:
-            last = tables.last_turn_by(view.db, session_id, conversation.thread, edit.occurred_at)
-            yield edit, last._replace(seq=last.seq + 1) if last else START
+def _place_of(conversation: Conversation, edit: EditRow) -> TurnPlace:
+    """Return an edit's place or, for a subagent's, that at which the main conversation then stood."""
+    if edit.thread == conversation.thread:
+        return TurnPlace(edit.position, edit.seq)
+    last = tables.last_turn_by(conversation.view.db, conversation.session.id, conversation.thread, edit.occurred_at)
+    return last._replace(seq=last.seq + 1) if last else START
 
 
-def _changes_latest_first(conversation: Conversation, paths: list[str]) -> Iterator[FileChange]:
+def _changes_latest_first(conversation: Conversation, edits: list[EditRow]) -> Iterator[FileChange]:
     change, prompt_start = None, START
-    for edit, place in _edits_latest_first(conversation, paths):
+    for edit in edits:
+        place = _place_of(conversation, edit)
         if change and place >= prompt_start:
             change.edits += 1
             continue
@@ -79,8 +76,8 @@ def _changes_latest_first(conversation: Conversation, paths: list[str]) -> Itera
         prompt = next(conversation.preceding(place, "prompt"), None)
         prompt_start = prompt.start if prompt else START
         asked = request_behind(conversation, prompt, _ASKED_CHARS) if prompt else None
-        said = _said_of(conversation, place, os.path.basename(edit.files[0]))
-        change = FileChange(edit.id, edit.occurred_at, edit.files[0], 1, asked, said)
+        said = _said_of(conversation, place, os.path.basename(edit.file))
+        change = FileChange(edit.id, edit.occurred_at, edit.file, 1, asked, said)
     if change:
         yield change
 

@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 
 from indexer.cards import tables
 from indexer.cards.conversation import Conversation
-from indexer.cards.tables import SessionFilter
+from indexer.cards.tables import EditRow, SessionFilter
 from logs.checkouts import checkout_root, relative_path
 from logs.errors import BadInput
 from logs.memory import KINDS
@@ -17,7 +17,7 @@ from logs.paths import expanded
 from logs.view import ReadView
 from recall.service.caller import ALL_PROJECTS, Caller
 from recall.service.cards.card import SessionCard, card_of
-from recall.service.cards.file_history import changes_of, has_changed, stored_paths
+from recall.service.cards.file_history import changes_of, edits_of, stored_paths
 from recall.service.client_names import checked_client
 from recall.service.filter_arguments import checked_label, checked_period
 from recall.service.search_arguments import SearchArguments
@@ -123,27 +123,28 @@ def _best_sessions(caller: Caller, project: str | None, query: str, arguments: L
 
 def _page(view: ReadView, session_ids: Iterable[str], wanted: SessionFilter, arguments: ListArguments) -> SessionList:
     listed = islice(_listed(view, session_ids, wanted), arguments.offset, None)
-    page = SessionList([_card(conversation, wanted) for conversation in islice(listed, arguments.limit)])
+    page = SessionList([_card(*each) for each in islice(listed, arguments.limit)])
     if next(listed, None):
         page.next_offset = arguments.offset + len(page.sessions)
     return page
 
 
-def _listed(view: ReadView, session_ids: Iterable[str], wanted: SessionFilter) -> Iterator[Conversation]:
-    """Yield the sessions that have a turn which the reader may see or, in a file's history, such an edit."""
+def _listed(
+    view: ReadView, session_ids: Iterable[str], wanted: SessionFilter
+) -> Iterator[tuple[Conversation, list[EditRow]]]:
+    """Yield the sessions that have a turn which the reader may see. In a file's history, they need such an edit."""
     for session in filter(None, map(view.session, session_ids)):
         conversation = Conversation(view, session)
         if wanted.paths:
-            is_listed = has_changed(conversation, wanted.paths)
-        else:
-            is_listed = not view.hidden_seqs or view.turn_count(session.id) > 0
-        if is_listed:
-            yield conversation
+            if edits := edits_of(conversation, wanted.paths):
+                yield conversation, edits
+        elif not view.hidden_seqs or view.turn_count(session.id):
+            yield conversation, []
 
 
-def _card(conversation: Conversation, wanted: SessionFilter) -> SessionCard:
+def _card(conversation: Conversation, edits: list[EditRow]) -> SessionCard:
     card = card_of(conversation)
-    if wanted.paths:
-        changes = changes_of(conversation, wanted.paths, _CHANGES_PER_SESSION + 1)
+    if edits:
+        changes = changes_of(conversation, edits, _CHANGES_PER_SESSION + 1)
         card.changes, card.earlier_changes = changes[-_CHANGES_PER_SESSION:], len(changes) > _CHANGES_PER_SESSION
     return card

@@ -78,7 +78,7 @@ def test_abandoned_work_is_in_no_field(home, local, talk, cards):
             "Next steps: Add an index; Warm the cache",
         ),
         ("Tests pass. I haven't deployed it yet.", "I haven't deployed it yet."),
-        ("- [x] Prices\n- [ ] Vouchers", "Vouchers"),
+        ("- [x] Prices\n- [ ] Vouchers", "To do: Vouchers"),
         ("I could drop the old index. Want me to?", "I could drop the old index. Want me to?"),
         ("All tests pass.", None),
     ],
@@ -139,6 +139,14 @@ def test_the_open_items_of_the_latest_to_do_list_are_unfinished(talk, cards):
         todos = [{"content": step, "status": "completed" if n < done else "pending"} for n, step in steps]
         talk.reply(FIXED).tool("TodoWrite", {"todos": todos})
     assert (cards()[0].outcome, cards()[0].unfinished) == (FIXED, "To do: Warm the cache")
+    for number in range(4):
+        talk.prompt(f"Translate page number {number}").reply("Translated.")
+    assert cards()[0].unfinished is None
+
+
+def test_a_short_answer_follows_the_work_before_it(talk, cards):
+    talk.reply(FIXED).prompt("Which table holds the prices?").reply("The `offers` table.")
+    assert cards()[0].outcome == f"{FIXED} Then: The `offers` table."
 
 
 def test_a_reply_that_the_client_marks_as_interim_is_no_outcome(talk, cards):

@@ -43,7 +43,9 @@ def test_a_period_has_the_sessions_that_were_active_in_it(three, cards):
     assert titles(cards(until="2026-03-06")) == ["Design the refund ledger", "Cache the voucher lookup"]
 
 
-def test_a_branch_that_the_session_left_and_a_client_select_it(home, three, cards):
+def test_a_branch_that_the_session_left_and_a_client_select_it(home, local, three, cards):
+    local.leader.run(lane_names.TRANSCRIPTS)
+    assert titles(list_sessions(local.caller, ListArguments(branch="refunds")).sessions) == ["Design the refund ledger"]
     CodexConversation(home).prompt("Translate the checkout page")
     assert titles(cards(branch="refunds")) == ["Design the refund ledger"]
     assert titles(cards(client="codex")) == ["Translate the checkout page"]
@@ -63,7 +65,7 @@ def test_a_query_ranks_sessions_within_the_filters(home, three, cards):
     [
         ({"since": "soonish"}, "since must be .*2026-03-14"),
         ({"since": "2026-03-09", "until": "2026-03-02"}, "later than until"),
-        ({"client": "emacs"}, "one of .*claude-code, codex"),
+        ({"client": "emacs"}, "one of .*claude-code, .*codex"),
         ({"limit": 0}, "limit must be from 1"),
         ({"offset": 10**30}, "offset must be from 0"),
     ],

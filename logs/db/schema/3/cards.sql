@@ -13,12 +13,21 @@ CREATE TABLE card_texts (
     PRIMARY KEY (session_id, number)
 ) WITHOUT ROWID;
 
+-- Every branch that a session has been on. It is written and emptied together with the card.
+CREATE TABLE card_branches (
+    session_id TEXT NOT NULL,
+    branch TEXT NOT NULL,
+    PRIMARY KEY (session_id, branch)
+) WITHOUT ROWID;
+
 CREATE TRIGGER card_changed AFTER UPDATE ON cards BEGIN
     DELETE FROM card_texts WHERE session_id = old.session_id;
+    DELETE FROM card_branches WHERE session_id = old.session_id;
 END;
 
 CREATE TRIGGER card_erased AFTER DELETE ON cards BEGIN
     DELETE FROM card_texts WHERE session_id = old.session_id;
+    DELETE FROM card_branches WHERE session_id = old.session_id;
 END;
 
 -- The turns that a session's card draws on from anywhere in the session, such as its commits. They hold no text.
