@@ -26,6 +26,7 @@ def edit(tmp_path):
     [
         "",
         "# only a comment\n",
+        'a = 1\nmodel = "no line break follows"',
         'model = "x"  # why\n\n',
         '[mcp_servers.other]\n  command = "other"\n\n# about the next table\n[tui]\na = 1\n',
         "[mcp_servers.a]\nc = 1\n[tui]\n[mcp_servers.b]\nc = 1\n",

@@ -37,7 +37,7 @@ def _append_server(text: str, table: dict[str, Any], newline: str) -> str:
     """
     addition = tomlkit.dumps({_SERVERS: {NAME: table}})
     if text:
-        addition = ("\n" if text.endswith("\n") else "\n\n") + addition
+        addition = f"\n{addition}" if text.endswith("\n") else f"\n\n{addition.rstrip()}"
     return text + addition.replace("\n", newline)
 
 
@@ -53,9 +53,9 @@ def _remove_server(text: str, newline: str) -> str:
                     # `del` would also delete the comment above the next table, which tomlkit counts as part of ours.
                     entries[index] = (None, tomlkit.ws(_trailing_comments(entry).removeprefix(newline)))
     remaining = document.as_string()
-    if remaining.endswith(2 * newline) and not text.endswith(2 * newline):
-        return remaining.removesuffix(newline)
-    return remaining
+    if remaining.endswith("\n" + newline) and not text.endswith("\n" + newline):
+        remaining = remaining.removesuffix(newline)
+    return remaining if text.endswith("\n") else remaining.rstrip("\r\n")
 
 
 def _trailing_comments(item: Item) -> str:
