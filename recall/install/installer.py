@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
-from logs.paths import folder_in
 from logs.problem import Problem
 
 INSTALL_COMMAND = "local-recall install"
@@ -69,11 +68,6 @@ class Installer(ABC):
     @abstractmethod
     def problems(self) -> Iterator[Problem]:
         """Yield what is wrong with an earlier installation. Run no program."""
-
-
-def settings_folder(variable: str, in_home: str) -> Path:
-    """Return the folder that a client's variable names, or else its usual one in the home folder."""
-    return folder_in(variable, f"~/{in_home}")
 
 
 def check_program(runner: str, program: str, repair: str = INSTALL_COMMAND) -> Iterator[Problem]:

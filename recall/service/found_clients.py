@@ -67,6 +67,11 @@ def client_statuses(store: Store, settings: Settings, sources: list[SourceStatus
     ]
 
 
+def clients_with_transcript_folders() -> set[str]:
+    """Return the clients whose folders exist where this process looks for them. It needs no store."""
+    return {root.client for root in roots.own_roots() if os.path.exists(root.folder)}
+
+
 def upgrade_notice(db: Connection, settings: Settings, *, for_days: int, found: Iterable[str] = ()) -> str | None:
     """Return a notice of the clients that an upgrade began to read within so many days, if any.
 

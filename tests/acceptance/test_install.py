@@ -208,6 +208,15 @@ def test_a_client_that_refuses_is_quoted_and_gets_no_hooks(home, settings, progr
     assert "`claude mcp add` failed with exit code 1: blocked by policy" in done.stderr
 
 
+def test_install_says_which_clients_are_found_and_which_of_them_are_not_read(home):
+    for folder in (".gemini", ".factory/sessions"):
+        (home.root / folder).mkdir(parents=True)
+    home.configure('clients = ["claude", "droid"]')
+    found, not_read, by_hand, missing = home.run("install", "--dry-run").stdout.splitlines()[:4]
+    assert found == "Clients found: claude-code, droid, gemini-cli"
+    assert not_read.endswith(": gemini-cli") and by_hand.endswith(": droid") and "cursor" in missing
+
+
 def test_install_says_which_projects_are_recorded(home):
     (private := home.root / "private").mkdir()
     (private / ".local-recall.json").write_text('{"record": false}')

@@ -91,6 +91,7 @@ def test_from_install_to_uninstall(home, start, kind):
     (note,) = home.search("decimals", "--client", client.name)
     assert note["session_id"] == listed["session_id"]
 
+    wait_until(lambda: not home.json("status")["windows"], what="the server to end with its client")
     assert home.json("install", "--client", client.name, env=client.env)["changes"] == []
     assert installation_problems() == []
     home.run("uninstall", env=client.env)

@@ -5,7 +5,8 @@ from pathlib import Path
 import click
 import msgspec
 
-from logs.settings import PROJECT_FILE
+from logs.clients import CLIENTS
+from logs.settings import PROJECT_FILE, Settings
 from logs.store import Store
 from recall.cli.installing import client_option, dry_run_option, exit_on_failures, outcome_as_json, printing_outcome
 from recall.cli.output import bold, json_option, one_line, print_json
@@ -13,6 +14,7 @@ from recall.install.installer import InstallOptions
 from recall.install.planning import found_clients, install
 from recall.install.registry import INSTALLERS
 from recall.service.caller import Caller
+from recall.service.found_clients import clients_with_transcript_folders
 from recall.service.recording import ProjectPreview, preview_projects
 from recall.text import counted
 
@@ -46,9 +48,9 @@ def command(
     # Installing concerns no one project, so it must not depend on the working directory.
     caller = Caller(Store.locate(), str(Path.home()))
     projects = preview_projects(caller)
-    found = found_clients()
+    found = sorted({*found_clients(), *clients_with_transcript_folders()})
     if not as_json:
-        _print_clients(found)
+        _print_clients(found, caller.settings())
     outcome = printing_outcome(dry_run=dry_run, quiet=as_json)
     install(outcome, client, InstallOptions(tools, prompt_hook), with_service=service)
     if as_json:
@@ -63,10 +65,16 @@ def command(
     exit_on_failures(outcome)
 
 
-def _print_clients(found: list[str]) -> None:
+def _print_clients(found: list[str], settings: Settings) -> None:
     click.echo(f"{bold('Clients found:')} {', '.join(found) or 'none'}")
-    if missing := [name for name in INSTALLERS if name not in found]:
-        click.echo(f"Not found: {', '.join(missing)}")
+    remarks = {
+        "Not read, by `clients` in config.toml": [name for name in found if not settings.reads(name)],
+        "Add the server `local-recall serve` by hand to": [name for name in found if name not in INSTALLERS],
+        "Not found": [name for name in CLIENTS if name not in found],
+    }
+    for remark, names in remarks.items():
+        if names:
+            click.echo(f"{remark}: {', '.join(names)}")
     click.echo()
 
 

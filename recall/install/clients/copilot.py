@@ -7,11 +7,11 @@ from logs import shell
 from recall.hooks import deadline
 from recall.hooks.clients import PROTOCOLS
 from recall.install.hook_sections import Handler, ListedHooks
-from recall.install.installer import settings_folder
 from recall.install.json_installer import JsonInstaller
 from recall.install.sections import ServerSection
 from recall.install.server_entry import NAME
 from recall.install.settings_file import SettingsFile
+from recall.service.recording import client_folder
 
 
 class CopilotHooks(ListedHooks):
@@ -37,7 +37,7 @@ class CopilotCliInstaller(JsonInstaller):
 
     @classmethod
     def files(cls) -> list[Path]:
-        folder = settings_folder("COPILOT_HOME", ".copilot")
+        folder = client_folder("copilot-cli")
         return [folder / "mcp-config.json", folder / "hooks" / f"{NAME}.json"]
 
     @classmethod

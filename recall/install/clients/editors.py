@@ -7,13 +7,13 @@ from pathlib import Path
 
 from recall.install.clients.copilot import CopilotHooks
 from recall.install.hook_sections import ListedHooks
-from recall.install.installer import InstallOptions, settings_folder
+from recall.install.installer import InstallOptions
 from recall.install.json_installer import JsonInstaller
 from recall.install.sections import ServerSection
 from recall.install.server_entry import NAME, ServerEntry, kept_as_text, wanted_server
 from recall.install.settings_file import SettingsFile
 from recall.service.client_sessions import WORKSPACE_VARIABLE
-from recall.service.recording import client_home_variables, transcript_folders
+from recall.service.recording import client_folder, client_home_variables, transcript_folders
 
 
 class _EditorInstaller(JsonInstaller):
@@ -51,7 +51,7 @@ class CursorInstaller(_EditorInstaller):
 
     @classmethod
     def files(cls) -> list[Path]:
-        folder = settings_folder("CURSOR_CONFIG_DIR", ".cursor")
+        folder = client_folder("cursor")
         return [folder / "mcp.json", folder / "hooks.json"]
 
     @classmethod

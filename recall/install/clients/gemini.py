@@ -5,11 +5,11 @@ from pathlib import Path
 from logs import shell
 from recall.hooks import deadline
 from recall.install.hook_sections import GroupedHooks, Handler
-from recall.install.installer import settings_folder
 from recall.install.json_installer import JsonInstaller
 from recall.install.sections import ServerSection
 from recall.install.server_entry import NAME
 from recall.install.settings_file import SettingsFile
+from recall.service.recording import client_folder
 
 
 def _hook_fields() -> Handler:
@@ -27,7 +27,7 @@ class GeminiCliInstaller(JsonInstaller):
 
     @classmethod
     def files(cls) -> list[Path]:
-        return [settings_folder("GEMINI_CLI_HOME", "") / ".gemini" / "settings.json"]
+        return [client_folder("gemini-cli") / "settings.json"]
 
     def _hooks_turned_off(self) -> list[str]:
         if self._settings.table("hooksConfig").get("enabled") is False:
@@ -47,7 +47,7 @@ class QwenCodeInstaller(JsonInstaller):
 
     @classmethod
     def files(cls) -> list[Path]:
-        return [settings_folder("QWEN_HOME", ".qwen") / "settings.json"]
+        return [client_folder("qwen-code") / "settings.json"]
 
     def _hooks_turned_off(self) -> list[str]:
         if self._settings.data.get("disableAllHooks"):

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from recall.install.installer import settings_folder
+from logs.paths import folder_in
 from recall.install.json_installer import JsonInstaller
 from recall.install.plugin_file import PluginFile
 from recall.install.sections import ServerSection, Settings
@@ -44,5 +44,5 @@ class OpenCodeInstaller(JsonInstaller):
 
     @classmethod
     def files(cls) -> list[Path]:
-        folder = settings_folder("XDG_CONFIG_HOME", ".config") / "opencode"
+        folder = folder_in("XDG_CONFIG_HOME", "~/.config") / "opencode"
         return [folder / "opencode.json", folder / "opencode.jsonc", folder / "plugins" / f"{NAME}.js"]

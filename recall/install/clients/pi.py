@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from recall.install.installer import settings_folder
 from recall.install.json_installer import JsonInstaller
 from recall.install.plugin_file import PluginFile
 from recall.install.sections import ServerSection
 from recall.install.server_entry import NAME
 from recall.install.settings_file import SettingsFile
+from recall.service.recording import client_folder
 
 
 class PiInstaller(JsonInstaller):
@@ -22,5 +22,5 @@ class PiInstaller(JsonInstaller):
 
     @classmethod
     def files(cls) -> list[Path]:
-        folder = settings_folder("PI_CODING_AGENT_DIR", ".pi/agent")
+        folder = client_folder("pi")
         return [folder / "mcp.json", folder / "extensions" / f"{NAME}.js"]
