@@ -48,19 +48,19 @@ class Engine:
             executors={"default": ThreadPoolExecutor(len(self._jobs) + 8), "slow": ThreadPoolExecutor(1)},
         )
         self._inbox = InboxJob(self._leader)
-        self._transcripts = TranscriptJob(self._leader, FILE_CALL_OBSERVERS)
+        self._index = keyword_job.KeywordJob(self._leader)
+        self._transcripts = TranscriptJob(self._leader, FILE_CALL_OBSERVERS, self._index.is_far_behind)
         self._inbox_folder = os.path.realpath(store.inbox)
         self._watcher = Watcher(self._on_change)
 
     def start(self) -> None:
         # Each SQLite call releases the GIL, and waits this long to get it back from a busy lane.
         sys.setswitchinterval(0.001)
-        index = keyword_job.KeywordJob(self._leader)
         self._tenure.watchdog.busy.add(lane_names.TRANSCRIPTS)
         self._add_lane(lane_names.INBOX, self._inbox.step, 2)
         self._add_lane(lane_names.TRANSCRIPTS, self._read_transcripts, 0.7)
-        self._add_lane(lane_names.KEYWORD_INDEX, index.step, 3)
-        self._add_lane("merge", index.merge_step, 5)
+        self._add_lane(lane_names.KEYWORD_INDEX, self._index.step, 3)
+        self._add_lane("merge", self._index.merge_step, 5)
         self._add_lane(lane_names.EMBEDDING, embedding_job.EmbeddingJob(self._leader).step, 3, "slow")
         for job in self._jobs:
             self._add_lane(job.name, job.begin(self._leader), job.seconds)
@@ -121,11 +121,15 @@ class Engine:
         if request.embed:
             names.append(lane_names.EMBEDDING)
         failures = {}
-        for name in names:
-            try:
-                leader.lanes[name].run_and_wait()
-            except LaneFailed as error:
-                failures[name] = str(error)
+        # A merge that began between two of these lanes would hold up the keyword index for seconds.
+        with self._index.merges_put_off():
+            for name in names:
+                try:
+                    leader.lanes[name].run_and_wait()
+                except LaneFailed as error:
+                    failures[name] = str(error)
+                if name == lane_names.TRANSCRIPTS:
+                    leader.lanes[lane_names.KEYWORD_INDEX].wake()
         return {"failures": failures}
 
 

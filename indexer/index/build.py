@@ -8,7 +8,7 @@ import threading
 import msgspec
 
 from indexer.index.part import write_part
-from indexer.index.postings import InvertedIndex
+from indexer.index.postings import InvertedIndex, Vocabulary
 from indexer.index.tables import PartRecord
 from logs.db import memory_log
 from logs.db.connection import snapshot
@@ -16,21 +16,27 @@ from logs.errors import RecallError, describe
 from logs.store import Store
 
 _LONGEST_BUILD_SECONDS = 300
+_MOST_WORDS = 100_000
 
 
-def build_part(store: Store, first: int, last: int) -> PartRecord:
+def build_part(store: Store, first: int, last: int, vocabulary: Vocabulary | None = None) -> PartRecord:
     """Write the part for the memories from `first` to `last`. Nothing reads it until the leader makes it live."""
     with snapshot(store) as db:
-        inverted = InvertedIndex(memory_log.in_range(db, first, last), first, last)
+        inverted = InvertedIndex(memory_log.for_indexing(db, first, last), first, last, vocabulary)
     return write_part(store.index, inverted)
 
 
 def serve_builds(store: Store) -> None:
     """Build a part for each line `FIRST LAST` on standard input, and print its record or the error as JSON."""
     gc.disable()
+    gc.freeze()
+    vocabulary = Vocabulary()
     for line in sys.stdin:
+        if len(vocabulary) > _MOST_WORDS:
+            vocabulary = Vocabulary()
         try:
-            reply: PartRecord | str = build_part(store, *map(int, line.split()))
+            first, last = map(int, line.split())
+            reply: PartRecord | str = build_part(store, first, last, vocabulary)
         except Exception as error:  # the leader reports it
             reply = describe(error)
         print(msgspec.json.encode(reply).decode(), flush=True)

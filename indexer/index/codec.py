@@ -19,6 +19,20 @@ from indexer.index.postings import InvertedIndex, Postings
 FIELD = "text"
 SCHEMA = Schema(text=TEXT(analyzer=Analyzer(), phrase=False))  # type: ignore[arg-type]
 
+# The bytes of a `W3TermInfo`. Making one object for each term would take a tenth of a build.
+_TERM_INFO = np.dtype(
+    [
+        ("is_inlined", "u1"),
+        ("weight", ">f4"),
+        ("documents", ">u4"),
+        ("length_range", "u1", 2),
+        ("max_weight", ">f4"),
+        ("id_range", ">u4", 2),
+        ("offset", ">i8"),
+        ("length", ">i4"),
+    ]
+)
+
 
 class ArrayCodec(W3Codec):
     def postings_reader(self, dbfile: Any, terminfo: Any, format_: Any, term: Any = None, scorer: Any = None) -> Any:
@@ -45,17 +59,30 @@ class ArrayWriter(SegmentWriter):
         self.perdocwriter.close()
         fields = self.fieldwriter
         fields.start_field(FIELD, SCHEMA[FIELD])
-        prefix, offset = pack_ushort(fields._fieldid), 0
-        for term, (documents, counts) in self._inversion.in_term_order():
-            tallies = counts.tobytes()
-            block = documents.astype("<u4", copy=False).tobytes() + tallies
-            info = W3TermInfo(sum(tallies), len(tallies), 1, 1, max(tallies))
-            info.set_extent(offset, len(block))
-            fields._postfile.write(block)
-            fields._tindex.add(prefix + term, info.to_bytes())
-            offset += len(block)
+        blocks, infos = _encoded(self._inversion)
+        fields._postfile.write(blocks)
+        prefix, add = pack_ushort(fields._fieldid), fields._tindex.add
+        terms = [prefix + term.encode() for term in self._inversion.terms()]
+        for number in sorted(range(len(terms)), key=terms.__getitem__):
+            add(terms[number], infos[number])
         fields.finish_field()
         fields.close()
+
+
+def _encoded(inverted: InvertedIndex) -> tuple[bytes, list[bytes]]:
+    """Return the postings file, in which each term has its documents and then its counts, and each term's info."""
+    sizes = np.diff(inverted.bounds)
+    starts, sizes = inverted.bounds[:-1][sizes > 0], sizes[sizes > 0]
+    is_count = np.repeat(np.tile([False, True], len(sizes)), np.column_stack((4 * sizes, sizes)).ravel())
+    blocks = np.empty(len(is_count), np.uint8)
+    blocks[~is_count], blocks[is_count] = inverted.documents.astype("<u4", copy=False).view(np.uint8), inverted.counts
+    template = W3TermInfo(0, 0, 1, 1, 0)
+    template.set_extent(0, 0)
+    infos = np.frombuffer(template.to_bytes(), _TERM_INFO).repeat(len(sizes))
+    infos["weight"] = np.add.reduceat(inverted.counts, starts, dtype=np.uint32)
+    infos["max_weight"] = np.maximum.reduceat(inverted.counts, starts)
+    infos["documents"], infos["offset"], infos["length"] = sizes, 5 * starts, 5 * sizes
+    return blocks.tobytes(), infos.view(f"V{_TERM_INFO.itemsize}").tolist()
 
 
 def drop_copies(reader: Any) -> None:

@@ -6,12 +6,15 @@ All four are one operation: build a part from the database beside the old ones, 
 import logging
 import shutil
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from sqlite3 import Connection
 
 from indexer.index import manifest, tables
 from indexer.index.build import BuilderProcess, build_part
 from indexer.index.tables import PartRecord
 from indexer.index.vectors import remove_other_vector_files
+from indexer.index.view import DIRECT_LIMIT
 from indexer.runtime import lane_names
 from indexer.runtime.feature import LeaderContext
 from logs.db import memory_log
@@ -36,6 +39,8 @@ class KeywordJob:
         self._lock = threading.Lock()
         self._verified: dict[str, object] = {}
         self._has_tidied = False
+        self._hurried: list[None] = []
+        """Has an entry for each thread that is in `merges_put_off`."""
         self._builder = BuilderProcess(leader.store)
 
     def step(self) -> bool:
@@ -66,13 +71,30 @@ class KeywordJob:
                 self._builder.stop()
             return has_more
 
+    def is_far_behind(self) -> bool:
+        """Tell whether a part is being built, and more memories wait for one than a window searches directly."""
+        if lane_names.KEYWORD_INDEX not in self._leader.watchdog.busy:
+            return False
+        with snapshot(self._leader.store) as db:
+            return memory_log.last_seq(db) - tables.last_indexed_seq(db) > DIRECT_LIMIT
+
+    @contextmanager
+    def merges_put_off(self) -> Iterator[None]:
+        """Begin no merge that can wait, until the block ends."""
+        self._hurried.append(None)
+        try:
+            yield
+        finally:
+            self._hurried.pop()
+
     def merge_step(self) -> bool:
         """Merge one run of parts, and return whether there was one."""
         with self._lock:
             with snapshot(self._leader.store) as db:
                 parts = tables.live_parts(db)
             # A backfill would make the same merge necessary again.
-            if (self._leader.watchdog.busy and len(parts) < 50) or not (run := run_to_merge(parts)):
+            can_wait = (self._leader.watchdog.busy or self._hurried) and len(parts) < 50
+            if can_wait or not (run := run_to_merge(parts)):
                 return False
             self._build(run[0].first, run[-1].last)
             log.debug("merged %d index parts", len(run))

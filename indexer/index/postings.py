@@ -4,7 +4,7 @@ import hashlib
 from array import array
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import chain
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,34 +51,35 @@ def _thread_code(memory: Memory) -> int:
     return code_of(memory.session_id or "") >> THREAD_BITS << THREAD_BITS | code_of(memory.thread) % (1 << THREAD_BITS)
 
 
-class _Vocabulary(dict[str, tuple[int, ...]]):
-    """Maps each word to the numbers of its terms, and analyses a word only the first time that it occurs."""
+class Vocabulary(dict[str, bytes]):
+    """Maps each word to the packed numbers of its terms, and analyses a word only the first time that it occurs."""
 
     def __init__(self) -> None:
         self.numbers: dict[str, int] = {}
 
-    def __missing__(self, word: str) -> tuple[int, ...]:
-        numbers = self.numbers
-        self[word] = found = tuple([numbers.setdefault(term, len(numbers)) for term in terms_of_word(word)])
+    def __missing__(self, word: str) -> bytes:
+        self[word] = found = self.packed(terms_of_word(word))
         return found
 
-    def numbered(self, terms: Iterable[str]) -> list[int]:
-        return [self.numbers.setdefault(term, len(self.numbers)) for term in terms]
+    def packed(self, terms: Iterable[str]) -> bytes:
+        numbers = self.numbers
+        return array("I", [numbers.setdefault(term, len(numbers)) for term in terms]).tobytes()
 
 
 class InvertedIndex:
     """The postings and columns of a range of memories. Document n is the memory whose `seq` is `first + n`."""
 
-    def __init__(self, memories: Iterable[Memory], first: int, last: int) -> None:
+    def __init__(self, memories: Iterable[Memory], first: int, last: int, vocabulary: Vocabulary | None = None) -> None:
+        """Indexes that are built one after another can share a `vocabulary`, which spares analysing words again."""
         self.first = first
         self.columns = np.zeros(last - first + 1, COLUMNS)
         self.chars = 0
-        vocabulary, occurrences = _Vocabulary(), array("I")
+        vocabulary, occurrences = Vocabulary() if vocabulary is None else vocabulary, array("I")
         term_counts = np.zeros(len(self.columns), np.uint32)
         for memory in memories:
             text, before = searchable_text(memory), len(occurrences)
             words = text.split()
-            occurrences.extend(chain.from_iterable(map(vocabulary.__getitem__, words)))
+            occurrences.frombytes(b"".join(map(vocabulary.__getitem__, words)))
             self.chars += len(text)
             self.columns[memory.seq - first] = (
                 KIND_CODES[memory.kind],
@@ -90,7 +91,8 @@ class InvertedIndex:
                 _hash(memory.project + text),
             )
             # These repeat the memory's words, so they do not count towards its length.
-            occurrences.extend(vocabulary.numbered(language_terms(text, words)))
+            if further_terms := language_terms(text, words):
+                occurrences.frombytes(vocabulary.packed(further_terms))
             term_counts[memory.seq - first] = len(occurrences) - before
         self._numbers = vocabulary.numbers
         del vocabulary
@@ -99,21 +101,22 @@ class InvertedIndex:
         pairs |= np.repeat(np.arange(len(self.columns), dtype=np.uint32), term_counts)
         pairs.sort()
         starts = np.flatnonzero(np.concatenate(([len(pairs) > 0], pairs[1:] != pairs[:-1])))
-        self._counts = np.minimum(np.diff(starts, append=len(pairs)), 255).astype(np.uint8)
+        self.counts = np.minimum(np.diff(starts, append=len(pairs)), 255).astype(np.uint8)
         pairs = pairs[starts]
-        self._documents = pairs.astype(np.uint32)
-        self._bounds = np.searchsorted(pairs, np.arange(len(self._numbers) + 1, dtype=np.uint64) << 32).tolist()
+        self.documents = pairs.astype(np.uint32)
+        """Every term's documents, in the order of the terms' numbers. `counts` says how often each has the term."""
+        self.bounds = np.searchsorted(pairs, np.arange(len(self._numbers) + 1, dtype=np.uint64) << 32)
+        """Where the documents of the term with each number start, and then where the last term's end."""
 
     def postings(self, term: str) -> Postings | None:
-        return None if (number := self._numbers.get(term)) is None else self._postings(number)
+        if (number := self._numbers.get(term)) is None:
+            return None
+        start, end = self.bounds[number : number + 2]
+        return self.documents[start:end], self.counts[start:end]
 
-    def in_term_order(self) -> Iterator[tuple[bytes, Postings]]:
-        for term, number in sorted((term.encode(), number) for term, number in self._numbers.items()):
-            yield term, self._postings(number)
+    def terms(self) -> list[str]:
+        """Return the terms that some document has, in the order of their numbers."""
+        return list(compress(self._numbers, np.diff(self.bounds).tolist()))
 
     def starting_with(self, prefix: str) -> Iterator[str]:
         return (term for term in self._numbers if term.startswith(prefix))
-
-    def _postings(self, number: int) -> Postings:
-        start, end = self._bounds[number], self._bounds[number + 1]
-        return self._documents[start:end], self._counts[start:end]

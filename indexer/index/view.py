@@ -128,6 +128,6 @@ class IndexView:
             self.unsearched += first - start
             allowed -= end - first + 1
             if first <= end:
-                memories = memory_log.in_range(db, first, end)
+                memories = memory_log.for_indexing(db, first, end)
                 direct[first, end] = self._direct.get((first, end)) or InvertedIndex(memories, first, end)
         return direct

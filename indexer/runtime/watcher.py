@@ -9,8 +9,9 @@ import watchfiles
 
 from logs.inbox import doorbell
 
-# How often the watcher looks for events: the cost of idling against, with no doorbell, a write's delay.
-_STEP_MS = 100 if doorbell.IS_AVAILABLE else 10
+# How often the watcher looks for events. It reports one after one to two steps, and each step costs an idle leader.
+# With no doorbell, every write waits for it too.
+_STEP_MS = 20 if doorbell.IS_AVAILABLE else 10
 
 log = logging.getLogger(__name__)
 

@@ -18,6 +18,8 @@ def split(text: str) -> list[str]:
     A stretch of white space alone stays with a neighbour, because a chunk's id comes from its number, and stored
     ids count only the chunks that have text.
     """
+    if len(text) <= CHUNK_CHARS:
+        return [text] if text and not text.isspace() else []
     ends = [end for start, end in _spans(text) if not text[start:end].isspace()]
     if not ends:
         return []

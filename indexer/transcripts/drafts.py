@@ -7,7 +7,7 @@ from sqlite3 import Connection
 from typing import NamedTuple
 
 from indexer.transcripts import chunks, excerpts, memory_ids
-from indexer.transcripts.events import Action, Edited, Ran, Said, Where
+from indexer.transcripts.events import Action, Edited, Ran, Said
 from indexer.transcripts.source import Transcript
 from logs import clock, limits
 from logs.db import memory_log
@@ -56,6 +56,9 @@ class Drafter:
 
     def __init__(self, transcript: Transcript, policy: Policy) -> None:
         self._transcript, self._client, self._policy = transcript, transcript.client, policy
+        self._place: tuple[str | None, ...] = ()
+        """The last event's session, thread, folder and branch, which seldom change. `_fields` has them as stored."""
+        self._fields: list[str] = []
 
     def message(self, said: Said, project: str, position: int) -> Draft:
         text = f"{said.text}\n{said.supplement}" if said.supplement else said.text
@@ -88,23 +91,27 @@ class Drafter:
 
     def _draft(self, event: Said | Action, kind: Kind, contents: list[str], project: str, position: int) -> Draft:
         chunk_id = memory_ids.by_number(self._client, kind, event.shared_key or event.key)
-        memories = [self._memory(chunk_id(n), kind, text, event.where, project) for n, text in enumerate(contents)]
         own_chunk_id = memory_ids.by_number(self._client, kind, event.key) if event.shared_key else None
-        return Draft(position, self.field(event.where.cwd), memories, chunk_id, own_chunk_id)
-
-    def _memory(self, memory_id: str, kind: Kind, content: str, where: Where, project: str) -> Memory:
-        return Memory(
-            id=memory_id,
-            kind=kind,
-            subject=subject_of(content),
-            content=content,
-            occurred_at=self._timestamp(where.timestamp),
-            project=project,
-            client=self._client,
-            session_id=self.field(where.session_id),
-            thread=self.field(where.thread),
-            branch=where.branch and self.field(where.branch),
-        )
+        if (place := event.where[:4]) != self._place:
+            self._fields, self._place = [self.field(name or "") for name in place], place
+        session_id, thread, cwd, branch = self._fields
+        occurred_at = self._timestamp(event.where.timestamp)
+        memories = [
+            Memory(
+                id=chunk_id(number),
+                kind=kind,
+                subject=subject_of(content),
+                content=content,
+                occurred_at=occurred_at,
+                project=project,
+                client=self._client,
+                session_id=session_id,
+                thread=thread,
+                branch=event.where.branch and branch,
+            )
+            for number, content in enumerate(contents)
+        ]
+        return Draft(position, cwd, memories, chunk_id, own_chunk_id)
 
     def _timestamp(self, timestamp: str) -> str:
         try:

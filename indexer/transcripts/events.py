@@ -175,7 +175,8 @@ def unknown(kind: object, version: object = None) -> Skipped:
 
 
 Action = Ran | Edited | Acted
-Event = Said | Action | Abandoned | Looked | Titled | SavedNote | FileCall | Skipped
+Located = Said | Action | Abandoned | Looked | Titled | SavedNote | FileCall
+Event = Located | Skipped
 
 BOOKKEEPING = Skipped("bookkeeping")
 INJECTED = Skipped("injected by the client")

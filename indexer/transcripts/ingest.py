@@ -1,7 +1,8 @@
 """Turns one slice of a transcript into redacted memories, and commits them with the slice's offset."""
 
 import os
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Container, Sequence
 from sqlite3 import Connection
 
 from indexer.runtime.crash_marker import NO_POSITION
@@ -12,8 +13,8 @@ from indexer.transcripts.events import (
     Abandoned,
     Acted,
     Edited,
-    Event,
     FileCall,
+    Located,
     Looked,
     Ran,
     Said,
@@ -25,9 +26,10 @@ from indexer.transcripts.events import (
 from indexer.transcripts.placing import Clones, Placer
 from indexer.transcripts.source import BAD_SHAPE, Transcript
 from indexer.transcripts.sources import SOURCES
-from logs.db import abandoned, memory_log, processed_log, session_log, tombstones
+from indexer.transcripts.storing import TurnWriter
+from logs.db import abandoned, processed_log, session_log, tombstones
 from logs.db.processed_log import UNFINISHED, FileState, Progress
-from logs.memory import Memory, subject_of
+from logs.memory import subject_of
 from logs.privacy.policy import Policy
 
 SLICE_BYTES = 2 << 20
@@ -79,10 +81,13 @@ class TranscriptSlice:
             start, self._labels = progress.offset, reader.labels
 
             def begin_line(offset: int) -> bool:
-                self._at_line(progress.rewound + offset)
-                return progress.rewound + offset not in set_aside
+                self._at_line(position := progress.rewound + offset)
+                return position not in set_aside
 
             for offset, event in reader.events(SLICE_BYTES, begin_line):
+                if isinstance(event, Skipped):
+                    self._count(event)
+                    continue
                 try:
                     self._add_event(event, progress.rewound + offset)
                 except (TypeError, AttributeError, ValueError, OverflowError):
@@ -98,29 +103,9 @@ class TranscriptSlice:
             return 0
         self._placer.record(db, [made.memories[0] for made in self._pending])
         tombstones.add_local(db, self.withheld_ids)
-        added = 0
-        spans: dict[str | None, tuple[Memory, Memory, str]] = {}
-        for position, memory, cwd in self._turns(db):
-            is_new = memory_log.append(db, memory)
-            if is_new:
-                added += 1
-            if not session_log.add_turn(db, memory, position):
-                self._count(Skipped("forgotten"))
-                # A fork repeats the title that was written from it.
-                session_log.withhold_title(db, memory.session_id or "")
-                continue
-            if not is_new:
-                self._count(Skipped("already stored"))
-            for path in memory.files:
-                session_log.add_file(db, memory.session_id or "", path, changed=True)
-            first, last, first_cwd = spans.get(memory.session_id, (memory, memory, cwd))
-            spans[memory.session_id] = (
-                first,
-                memory if memory.occurred_at >= last.occurred_at else last,
-                first_cwd,
-            )
-        for span in spans.values():
-            session_log.extend(db, *span)
+        writer = TurnWriter(db, self._at_line)
+        writer.store(self._pending)
+        self._progress.skipped = dict(Counter(self._progress.skipped) + writer.skipped)
         for position, event, project in self._others:
             self._at_line(position)
             self._commit_other(db, event, project, observers)
@@ -128,11 +113,11 @@ class TranscriptSlice:
         if self._session_id and (has_marks or any(draft.memories[0].thread for draft in self._pending)):
             abandoned.mark_subagents(db, self._drafter.field(self._session_id))
         self._at_line(NO_POSITION)
-        self._progress.memories += added
+        self._progress.memories += writer.added
         end = self._progress.rewound + self._progress.offset
         processed_log.clear_line_failures(db, self.transcript.path, end - self.bytes_read, end)
         self._record_progress(db)
-        return added
+        return writer.added
 
     def _is_copy(self, db: Connection) -> bool:
         path, client, session_id = self.transcript.path, self.transcript.client, self._drafter.field(self._session_id)
@@ -146,17 +131,6 @@ class TranscriptSlice:
         # A forgotten session's file can turn up under a new name, as when it is archived.
         if session_id and session_log.is_withheld(db, session_id) and not session_log.has_turns(db, session_id):
             processed_log.conceal_paths(db, session_id)
-
-    def _turns(self, db: Connection) -> Iterator[tuple[int, Memory, str]]:
-        # Some subagents were once stored as sessions of their own. They stay so, or they would be in two sessions.
-        threads = {draft.memories[0].thread for draft in self._pending}
-        sessions = {thread for thread in threads if thread and session_log.is_known(db, thread)}
-        for draft in self._pending:
-            self._at_line(draft.position)
-            for memory in draft.settled(db):
-                if memory.thread in sessions:
-                    memory.session_id, memory.thread = memory.thread, ""
-                yield draft.position, memory, draft.cwd
 
     def _commit_other(
         self,
@@ -195,13 +169,12 @@ class TranscriptSlice:
         if skipped.kind:
             unknown_kinds.count(self._progress.unknown, skipped, self._policy.label)
 
-    def _add_event(self, event: Event, position: int) -> None:
-        if isinstance(event, Skipped):
-            self._count(event)
-            return
+    def _add_event(self, event: Located, position: int) -> None:
         self._session_id = self._session_id or event.where.session_id
         if (project := self._project(event.where)) is None:
             self._count(Skipped("project left out"))
+        elif isinstance(event, Said) and event.text == "":
+            self._count(EMPTY)
         elif isinstance(event, Said):
             own_position = position if event.offset is None else self._progress.rewound + event.offset
             self._add(self._drafter.message(event, project, own_position))

@@ -38,6 +38,8 @@ _ROUND_SECONDS = 0.15
 _SCAN_SHARE_OF_A_CORE = 0.002
 _RETRY_SECONDS = 3600
 _BUSY_RETRY_SECONDS = 2
+_WATCH_START_SECONDS = 0.3
+_INDEX_POLL_SECONDS = 0.02
 _FRESH, _BACKLOG = 0, 2
 _SECONDARY = 1
 _OPT_OUTS_UNKNOWN = "opt-outs unknown"
@@ -52,10 +54,14 @@ class _FileFailed(Exception):
 
 class TranscriptJob:
     def __init__(
-        self, leader: LeaderContext, observers: Sequence[Callable[[LeaderContext, Connection, FileCall, str], None]]
+        self,
+        leader: LeaderContext,
+        observers: Sequence[Callable[[LeaderContext, Connection, FileCall, str], None]],
+        is_index_behind: Callable[[], bool] = lambda: False,
     ) -> None:
+        """The backlog waits while `is_index_behind`, or it would bury what was just said among the unindexed."""
         self.roots: list[Root] = []
-        self._leader = leader
+        self._leader, self._is_index_behind = leader, is_index_behind
         self._observers = [partial(observe, leader) for observe in observers]
         self._noticed: SimpleQueue[str | None] = SimpleQueue()
         self._marker = CrashMarker(leader.store.working / lane_names.TRANSCRIPTS)
@@ -79,9 +85,16 @@ class TranscriptJob:
 
     def step(self) -> bool:
         """Read and commit one round of slices, and return whether more are waiting."""
+        watched = self._watched
         self._take_notices()
-        if self._queued:
+        if self._watched != watched:
+            # The caller begins to watch once this returns. What is written until then raises no event.
+            self._next_scan = min(self._next_scan, time.monotonic() + _WATCH_START_SECONDS)
+        elif self._queued:
             self._leader.watchdog.busy.add(lane_names.TRANSCRIPTS)
+            if self._order[0][0] >= _BACKLOG and self._is_index_behind():
+                time.sleep(_INDEX_POLL_SECONDS)
+                return True
             try:
                 self._read_round()
             except _FileFailed as failure:
@@ -204,10 +217,13 @@ class TranscriptJob:
         """Read slices in order of priority for a short time, and commit them in one transaction."""
         policy = self._leader.policy()
         slices: dict[str, TranscriptSlice] = {}
-        taken = []
+        taken: list[tuple[int, int, str]] = []
         deadline = time.monotonic() + _ROUND_SECONDS
         try:
             while self._order and self._order[0][2] not in slices and time.monotonic() < deadline:
+                # What was just said commits by itself, since one line of the backlog can take seconds.
+                if slices and taken[0][0] < _BACKLOG <= self._order[0][0]:
+                    break
                 priority, _, path = entry = heapq.heappop(self._order)
                 if path not in self._queued:
                     continue

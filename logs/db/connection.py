@@ -180,6 +180,14 @@ def current_epoch(db: sqlite3.Connection) -> int:
     return int(db.execute("SELECT coalesce(max(epoch), 0) FROM leaders").fetchone()[0])
 
 
+def _raise_epoch(db: sqlite3.Connection, mode: str) -> int:
+    """Record this process as the next leader, and return its epoch."""
+    epoch = current_epoch(db) + 1
+    db.execute("INSERT INTO leaders VALUES (?, ?, ?, ?, ?)", (epoch, os.getpid(), mode, VERSION, clock.now()))
+    db.execute("DELETE FROM leaders WHERE epoch <= ?", (epoch - 1000,))
+    return epoch
+
+
 class Writer:
     """The leader's connection. Opening it raises the epoch, which fences every earlier leader."""
 
@@ -206,10 +214,7 @@ class Writer:
             db.execute("BEGIN IMMEDIATE")
             with db:
                 migrate(db)
-                self.epoch = current_epoch(db) + 1
-                tenure = (self.epoch, os.getpid(), mode, VERSION, clock.now())
-                db.execute("INSERT INTO leaders VALUES (?, ?, ?, ?, ?)", tenure)
-                db.execute("DELETE FROM leaders WHERE epoch <= ?", (self.epoch - 1000,))
+                self.epoch = _raise_epoch(db, mode)
             self._unused_space = UnusedSpace(store.database, db.execute("PRAGMA page_size").fetchone()[0])
         self._file = store.database.stat()
         self._data_version = 0

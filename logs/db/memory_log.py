@@ -8,7 +8,7 @@ from typing import Any, get_args
 
 import msgspec
 
-from logs.db import abandoned, mentions
+from logs.db import abandoned, bulk, mentions
 from logs.memory import KINDS, TEXT_FIELDS, Memory, State
 
 _JSON_FIELDS = ("keywords", "files", "parents", "sources", "details")
@@ -16,9 +16,9 @@ _PLAIN_FIELDS = tuple(name for name in Memory.__struct_fields__ if name not in (
 _FIELDS = (*_PLAIN_FIELDS, *_JSON_FIELDS)
 _COLUMNS = ", ".join(f"memories.{name}" for name in _FIELDS)
 _SELECT = f"SELECT {_COLUMNS}, {abandoned.memory_is_abandoned('memories.seq')} FROM memories"
-_INSERT = f"INSERT INTO memories ({', '.join(_FIELDS)}) VALUES ({', '.join('?' * len(_FIELDS))})"
-_plain_values = attrgetter(*_PLAIN_FIELDS)
-_SEQ = _FIELDS.index("seq")
+_INSERTED = f"memories ({', '.join(name for name in _FIELDS if name != 'seq')})"
+_plain_values = attrgetter(*(name for name in _PLAIN_FIELDS if name != "seq"))
+_json_values = attrgetter(*_JSON_FIELDS)
 
 AMONG = "IN (SELECT value FROM json_each(?))"
 """Tests a column against a list of any length, bound as `json.dumps(values)`."""
@@ -95,9 +95,21 @@ def starting_at(db: Connection, seq: int) -> Iterator[Memory]:
     return stored(db, "WHERE seq >= ? ORDER BY seq", seq)
 
 
-def in_range(db: Connection, first: int, last: int) -> Iterator[Memory]:
-    """Yield the memories whose `seq` is from `first` to `last`, in arrival order."""
-    return stored(db, "WHERE seq BETWEEN ? AND ? ORDER BY seq", first, last)
+def for_indexing(db: Connection, first: int, last: int) -> Iterator[Memory]:
+    """Yield the memories whose `seq` is from `first` to `last`. Conversation has only the fields that are indexed."""
+    notes = stored(db, "WHERE seq BETWEEN ? AND ? AND +kind = 'note' ORDER BY seq", first, last)
+    query = (
+        "SELECT seq, kind, failed, occurred_at, project, session_id, thread, content FROM memories "
+        "WHERE seq BETWEEN ? AND ? ORDER BY seq"
+    )
+    for seq, kind, failed, time, project, session_id, thread, content in db.execute(query, (first, last)):
+        if kind == "note":
+            yield next(notes)
+        else:
+            yield Memory(
+                id="", kind=kind, subject="", content=content, occurred_at=time, project=project,
+                session_id=session_id, thread=thread, failed=bool(failed), seq=seq,
+            )  # fmt: skip
 
 
 def batch_after(db: Connection, seq: int, limit: int) -> list[Memory]:
@@ -135,6 +147,12 @@ def is_known(db: Connection, memory_id: str) -> bool:
     return db.execute(query, (memory_id,)).fetchone() is not None
 
 
+def known_among(db: Connection, ids: Sequence[str]) -> set[str]:
+    """Return those of these ids that are stored or have been forgotten."""
+    query = f"SELECT id FROM memories WHERE id {AMONG} UNION ALL SELECT id FROM tombstones WHERE id {AMONG}"
+    return {key for (key,) in db.execute(query, [json.dumps(ids)] * 2)}
+
+
 def with_derived(db: Connection, ids: Iterable[str]) -> set[str]:
     """Return these ids, and those of every memory that was made from them."""
     reached = fresh = set(ids)
@@ -167,11 +185,17 @@ def append(db: Connection, memory: Memory) -> bool:
     """Store a memory that is already redacted, and set its `seq`. Return False if it is stored or was forgotten."""
     if is_known(db, memory.id):
         return False
-    row = [*_plain_values(memory), *(_json_column(getattr(memory, name)) for name in _JSON_FIELDS)]
-    row[_SEQ] = None
-    memory.seq = db.execute(_INSERT, row).lastrowid or 0
-    mentions.link(db, memory)
+    append_new(db, [memory])
     return True
+
+
+def append_new(db: Connection, memories: Sequence[Memory]) -> None:
+    """Store redacted memories that are neither stored nor forgotten, and set their `seq`."""
+    rows = [(*_plain_values(memory), *map(_json_column, _json_values(memory))) for memory in memories]
+    last = bulk.insert_rows(db, _INSERTED, rows)
+    for seq, memory in enumerate(memories, start=last - len(memories) + 1):
+        memory.seq = seq
+        mentions.link(db, memory)
 
 
 def supersede(db: Connection, ids: Sequence[str], successor: str | None) -> None:

@@ -6,7 +6,7 @@ from sqlite3 import Connection
 from msgspec import Struct
 
 from logs import origins
-from logs.db import abandoned, memory_log, processed_log
+from logs.db import abandoned, bulk, memory_log, processed_log
 from logs.db.memory_log import folder_list
 from logs.memory import Memory
 
@@ -165,6 +165,11 @@ def add_turn(db: Connection, memory: Memory, position: int) -> bool:
         (memory.session_id, memory.thread, position, memory.id),
     )
     return bool(cursor.rowcount)
+
+
+def add_new_turns(db: Connection, turns: Sequence[tuple[Memory, int]]) -> None:
+    """Place memories that were just stored, each at its position in the session that it names."""
+    bulk.insert_rows(db, "turns", [(memory.session_id, memory.seq, memory.thread, place) for memory, place in turns])
 
 
 def add_imported_turn(db: Connection, session_id: str, memory_id: str, thread: str, position: int) -> bool:

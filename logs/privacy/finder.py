@@ -15,6 +15,7 @@ _FINDERS = [
 _TRIGGERS = frozenset().union(*(triggers for triggers, _ in _FINDERS))
 _WHOLE_WORDS = (commands.RULES.triggers - names.TRIGGERS) | set(names.WHOLE_WORD_TRIGGERS)
 _PARTS_OF_WORDS = [trigger for trigger in _TRIGGERS - _WHOLE_WORDS if trigger.isalpha()]
+_ANY_PART = "|".join(_PARTS_OF_WORDS)
 # The triggers that are no words. Each has a colon, and is looked for only if the character before it here is in the
 # text too, since finding one character is far faster than finding several.
 _PUNCTUATION = {"@": "://", "|": ": |", ">": ": >", "5": ":5432:"}
@@ -24,6 +25,7 @@ _LETTERS = byte_table({letter + letter.upper(): letter for letter in string.asci
 
 # Looking a text's words up is several times faster than searching it for each trigger. The limits bound the memory.
 _LONGEST_SPLIT = 20_000
+_PIECE, _PIECE_OVERLAP = 1 << 17, max(map(len, _TRIGGERS))
 _LONGEST_REMEMBERED = 40
 _MOST_REMEMBERED = 20_000
 _plain_words: set[bytes] = set()
@@ -45,8 +47,7 @@ def secret_spans(text: str) -> list[Span]:
 
 def _triggers_in(text: str, encoded: bytes) -> set[str]:
     if len(text) > _LONGEST_SPLIT:
-        lowered = encoded.lower()
-        return {trigger for trigger in _TRIGGERS if trigger.encode() in lowered}
+        return _triggers_in_long(encoded)
     found = set()
     if ":" in text:
         found = {trigger for needed, trigger in _PUNCTUATION.items() if needed in text and trigger in text}
@@ -55,10 +56,22 @@ def _triggers_in(text: str, encoded: bytes) -> set[str]:
     return found
 
 
+def _triggers_in_long(encoded: bytes) -> set[str]:
+    """Return the triggers in a long text, without remembering its words. Each piece's words are searched only once."""
+    lowered = encoded.lower()
+    found = {trigger for trigger in _TRIGGERS if not trigger.isalpha() and trigger.encode() in lowered}
+    for start in range(0, len(encoded), _PIECE):
+        words = b" ".join(set(encoded[start : start + _PIECE + _PIECE_OVERLAP].translate(_LETTERS).split()))
+        found.update(trigger for trigger in _TRIGGERS - found if trigger.encode() in words)
+    return found
+
+
 def _learn(word: bytes) -> list[str]:
     """Return the triggers in a lower-case word, and remembers them."""
     decoded = word.decode()
-    triggers = list(filter(compiled(_UNRELATED_WORDS).sub(" ", decoded).__contains__, _PARTS_OF_WORDS))
+    triggers = []
+    if compiled(_ANY_PART).search(decoded):
+        triggers = list(filter(compiled(_UNRELATED_WORDS).sub(" ", decoded).__contains__, _PARTS_OF_WORDS))
     if decoded in _WHOLE_WORDS:
         triggers.append(decoded)
     if len(_plain_words) + len(_triggers_by_word) >= _MOST_REMEMBERED:

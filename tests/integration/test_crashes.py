@@ -1,6 +1,7 @@
 """`kill -9` at named and at random points: the end state equals a clean run's."""
 
 import random
+import re
 import shutil
 import signal
 
@@ -27,7 +28,7 @@ POINTS = {
     "after an inbox step": ("indexer.runtime.inbox:InboxJob.step", "after", 1),
     "writing an index part": ("indexer.index.codec:ArrayWriter._flush_segment", "after", 1),
     "inside an index commit": ("indexer.index.tables:replace_parts", "after", 1),
-    "inside the migration": ("logs.db.connection:current_epoch", "before", 1),
+    "inside the migration": ("logs.db.connection:_raise_epoch", "before", 1),
     "inside an erase": ("indexer.privacy.erasure:erase", "after", 1),
     "before the sweep": ("logs.db.connection:Writer.clear_remains", "before", 1),
     "inside the sweep": ("logs.db.unused_space:UnusedSpace._clear_pages", "after", 1),
@@ -117,10 +118,10 @@ def test_a_backfill_resumes_where_it_stopped(home):
         transcript.prompt(f"question {turn}").tool("Read", {"file_path": "/big"}, "x" * 200_000)
     home.run("index", env=home.fault("logs.db.processed_log:record", call=3))
     (entry,) = home.json("log", "--processed")["transcripts"]
-    read = [int(line.split(" from ")[1].split()[0]) for line in home.run("log").stdout.splitlines() if " from " in line]
+    stored = [int(count) for count in re.findall(r"stored (\d+) memories", home.run("log").stdout)]
     assert home.faults_fired() == 1
-    assert sum(read) == entry["offset"] == transcript.path.stat().st_size
-    assert entry["memories"] == 40 and "already stored" not in entry["skipped"]
+    assert entry["offset"] == transcript.path.stat().st_size
+    assert sum(stored) == entry["memories"] == 40 and "already stored" not in entry["skipped"]
 
 
 @pytest.mark.parametrize(("action", "seconds"), [("abort", 60), ("raise", 60), ("hang", 150)])

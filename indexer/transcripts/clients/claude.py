@@ -82,6 +82,7 @@ class ClaudeCode(JsonlSource):
                 # It waits for a message to say which project this is. Version 1 also lists the summaries of
                 # other sessions here, and so a summary waits for the very message that it names.
                 context.await_result(f"summary {record.get('leafUuid')}" if kind == "summary" else kind, record)
+                context.state["title waits"] = True
         elif kind == "pr-link" and "cwd" in context.labels:
             where, address = where_of(record, context), record["prUrl"]
             yield Acted(where, f"link {where.session_id} {address}", actions.pull_request(address))
@@ -113,9 +114,9 @@ def _title(record: JsonObject, where: Where) -> Titled:
 
 
 def _waiting_titles(record: JsonObject, where: Where, context: ReadingContext) -> Iterator[Event]:
-    if context.state.get("calls"):
-        for waiting in ("ai-title", "custom-title", f"summary {record.get('uuid')}"):
-            yield from (_title(title, where) for title in context.take_call(waiting)[1])
+    for waiting in ("ai-title", "custom-title", f"summary {record.get('uuid')}"):
+        for title in context.take_call(waiting)[1]:
+            yield _title(title, where)
 
 
 def _user(record: JsonObject, context: ReadingContext) -> Iterator[Event]:
@@ -125,7 +126,7 @@ def _user(record: JsonObject, context: ReadingContext) -> Iterator[Event]:
     results = [block for block in blocks if block.get("type") == "tool_result"]
     for block in results:
         yield from claude_tools.result(block, record, where, context)
-    text = text_of(blocks)
+    text = text_of(blocks) if len(results) < len(blocks) else ""
     if results and not where.thread:
         context.state["after result"] = True
     if results and not text:
@@ -146,7 +147,8 @@ def _user(record: JsonObject, context: ReadingContext) -> Iterator[Event]:
         yield DELEGATED
     else:
         yield from _turn(text, record, where, key, context)
-    yield from _waiting_titles(record, where, context)
+    if "title waits" in context.state:
+        yield from _waiting_titles(record, where, context)
 
 
 def _turn(text: str, record: JsonObject, where: Where, key: str, context: ReadingContext) -> Iterator[Event]:
@@ -182,10 +184,11 @@ def _assistant(record: JsonObject, context: ReadingContext) -> Iterator[Event]:
     elif where.thread and context.state.get("warmup") == where.thread:
         yield INJECTED
     else:
-        if not where.thread:
+        if not where.thread and ("queue" in context.state or _COMMAND in context.state.get("calls", ())):
             yield from _now_answered(where, context)
         yield from _blocks(record, where, context)
-    yield from _waiting_titles(record, where, context)
+    if "title waits" in context.state:
+        yield from _waiting_titles(record, where, context)
 
 
 def _now_answered(where: Where, context: ReadingContext) -> Iterator[Event]:

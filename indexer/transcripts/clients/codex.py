@@ -37,6 +37,8 @@ _ROLLOUT = re.compile(
 # These subagents only review or condense other sessions.
 _HOUSEKEEPERS = ({"other": "guardian"}, "guardian", "compact", "memory_consolidation")
 _MOST_TURNS = 100
+# A third of all lines. Passing them over at once only saves time.
+_FREQUENT_REPEATS = ("token_count", "agent_message")
 
 
 def home_folder() -> Path:
@@ -73,6 +75,9 @@ class Codex(JsonlSource):
 
     def events(self, record: JsonObject, context: ReadingContext) -> Iterator[Event]:
         kind, payload, state = record.get("type"), record.get("payload") or {}, context.state
+        if kind == "event_msg" and payload.get("type") in _FREQUENT_REPEATS:
+            yield BOOKKEEPING
+            return
         if kind == "session_meta":
             _begin(payload, context)
         elif kind == "turn_context" and payload.get("cwd"):
