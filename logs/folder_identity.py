@@ -3,6 +3,7 @@
 import os
 import struct
 import sys
+from contextlib import suppress
 
 _AT_FDCWD, _STATX_BTIME, _STATX_BYTES, _BTIME_OFFSET = -100, 0x800, 256, 80
 
@@ -22,6 +23,10 @@ def folder_identity(folder: str) -> str:
 def lasting_identity(folder: str) -> str:
     """Return `folder_identity` if it has the folder's creation time, so that no other folder can share it, else ""."""
     identity = folder_identity(folder)
+    if sys.platform == "win32" and identity:
+        # Before Python 3.12, this is the only name for the creation time.
+        with suppress(OSError):
+            return f"{identity.partition(' ')[0]} {os.stat(folder).st_ctime_ns}"
     return "" if identity.endswith(("None", "(0, 0)")) else identity
 
 

@@ -1,7 +1,7 @@
 """The projects as one reader sees them: the folders of each, and the path that stands for it in replies."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, cached_property
 from sqlite3 import Connection
 
@@ -21,11 +21,21 @@ from logs.project_identity import (
 
 
 class ProjectMap:
-    def __init__(self, db: Connection, own_folder: str = "", is_recorded: Callable[[str], bool] | None = None) -> None:
-        """A folder for which `is_recorded` is false is a project of its own. Without that function, every folder is."""
-        self._db, self._own_folder = db, own_folder
+    def __init__(
+        self,
+        db: Connection,
+        own_folder: str = "",
+        is_recorded: Callable[[str], bool] | None = None,
+        queued: Sequence[ProjectFolder] = (),
+    ) -> None:
+        """A folder for which `is_recorded` is false is a project of its own. Without that function, every folder is.
+
+        `queued` has the folders of the notes in the inbox, which the database may not know yet.
+        """
+        self._db, self._own_folder, self._queued = db, own_folder, queued
         self._is_recorded = cache(lambda folder: bool(is_recorded and is_recorded(without_suffix(folder))))
         self._looked_at: set[str] = set()
+        self._joined: dict[str, list[str]] = {}
         self._members: dict[str, list[str]] = {}
         self._paths: dict[str, str] = {}
 
@@ -77,12 +87,19 @@ class ProjectMap:
 
     @cached_property
     def _rows(self) -> dict[str, ProjectFolder]:
-        return project_folders.all_folders(self._db)
+        rows = project_folders.all_folders(self._db)
+        new = {folder.path: folder for folder in self._queued if folder.path not in rows}
+        for folder in new.values():
+            rows |= {row.path: row for row in changed_rows(rows, folder)}
+        return grouped(rows.values(), self._merges) if new else rows
 
     def _members_with(self, folder: str) -> list[str]:
+        if not self._joined:
+            for row in self._rows.values():
+                self._joined.setdefault(row.identity, []).append(row.path)
         identity = self.row(folder).identity
         if identity not in self._members:
-            joined = [path for path, row in self._rows.items() if row.identity == identity]
+            joined = self._joined.get(identity, [])
             self._members[identity] = sorted(filter(self._is_recorded, joined)) if len(joined) > 1 else joined
         return self._members[identity] if folder in self._members[identity] else [folder]
 
@@ -102,5 +119,6 @@ class ProjectMap:
         elif not (rows := changed_rows(self._rows, found)):
             return
         self._rows = grouped((self._rows | {row.path: row for row in rows}).values(), self._merges)
+        self._joined.clear()
         self._members.clear()
         self._paths.clear()

@@ -21,6 +21,8 @@ def create(leader: LeaderContext, db: Connection, request: Create) -> Result:
     # A rule may have been added while the request waited.
     request.note = note = redacted_memory(request.note, leader.redactor())
     note.session_id, note.client = session_log.saver_of(db, note)
+    if request.folder and project_folders.get(db, request.folder.path) is None:
+        project_folders.observe(db, request.folder, leader.redactor().text)
     if note.project != USER_FOLDER:
         project_folders.observe(db, on_disk(note.project), leader.redactor().text)
     if request.buffer:

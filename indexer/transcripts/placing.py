@@ -11,6 +11,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, cached_property
+from pathlib import Path
 from sqlite3 import Connection
 
 from indexer.transcripts import roots
@@ -111,6 +112,10 @@ class Placer:
                 self._remotes[folder] = remote
             elif os.path.isdir(launched_in) or on_disk(folder).remote == remote:
                 return folder, None
+            elif "worktrees" in Path(launched_in).parts:
+                # The repository around it is another one, such as that of the dotfiles in a home folder.
+                folder = real_path(launched_in)
+                self._remotes[folder] = remote
             left_out = self._clones.left_out(real_path(launched_in), remote, self._policy)
         return folder, left_out
 

@@ -4,21 +4,12 @@ A pin stays on the note that it was put on, and holds for the notes that superse
 read, so a pin and a correction give the same rule in whichever order they arrive.
 """
 
-import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from sqlite3 import Connection
 from typing import NamedTuple
 
 from logs import clock, origins
-from logs.db.memory_log import AMONG
 from logs.memory import Memory
-
-_SUCCESSORS = (
-    "WITH RECURSIVE line(id, origin, state, next) AS "
-    "(SELECT id, origin, state, superseded_by FROM memories WHERE id = ? "
-    "UNION SELECT m.id, m.origin, m.state, m.superseded_by FROM line JOIN memories m ON m.id = line.next) "
-    "SELECT id, origin, state FROM line"
-)
 
 
 class Pin(NamedTuple):
@@ -35,6 +26,14 @@ class PinnedLine(NamedTuple):
     """The latest of them that the user's side wrote or pinned."""
     foreign: set[str]
     """Those that are no part of the rule, because they were neither pinned nor written by the user's side."""
+
+
+class _Link(NamedTuple):
+    id: str
+    origin: str
+    state: str
+    project: str
+    superseded_by: str | None
 
 
 def get(db: Connection, memory_id: str) -> Pin | None:
@@ -59,19 +58,26 @@ def merge(db: Connection, pin: Pin) -> None:
 
 def pinned_lines(db: Connection, folders: Sequence[str] | None) -> list[PinnedLine]:
     """Return the lines of notes that end in one of these folders, or anywhere, and whose latest decision is a pin."""
-    decided: dict[str, PinnedLine | None] = {}
+    lines: list[PinnedLine] = []
+    decided: set[str] = set()
     for memory_id, pinned in db.execute("SELECT id, pinned FROM pins ORDER BY at DESC, pinned DESC, id").fetchall():
-        line = db.execute(_SUCCESSORS, (memory_id,)).fetchall()
-        if line and line[-1][2] == "current" and line[-1][0] not in decided:
-            foreign = {key for key, origin, _ in line[1:] if not origins.traits_of(origin).inherits_pin}
-            in_force = next(key for key, _, _ in reversed(line) if key not in foreign)
-            decided[line[-1][0]] = PinnedLine(in_force, foreign | _foreign_versions(db, memory_id)) if pinned else None
-    lines = [line for line in decided.values() if line]
-    if folders is None:
-        return lines
-    query = f"SELECT id FROM memories WHERE id {AMONG} AND +project {AMONG}"
-    within = {key for (key,) in db.execute(query, (json.dumps([line.in_force for line in lines]), json.dumps(folders)))}
-    return [line for line in lines if line.in_force in within]
+        # A line that runs into one with a later decision stops short of its current note.
+        line = list(_line_from(db, memory_id, decided))
+        if pinned and line and line[-1].state == "current":
+            foreign = {note.id for note in line[1:] if not origins.traits_of(note.origin).inherits_pin}
+            in_force = next(note for note in reversed(line) if note.id not in foreign)
+            if folders is None or in_force.project in folders:
+                lines.append(PinnedLine(in_force.id, foreign | _foreign_versions(db, memory_id)))
+    return lines
+
+
+def _line_from(db: Connection, memory_id: str | None, visited: set[str]) -> Iterator[_Link]:
+    """Yield a note and its successors, up to one that was `visited`, and add them to that set."""
+    query = "SELECT id, origin, state, project, superseded_by FROM memories WHERE id = ?"
+    while memory_id not in visited and (row := db.execute(query, (memory_id,)).fetchone()):
+        yield (note := _Link(*row))
+        visited.add(note.id)
+        memory_id = note.superseded_by
 
 
 def _foreign_versions(db: Connection, memory_id: str) -> set[str]:
@@ -91,7 +97,7 @@ def after_erasure(db: Connection, gone: Sequence[Memory]) -> None:
         while successor in by_id and successor not in visited:
             visited.add(successor)
             successor = by_id[successor].superseded_by
-        line = db.execute(_SUCCESSORS, (successor,))
-        if heir := next((key for key, origin, _ in line.fetchall() if origins.traits_of(origin).inherits_pin), None):
+        line = _line_from(db, successor, visited)
+        if heir := next((note.id for note in line if origins.traits_of(note.origin).inherits_pin), None):
             merge(db, pin._replace(id=heir))
         db.execute("DELETE FROM pins WHERE id = ?", (pin.id,))

@@ -11,6 +11,7 @@ from logs.errors import BadInput, NewerFormat
 from logs.inbox import queue
 from logs.inbox.requests import Create, Forget
 from logs.memory import Memory
+from logs.project_identity import ProjectFolder
 from logs.store import Store
 
 
@@ -85,6 +86,9 @@ class Pending(NamedTuple):
     def hidden(self, db: Connection) -> set[str]:
         """Return the ids of the memories that are forgotten, but not yet erased."""
         return memory_log.with_derived(db, self.forgotten) | memory_log.ids_queued_for_erasure(db)
+
+    def folders(self) -> list[ProjectFolder]:
+        return [create.folder for create in self.creates if create.folder]
 
     def uncommitted(self, db: Connection) -> list[Create]:
         return [

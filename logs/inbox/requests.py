@@ -8,6 +8,7 @@ from typing import Any
 from msgspec import Struct
 
 from logs.memory import Memory
+from logs.project_identity import ProjectFolder
 
 Result = dict[str, Any]
 """The leader's answer: ids and counts, never a memory's text. An `error` key means that it was refused."""
@@ -24,6 +25,8 @@ class Create(Request, tag="create"):
     buffer: str | None = None
     parts: int | None = None
     pinned: bool = False
+    folder: ProjectFolder | None = None
+    """What identified the note's folder when it was saved. It may be renamed or deleted before a leader runs."""
     other_folders: list[str] = []
     """The project's other folders. If the note's topic is in one of them, and not in its own, it goes there."""
 

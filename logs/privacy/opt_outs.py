@@ -56,13 +56,16 @@ class OptOut(Struct, frozen=True):
         return bool(self.identity) and self.identity == folder_identity(self.project)
 
 
-def why_not_recorded(store: Store, settings: Settings, folder: str) -> str | None:
-    """Return the reason why a project is left out, if it is. Raises if the project's file cannot be read."""
+def why_not_recorded(store: Store, settings: Settings, folder: str, known: list[OptOut] | None = None) -> str | None:
+    """Return the reason why a project is left out, if it is. Raises if the project's file cannot be read.
+
+    `known` is the result of `remembered`, for a caller that asks about many folders.
+    """
     if reason := why_excluded(settings, folder):
         return reason
     if record_setting(folder) is False:
         return f'its {PROJECT_FILE} says "record": false'
-    if opt_out := outliving(store, folder):
+    if opt_out := outliving(store, folder, known):
         return (
             f"{opt_out.project} opted out before that folder was moved, deleted or replaced; "
             f'{{"record": true}} in its {PROJECT_FILE} ends that'
@@ -70,9 +73,9 @@ def why_not_recorded(store: Store, settings: Settings, folder: str) -> str | Non
     return None
 
 
-def outliving(store: Store, folder: str) -> OptOut | None:
+def outliving(store: Store, folder: str, known: list[OptOut] | None = None) -> OptOut | None:
     """Return the opt-out that still holds for a folder though its own project file is out of reach, if any."""
-    covering = (opt_out for opt_out in remembered(store) if opt_out.covers(folder))
+    covering = (opt_out for opt_out in (remembered(store) if known is None else known) if opt_out.covers(folder))
     return next((found for found in covering if not found.is_current() and not found.is_withdrawn()), None)
 
 

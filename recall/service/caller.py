@@ -2,8 +2,9 @@
 
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import TYPE_CHECKING
 
 from logs.db.connection import close_idle_readers, snapshot
@@ -45,7 +46,7 @@ class Caller:
         """Open the store for reading, as this caller may see it."""
         pending = self.inbox.read_pending()
         with snapshot(self.store) as db:
-            project_map = ProjectMap(db, self.project, lambda folder: not self.why_left_out(folder))
+            project_map = ProjectMap(db, self.project, self._recorded_test(), pending.folders())
             yield ReadView(db, pending, self.project if self.is_confined() else None, project_map)
 
     def is_confined(self) -> bool:
@@ -125,6 +126,20 @@ class Caller:
     def check_reach(self, project: str | None) -> None:
         if not self.may_reach(project):
             raise NotAllowed(f"the `confine` setting keeps agents to their own project, {self.project}")
+
+    def _recorded_test(self) -> Callable[[str], bool]:
+        """Return a test of whether a folder is recorded, which reads the store's settings once, and only if used."""
+        read_once = cache(lambda: (load_settings(self.store), opt_outs.remembered(self.store)))
+
+        def is_recorded(folder: str) -> bool:
+            try:
+                settings, known = read_once()
+                return opt_outs.why_not_recorded(self.store, settings, folder, known) is None
+            except BadInput:
+                # A file that cannot be read may be trying to opt out.
+                return False
+
+        return is_recorded
 
     def _absent_project(self, given: str, path: str, *, is_absolute: bool) -> str:
         """Return the project for an argument that is no existing folder."""

@@ -1,15 +1,16 @@
 """Saves a note. Every front end saves through `submit_note` or `save_note`."""
 
 import uuid
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from typing import Annotated, NamedTuple
 
 from msgspec import Meta, Struct
 
 from indexer.hub.requests import CreateCheckedAtHub
+from leader.members import is_earlier
 from leader.stamp import holder
 from logs import clock, limits, origins
-from logs.db import buffers, corrections, shared_notes
+from logs.db import buffers
 from logs.db.connection import snapshot
 from logs.db.hub import link
 from logs.errors import BadInput, Conflict, NotAllowed, RecallError, StoreDamaged, StoreUnavailable
@@ -17,11 +18,13 @@ from logs.inbox import queue
 from logs.inbox.requests import Create, Result
 from logs.memory import USER_FOLDER, USER_SCOPE, Memory, check_scope, subject_of
 from logs.privacy.redaction import is_private_to_the_end, redacted_memory
+from logs.project_identity import on_disk
 from logs.settings import load_settings
 from logs.teammates import author_of
-from logs.view import ReadView
+from logs.version import VERSION
 from recall.service.caller import Caller
 from recall.service.leader_client import await_result, leader_present
+from recall.service.note_links import folders_with_common_topics, link_corrections
 
 _CONFLICT_BYTES = 30_000
 # A working leader answers in milliseconds. This is how long a write waits that did not ask to.
@@ -127,6 +130,13 @@ class SubmittedNote:
 
 def save_note(caller: Caller, arguments: NoteArguments, author: Author) -> Saved:
     """Save a note for a caller that is not a window. If the note needs a leader and nobody leads, one is started."""
+    leader = holder(caller.store.home) if arguments.pinned else None
+    # A leader of an earlier release would store the note without its pin, so it hands over first.
+    with leader_present(caller.store) if leader and is_earlier(leader.stamp.version, VERSION) else nullcontext():
+        return _save(caller, arguments, author)
+
+
+def _save(caller: Caller, arguments: NoteArguments, author: Author) -> Saved:
     submitted = submit_note(caller, arguments, author)
     if not submitted.needs_leader:
         return submitted.result()
@@ -147,11 +157,13 @@ def submit_note(caller: Caller, arguments: NoteArguments, author: Author) -> Sub
     request = Create(_note(caller, arguments, author), arguments.expected_version, [], buffer, arguments.parts)
     request.pinned = arguments.pinned
     named = [arguments.supersedes] if isinstance(arguments.supersedes, str) else arguments.supersedes
-    warnings = _link_corrections(caller, request, [key for key in named if key]) if any(named) else []
+    warnings = link_corrections(caller, request, [key for key in named if key]) if any(named) else []
     if request.note.applies_to == USER_SCOPE and caller.is_confined():
         raise NotAllowed("the `confine` setting keeps agents from saving a note that applies to other projects")
-    if request.note.topic and request.note.project == caller.project:
-        request.other_folders = _folders_with_common_topics(caller)
+    if request.note.project == caller.project:
+        # The identity is a digest. The remote's name stays out of the inbox, where it would need redacting.
+        request.folder = on_disk(caller.project)._replace(remote=None)
+        request.other_folders = folders_with_common_topics(caller) if request.note.topic else []
     if buffer:
         _check_buffer(caller, request)
     request_id = queue.submit(caller.store, _checked_at_hub(caller, request) or request)
@@ -191,47 +203,6 @@ def _note(caller: Caller, arguments: NoteArguments, author: Author) -> Memory:
         raise BadInput(f"content is empty{cause}")
     note.subject = note.subject or subject_of(note.content)
     return note
-
-
-def _link_corrections(caller: Caller, request: Create, keys: list[str]) -> list[str]:
-    """Put the full ids of the corrected notes in the request, and return what the leader will warn of."""
-    with caller.view() as view:
-        try:
-            request.supersedes = [view.find(key).id for key in keys]
-        except BadInput as error:
-            raise BadInput(f"supersedes: {error}") from error
-        lookup = view.queued.lookup
-        _place_correction(view, request.note, [view.find(key) for key in request.supersedes])
-        targets = [corrections.target_of(lookup, named_id, request.note) for named_id in request.supersedes]
-        for target in targets:
-            view.check_project(None if target.note.project == USER_FOLDER else target.note.project)
-    if len({target.note.topic for target in targets if target.is_addition}) > 1:
-        raise BadInput("supersedes names earlier versions of different topics: correct each in its own topic")
-    return [target.warning for target in targets if target.warning]
-
-
-def _place_correction(view: ReadView, correction: Memory, corrected: list[Memory]) -> None:
-    """Keep a correction with what it corrects, if that applies to the user or is a topic in another of its folders."""
-    folders = view.folders(correction.project) or []
-    for note in corrected:
-        # Otherwise a correction that names no scope would leave the other projects, and could be shared.
-        if note.project == USER_FOLDER and correction.applies_to == "global":
-            correction.project, correction.applies_to = USER_FOLDER, USER_SCOPE
-            return
-        if note.topic and correction.topic in (None, note.topic) and note.project in folders:
-            correction.project = note.project
-            return
-
-
-def _folders_with_common_topics(caller: Caller) -> list[str]:
-    """Return the project's other folders whose topics the caller continues. A folder that shares keeps its own."""
-    try:
-        with caller.view() as view:
-            private = [f for f in view.folders(caller.project) or [] if not shared_notes.is_sharing(view.db, f)]
-    except (StoreUnavailable, StoreDamaged):
-        # A database that cannot be read is no reason to refuse a save.
-        return []
-    return private[1:] if caller.project in private else []
 
 
 def _check_buffer(caller: Caller, request: Create) -> None:

@@ -101,3 +101,9 @@ def test_each_release_sees_the_leader_and_the_windows_of_the_other(home, tmp_pat
 
     home.signal_leader(signal.SIGKILL)
     assert home.await_leader(other_than=second, seconds=60).host_pid == new.pid
+
+
+def test_a_note_is_pinned_though_a_window_of_the_release_leads(home, old_window):
+    home.run("add", "Deploys go through staging first", "--pinned")
+    home.run("index")
+    assert [rule["content"] for rule in home.json("rules")["rules"]] == ["Deploys go through staging first"]

@@ -152,3 +152,19 @@ def test_forgetting_a_project_erases_all_its_folders_with_their_paths_and_remote
     assert "north-clone" in " ".join(local.plan(project=str(folder)).notices)
     assert len(local.forget(project=str(folder))) == 2
     assert not any(home.files_holding(text) for text in ("north-clone", "south-clone", "example.com/acme"))
+
+
+@pytest.mark.parametrize("remote", [SHOP, None])
+def test_a_note_that_still_waits_in_the_inbox_follows_a_rename(home, local, remote):
+    move_to(local, old := repository(home.root / "shop", remote)).queue(FACT)
+    assert found(move_to(local, renamed(old, "market")), "vouchers") == [FACT]
+    local.leader.catch_up()
+    assert found(local, "vouchers") == [FACT]
+
+
+def test_a_deleted_worktree_does_not_belong_to_another_repository_around_it(home, local):
+    repository(home.root, "https://example.com/ann/dotfiles")
+    codex_session(home, home.codex / "worktrees" / "1a2b" / "shop", SHOP, FACT)
+    local.leader.catch_up()
+    assert found(move_to(local, home.root), "vouchers") == []
+    assert found(move_to(local, repository(home.root / "shop", SHOP)), "vouchers") == [FACT]

@@ -65,8 +65,8 @@ def _pin_proposal(caller: Caller, found: Repetition, author: Author, text: str |
     proposal = found.proposal
     scope = proposal.applies_to if user is None else USER_SCOPE if user else "global"
     arguments = NoteArguments("", proposal.text if text is None else text, applies_to=scope, pinned=True)
-    saved = submit_note(Caller(caller.store, proposal.project), arguments, author).result()
     with leader_present(caller.store) as leader:
+        saved = submit_note(Caller(caller.store, proposal.project), arguments, author).result()
         # A rule in other words would not keep the sentences from being proposed again.
         leader.ask(DismissSentences(found.sentences if text not in (None, proposal.text) else []))
     with caller.view() as view:

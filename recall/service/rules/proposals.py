@@ -120,11 +120,12 @@ def _repetition(view: ReadView, group: list[_Saying]) -> Repetition:
         quotation = Quotation(prompt.id, prompt.session_id, project, prompt.occurred_at, instruction.text)
         quotations.setdefault(prompt.session_id, quotation)
     counts = Counter(quotation.text for quotation in quotations.values())
-    text = max(counts, key=lambda text: (counts[text], len(terms_of(text))))
+    standing = {instruction.text for _, instruction in group if instruction.is_standing}
+    text = max(counts, key=lambda text: (counts[text], text in standing, len(terms_of(text))))
     latest, sentences = list(quotations.values()), [(prompt.id, instruction.number) for prompt, instruction in group]
     proposal = ProposedRule(
         id=sentence_id(*sentences[-1]),
-        text=text[0].upper() + text[1:] if text.split()[0].isalpha() else text,
+        text=text[0].upper() + text[1:] if text.split()[0].replace("'", "").isalpha() else text,
         sessions=len(quotations),
         project=latest[0].project,
         applies_to=USER_SCOPE if len({quotation.project for quotation in latest}) > 1 else "global",
