@@ -1,5 +1,6 @@
 """The command line, the hooks, `install` and the service, as each system runs them."""
 
+import ctypes
 import json
 import os
 import shutil
@@ -10,6 +11,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
+from logs import shell
 from recall.install.daemon_service import local_service
 from tests.support.home import is_running, wait_until
 from tests.support.viewer import Viewer
@@ -24,6 +26,17 @@ def no_clients(home):
     kept = (folder for folder in folders if not any(shutil.which(name, path=folder) for name in ("claude", "codex")))
     home.env["PATH"] = os.pathsep.join(kept)
     home.claude.mkdir()
+
+
+def command_of(hook):
+    """Return what Claude Code runs for a hook. Wine has no PowerShell, so there its line is split here."""
+    if "args" in hook:
+        return [hook["command"], *hook["args"]]
+    if hook.get("shell") != "powershell":
+        return ["/bin/sh", "-c", hook["command"]]
+    if hasattr(ctypes.cdll.ntdll, "wine_get_version"):
+        return shell.words_of(hook["command"])
+    return ["powershell", "-NoProfile", "-Command", hook["command"]]
 
 
 def test_text_is_utf_8_on_pipes_and_arguments_are_not_expanded(home):
@@ -51,14 +64,9 @@ def test_the_installed_server_and_hooks_run(home, no_clients):
     given = {"prompt": "when does the staging database password rotation run", "cwd": str(home.project)}
 
     def run_hook(event):
-        hook = hooks[event][0]["hooks"][0]
-        command = [hook["command"], *hook["args"]] if "args" in hook else hook["command"]
-        options = {
-            "shell": "args" not in hook,
-            "env": home.environment({"TEST_HOOK_SECONDS": "120"}),
-            "capture_output": True,
-        }
-        return subprocess.run(command, input=json.dumps(given).encode(), check=True, **options).stdout.decode()
+        command = command_of(hooks[event][0]["hooks"][0])
+        env, data = home.environment({"TEST_HOOK_SECONDS": "120"}), json.dumps(given).encode()
+        return subprocess.run(command, input=data, env=env, capture_output=True, check=True).stdout.decode()
 
     assert "東京" in run_hook("SessionStart") and "東京" in run_hook("UserPromptSubmit")
     server = json.loads((home.claude / ".claude.json").read_bytes())["mcpServers"]["local-recall"]
