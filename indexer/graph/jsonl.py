@@ -27,7 +27,9 @@ def read(path: Path, redactor: Redactor) -> tuple[Graph, list[str]]:
     for number, line in enumerate(text.split("\n"), 1):
         try:
             part = _parse_line(line, redactor)
-        except (BadInput, ValueError, RecursionError) as error:
+        except RecursionError:
+            problems.append(f"{path}, line {number}: it is nested too deeply")
+        except (BadInput, ValueError) as error:
             cause = f"it is not JSON ({error.msg})" if isinstance(error, json.JSONDecodeError) else str(error)
             problems.append(f"{path}, line {number}: {cause}".replace("$.", ""))
         else:

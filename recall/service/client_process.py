@@ -13,7 +13,7 @@ from functools import cache
 import psutil
 
 _POLL_SECONDS = 1
-_LAUNCHER = re.compile(r"local-recall|uvx?|pipx|py|python[\d.]*|(?:ba|da|z)?sh|cmd|powershell|pwsh", re.IGNORECASE)
+_LAUNCHER = re.compile(r"local-recall|uvx?|pipx|(?:ba|da|z)?sh|cmd|powershell|pwsh", re.IGNORECASE)
 _OUR_COMMAND = re.compile(r"""(?:local-recall(?:\.exe)?["']?|-m recall) serve\b""", re.IGNORECASE)
 
 
@@ -51,8 +51,12 @@ def _is_launcher(process: psutil.Process) -> bool:
             own_input = os.fstat(0)
             is_pipe = stat.S_ISFIFO(own_input.st_mode) or stat.S_ISSOCK(own_input.st_mode)
             return is_pipe and os.path.samestat(own_input, os.stat(f"/proc/{process.pid}/fd/0"))
+        argv = process.cmdline()
+        if argv[1:] == sys.orig_argv[1:]:
+            return True
+        # The name counts too: a client may have our command among its own arguments.
         is_known = _LAUNCHER.fullmatch(process.name().lower().removesuffix(".exe"))
-        return bool(is_known and _OUR_COMMAND.search(" ".join(process.cmdline())))
+        return bool(is_known and _OUR_COMMAND.search(" ".join(argv)))
     return False
 
 

@@ -34,7 +34,7 @@ def test_an_edited_file_reads_like_a_clean_one(home, edit):
         ('{"type": "entity", "name": 5, "entityType": ""}', "Expected `str`, got `int` - at `name`"),
         ('{"type": "relation", "from": "a", "to": "b"}', "`relationType`"),
         (lines(entity("n" * 1001)), "too long"),
-        ("[" * 100_000, "recursion"),
+        ("[" * 100_000, "nested too deeply"),
     ],
     ids=lambda value: value[:20],
 )

@@ -146,6 +146,8 @@ def test_each_edition_of_vs_code_that_was_used_gets_the_server(home, monkeypatch
         folder.mkdir(parents=True)
     with monkeypatch.context() as elsewhere:
         elsewhere.setattr(sys, "platform", platform)
+        # From Python 3.12 on, it would call Windows.
+        elsewhere.setattr("shutil.which", lambda *_, **__: None)
         changes = INSTALLERS["vscode"]().plan_install(InstallOptions()).changes
     assert [change.path for change in changes[:-1]] == [folder / "mcp.json" for folder in folders]
 
