@@ -13,6 +13,7 @@ import sys
 import tempfile
 import uuid
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
@@ -51,6 +52,9 @@ def embedding(corpus, store, command):
 def memory(home, queries):
     """Returns the proportional set size (PSS) of windows that have searched, and of a leader that has embedded."""
     windows = home.windows(WINDOWS)
+    with ThreadPoolExecutor(WINDOWS) as threads:
+        # All at once and straight away, as when an editor restores its windows.
+        list(threads.map(lambda window: window.search(queries[-1], project="all"), windows))
     saved = windows[0].save("This note makes the leader load the model.", wait=True)
     wait_until(lambda: not windows[0].call("recall_status")["backlog"]["unembedded"], 120)
     for number, window in enumerate(windows):

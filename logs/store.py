@@ -15,6 +15,7 @@ class Store:
         self.rejected = home / "rejected"
         self.index = home / "index"
         self.models = home / "models"
+        self.query_endpoint = home / "query-endpoint"
         self.log = home / "recall.log"
         self.config = home / "config.toml"
         self.roots = home / "roots"

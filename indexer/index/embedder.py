@@ -14,13 +14,14 @@ from numpy.typing import NDArray
 
 from indexer.index import network
 from indexer.index.analysis import searchable_text
-from indexer.index.mapped_model import MappedModel
+from indexer.index.mapped_model import MappedModel, find_copy
 from indexer.index.runtime import missing_runtime
 from indexer.index.tokens import ModelTokenizer
 from logs.errors import RecallError
 from logs.freed_memory import release_freed_memory
 from logs.memory import Memory
 from logs.paths import expanded
+from logs.signature import file_signature
 
 _NETWORKS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
 _TOKENIZER = "tokenizer.json"
@@ -73,20 +74,23 @@ def locate(model: str, *, afresh: bool = False) -> tuple[str, str]:
 
 
 class Embedder:
-    """Embeds memories, for the leader."""
+    """Embeds memories and queries, for the leader. Any thread may use it."""
 
     def __init__(self, network_file: str, tokenizer_file: str) -> None:
         with _loading(network_file):
             self._session, self._tokenizer = network.load(network_file), ModelTokenizer(tokenizer_file)
-            self.dimensions = len(_vector(self._session, self._tokenizer.of_memory("probe")))
+            self.dimensions = len(_vector(self._session, self._tokenizer.of_text("probe")))
         release_freed_memory()
+
+    def embed_query(self, query: str) -> NDArray[np.float32]:
+        return _vector(self._session, self._tokenizer.of_text(query))
 
     def embed(self, memories: Iterable[Memory]) -> list[NDArray[np.float32]]:
         """Return each memory's unit vector.
 
         Each is embedded alone, because a quantised model's output depends on the rest of its batch.
         """
-        tokens = [self._tokenizer.of_memory(searchable_text(each), is_code=each.kind == "action") for each in memories]
+        tokens = [self._tokenizer.of_text(searchable_text(each), is_code=each.kind == "action") for each in memories]
         # The longest go first, so that the threads finish together.
         distinct = sorted(set(tokens), key=len, reverse=True)
         # The threads are new each time, and so take this one's low priority.
@@ -96,25 +100,40 @@ class Embedder:
 
 
 class QueryEmbedder:
-    """Embeds queries, with the store's copy of the model if there is one."""
+    """Embeds queries when no leader does, with the store's copy of the model if there is one."""
 
-    def __init__(self, network_file: str, tokenizer_file: str, copy: MappedModel | None) -> None:
-        self._tokenizer, self._tokenizer_file = ModelTokenizer(tokenizer_file), tokenizer_file
-        if copy:
-            try:
-                with _loading(copy.network):
-                    self._session = network.load_mapped(copy.network)
-                return
-            except ModelUnavailable as error:
-                log.warning("%s: loading the original", error)
-        with _loading(network_file):
-            self._session = network.load(network_file)
-        release_freed_memory()
+    def __init__(self, models: Path) -> None:
+        self._models = models
+        self._loaded: tuple[object, Any, ModelTokenizer] | None = None
 
-    def embed(self, query: str) -> NDArray[np.float32]:
-        with _loading(self._tokenizer_file):
-            tokens = self._tokenizer.of_query(query)
-        return _vector(self._session, tokens)
+    def embed(self, network_file: str, tokenizer_file: str, query: str) -> NDArray[np.float32]:
+        copy = find_copy(self._models, network_file)
+        files = (network_file, copy, tokenizer_file, file_signature(tokenizer_file))
+        if self._loaded is None or self._loaded[0] != files:
+            self._loaded = None
+            self._loaded = files, _query_session(network_file, copy), ModelTokenizer(tokenizer_file)
+        _, session, tokenizer = self._loaded
+        with _loading(tokenizer_file):
+            tokens = tokenizer.of_query(query)
+        return _vector(session, tokens)
+
+    def unload(self) -> None:
+        if self._loaded:
+            self._loaded = None
+            release_freed_memory()
+
+
+def _query_session(network_file: str, copy: MappedModel | None) -> Any:
+    if copy:
+        try:
+            with _loading(copy.network):
+                return network.load_mapped(copy.network)
+        except ModelUnavailable as error:
+            log.warning("%s: loading the original", error)
+    with _loading(network_file):
+        session = network.load(network_file)
+    release_freed_memory()
+    return session
 
 
 @contextmanager

@@ -9,10 +9,12 @@ from typing import NamedTuple
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from indexer.index import tables
 from indexer.index.analysis import searchable_text
 from indexer.index.embedder import Embedder, ModelUnavailable, folder_of, locate
+from indexer.index.leader_queries import QueryServer
 from indexer.index.mapped_model import ModelCopier
 from indexer.index.runtime import missing_runtime
 from indexer.index.tables import VectorState
@@ -32,7 +34,6 @@ log = logging.getLogger(__name__)
 
 
 class _Model(NamedTuple):
-    name: str
     files: tuple[str, str]
     signatures: list[FileSignature | None]
     """The state of the files when they were loaded."""
@@ -43,7 +44,11 @@ class EmbeddingJob:
     def __init__(self, leader: LeaderContext) -> None:
         self._leader = leader
         self._loaded: _Model | None = None
+        self._loading = threading.Lock()
+        self._located: tuple[str, _Model] | None = None
+        """The `model` setting for which the files were last looked up, and what they held."""
         self._copier = ModelCopier(leader.store.models)
+        self._queries = QueryServer(leader.store.query_endpoint, self._embed_query)
         self._failed: tuple[str, float] | None = None
         """The model that could not be loaded, and when to try it again."""
         self._downloaded_again: set[str] = set()
@@ -57,6 +62,8 @@ class EmbeddingJob:
         if settings.embedder == "off" or missing_runtime():
             self._clear_failure()
             return False
+        if leader.mode != "index":
+            self._queries.offer()
         is_awaited = leader.lanes[lane_names.EMBEDDING].is_awaited
         if not is_awaited and (leader.mode == "index" or lane_names.TRANSCRIPTS in leader.watchdog.busy):
             return False
@@ -85,7 +92,7 @@ class EmbeddingJob:
             return False
         self._clear_failure()
         self._copy_model(model.files[0])
-        return self._embed_batch(self._repaired(self._record_model(model, state)), model.embedder)
+        return self._embed_batch(self._repaired(self._record_model(settings.model, model, state)), model.embedder)
 
     def _copy_model(self, network: str) -> None:
         with self._leader.watchdog.waiting():
@@ -97,13 +104,13 @@ class EmbeddingJob:
 
     def _model(self, name: str, *, is_awaited: bool) -> _Model:
         """Return the model, which is loaded again if its files have changed, since windows load those same files."""
-        if self._loaded and self._loaded.name == name and self._loaded.signatures == _signatures(self._loaded.files):
-            return self._loaded
+        if self._located and self._located[0] == name and _is_current(self._located[1]):
+            return self._located[1]
         _lower_priority()
         with self._leader.watchdog.waiting():
             files = locate(name)
             try:
-                embedder = Embedder(*files)
+                model = self._load(files)
             except ModelUnavailable as error:
                 # A model that is whole but unusable must not be downloaded at every retry.
                 if folder_of(name) or (name in self._downloaded_again and not is_awaited):
@@ -111,24 +118,34 @@ class EmbeddingJob:
                 log.warning("%s: downloading it again", error)
                 files = locate(name, afresh=True)
                 self._downloaded_again.add(name)
-                embedder = Embedder(*files)
+                model = self._load(files)
         self._downloaded_again.discard(name)
-        self._loaded = _Model(name, files, _signatures(files), embedder)
-        return self._loaded
+        self._located = name, model
+        return model
 
-    def _record_model(self, model: _Model, before: VectorState | None) -> VectorState:
+    def _load(self, files: tuple[str, str]) -> _Model:
+        with self._loading:
+            if not (self._loaded and self._loaded.files == files and _is_current(self._loaded)):
+                self._loaded = _Model(files, _signatures(files), Embedder(*files))
+            return self._loaded
+
+    def _embed_query(self, network: str, tokenizer: str, query: str) -> NDArray[np.float32]:
+        """Embed a window's query, on a thread of the query server."""
+        return self._load((network, tokenizer)).embedder.embed_query(query)
+
+    def _record_model(self, name: str, model: _Model, before: VectorState | None) -> VectorState:
         """Return the record of this model's vectors, after writing it if the model or its place is new."""
         network, tokenizer = model.files
-        if before and before.model == model.name:
+        if before and before.model == name:
             state = msgspec.structs.replace(before, network=network, tokenizer=tokenizer)
         else:
             dimensions = model.embedder.dimensions
-            state = VectorState(model.name, network, tokenizer, dimensions, FILE_PREFIX + os.urandom(4).hex())
+            state = VectorState(name, network, tokenizer, dimensions, FILE_PREFIX + os.urandom(4).hex())
         if state != before:
             with self._leader.db.transaction() as db:
                 tables.write_vector_state(db, state)
                 remove_other_vector_files(self._leader.store.index, state)
-            log.info("embedding with %s", model.name)
+            log.info("embedding with %s", name)
         return state
 
     def _repaired(self, state: VectorState) -> VectorState:
@@ -174,6 +191,10 @@ class EmbeddingJob:
             tables.clear_stale_vectors(db, list(marks))
             tables.write_vector_state(db, msgspec.structs.replace(state, reached=fresh[-1].seq) if fresh else state)
         return True
+
+
+def _is_current(model: _Model) -> bool:
+    return model.signatures == _signatures(model.files)
 
 
 def _signatures(files: tuple[str, str]) -> list[FileSignature | None]:

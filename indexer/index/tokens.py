@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 _MAX_TOKENS = 128
-_MAX_CHARS = 1000
+MAX_CHARS = 1000
 _ONLY_LOWERED = re.compile("[ -~\t\n\r‘’“”–—…]*")
 """Text in which BERT's normaliser changes nothing but capitals and white space."""
 
@@ -23,12 +23,12 @@ class ModelTokenizer:
 
     def of_query(self, text: str) -> list[int]:
         is_first, self._is_first_query = self._is_first_query, False
-        text = text[:_MAX_CHARS]
+        text = text[:MAX_CHARS]
         return _encode((is_first and self._narrowed_to(text)) or self._whole, text)
 
-    def of_memory(self, text: str, *, is_code: bool = False) -> tuple[int, ...]:
-        """Return a memory's tokens. Code loses its punctuation, which is two fifths of it and says little."""
-        tokens = _encode(self._whole, text[:_MAX_CHARS])
+    def of_text(self, text: str, *, is_code: bool = False) -> tuple[int, ...]:
+        """Return a text's tokens. Code loses its punctuation, which is two fifths of it and says little."""
+        tokens = _encode(self._whole, text[:MAX_CHARS])
         left_out = self._punctuation if is_code else ()
         return tuple(token for token in tokens if token not in left_out) or tuple(tokens)
 

@@ -8,7 +8,8 @@ import logging
 import os
 
 import anyio
-from mcp import MCPError, types
+from mcp import types
+from mcp.shared.exceptions import MCPError
 
 from logs.errors import describe
 from logs.paths import path_of_uri

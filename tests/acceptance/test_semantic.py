@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 
 from indexer.index.embedder import Embedder, QueryEmbedder
-from indexer.index.mapped_model import find_copy
 from indexer.index.tokens import ModelTokenizer
 from logs.memory import Memory
 from tests.support.home import wait_until
@@ -30,13 +29,15 @@ def vector_state(home):
 
 
 @pytest.mark.external
-def test_the_leader_embeds_by_itself_and_a_window_loads_the_model_only_to_search(home, model):
+def test_the_leader_embeds_by_itself_and_a_window_needs_no_model(home, model):
     window = home.window()
     home.run("index")
     wait_until(lambda: not window.call("recall_status")["backlog"]["unembedded"], 300)
     if (maps := Path(f"/proc/{window.pid}/maps")).exists():
         assert "onnxruntime" not in maps.read_text() and "numpy" not in maps.read_text()
     assert window.search(PARAPHRASE)[0]["content"] == "my car has a dead battery"
+    # On a loaded machine the leader can be too slow for a query, and the window then maps the model for a while.
+    wait_until(lambda: window.search(PARAPHRASE) and not (maps.exists() and "/models/" in maps.read_text()))
     assert all(hit["similarity"] < 0.3 for hit in window.search("medieval poetry and salt mines"))
     assert window.save("a brand new salt note")["id"] == window.search("new salt note")[0]["id"]
 
@@ -105,7 +106,7 @@ def test_embedding_recovers_from_a_failed_download_and_from_a_truncated_model(ho
 
 
 @pytest.mark.external
-def test_windows_map_one_copy_of_the_model_and_search_whatever_becomes_of_it(home, model):
+def test_with_a_stuck_leader_a_window_maps_the_model_and_searches_whatever_becomes_of_that_copy(home, model):
     def weights():
         (path,) = home.store.glob("models/*/weights")
         return path
@@ -145,7 +146,7 @@ def test_shortcuts_give_the_same_tokens_and_vectors(home, model):
     together = Embedder(*files).embed(
         Memory(id=text, kind="prompt", subject="", content=text, occurred_at="", project="") for text in texts
     )
-    mapped = QueryEmbedder(*files, find_copy(home.store / "models", state["network"]))
-    assert [float(mapped.embed(text) @ vector) for text, vector in zip(texts, together, strict=True)] == pytest.approx(
-        [1] * 3, abs=0.01
-    )
+    mapped = QueryEmbedder(home.store / "models")
+    assert [
+        float(mapped.embed(*files, text) @ vector) for text, vector in zip(texts, together, strict=True)
+    ] == pytest.approx([1] * 3, abs=0.01)

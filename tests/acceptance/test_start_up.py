@@ -46,3 +46,13 @@ def test_a_search_imports_only_what_it_needs(home, request, embedder):
         assert not modules & SLOW_MODULES
         assert "indexer.transcripts.clients.gemini" not in own
         assert len(own) <= MOST_OWN_MODULES, "import what a search does not need inside the function that uses it"
+
+
+def test_a_window_imports_only_the_sdks_server(home):
+    with (home.root / "imports").open("w+") as imports:
+        window = home.window(env={"PYTHONPROFILEIMPORTTIME": "1"}, stderr=imports)
+        assert window.save("The kiln is cold.")["id"] == window.search("kiln")[0]["id"]
+        imports.seek(0)
+        modules = set(re.findall(r"\| +(\S+)$", imports.read(), re.MULTILINE))
+    assert "mcp.server.stdio" in modules
+    assert not modules & {"mcp.client", "mcp.server.mcpserver", "httpx2", "cryptography"}

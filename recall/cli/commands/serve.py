@@ -24,6 +24,9 @@ def command(tools: str) -> None:
     with open_window(caller, lambda message: warn(f"local-recall: {message}")):
         # The SDK builds many long-lived objects, which the collector would walk again and again.
         gc.disable()
+        from recall.server import sdk
+
+        sdk.lighten()
         from recall.server.registry import TOOLSETS
         from recall.server.stdio import serve
 
