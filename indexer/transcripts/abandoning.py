@@ -15,7 +15,8 @@ def in_stored_terms(event: Abandoned, first_position: int) -> Abandoned:
     if event.between:
         after, before = (clock.written(datetime.fromisoformat(time)) for time in event.between)
         event = event._replace(between=(after, before))
-    return event._replace(positions=positions)
+    said_before = event.said_before and clock.written(datetime.fromisoformat(event.said_before))
+    return event._replace(positions=positions, said_before=said_before)
 
 
 def mark(db: Connection, client: str, event: Abandoned) -> None:
@@ -23,7 +24,7 @@ def mark(db: Connection, client: str, event: Abandoned) -> None:
     session_id, thread = event.where.session_id, event.where.thread
     ids = [found for key in event.keys for kind in event.kinds for found in memory_ids.known(db, client, kind, key)]
     seqs = memory_log.seqs_of(db, ids)
-    seqs.update(abandoned.turns_at(db, session_id, thread, event.positions.start, event.positions.stop))
+    seqs.update(abandoned.turns_at(db, session_id, thread, event.positions, event.said_before))
     if event.between:
         seqs.update(abandoned.turns_between(db, session_id, None if event.in_every_thread else thread, *event.between))
     abandoned.mark(db, session_id, seqs, abandoned=event.abandoned)

@@ -102,6 +102,8 @@ class Abandoned(NamedTuple):
     """Two times in ISO 8601, strictly between which they were said. Only `where`'s thread is affected."""
     abandoned: bool = True
     """False takes the mark back, as when an undo is undone."""
+    said_before: str = ""
+    """A time in ISO 8601. If it is given, `positions` names only the turns that were said before it."""
     kinds: tuple[Kind, ...] = KINDS
     """The kinds of memory that `keys` stand for. A refused call can share its key with the user's reason."""
     in_every_thread: bool = False

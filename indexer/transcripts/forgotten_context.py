@@ -51,10 +51,18 @@ def ids_to_withhold(view: ReadView, transcript: Transcript, read_until: int, beg
         sessions = {turn.session_id for turn in new}
         gone = {s for s in sessions if session_log.is_withheld(view.db, s) and not session_log.has_turns(view.db, s)}
         return [turn.ids[0] for turn in new if turn.session_id in gone and len(new) == len(turns)]
-    telling = set().union(*(_phrases(turn.text) for turn in turns if turn.is_forgotten))
-    for memory in view.by_ids(key for turn in turns for key in turn.ids) if new else ():
-        telling -= _phrases(memory.content)
+    telling = _telling_phrases(view, turns)
     return [*_between_forgotten(turns), *(turn.ids[0] for turn in new if telling & _phrases(turn.text))]
+
+
+def _telling_phrases(view: ReadView, turns: list[_Turn]) -> set[str]:
+    """Return the phrases that a new turn shares with a forgotten one, and that no stored turn has."""
+    of_new = {phrase for turn in turns if turn.is_new for phrase in _phrases(turn.text)}
+    telling = {phrase for turn in turns if turn.is_forgotten for phrase in of_new & _phrases(turn.text)}
+    for turn in turns:
+        for memory in view.by_ids(turn.ids) if telling else ():
+            telling -= _phrases(memory.content)
+    return telling
 
 
 def _earlier_turns(

@@ -72,6 +72,7 @@ class TranscriptSlice:
         `before` is the file as last read to its end, and `source_version` the source's version that read it.
         """
         source, progress = SOURCES[self.transcript.client], self._progress
+        progress.rewound = max(progress.rewound, source.first_position(self.transcript))
         with source.open(self.transcript, progress) as reader:
             if reader.is_rewritten():
                 progress.rewound += progress.offset

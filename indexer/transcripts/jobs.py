@@ -236,7 +236,8 @@ class TranscriptJob:
                     if not read_slice.at_end:
                         break
                 else:
-                    heapq.heappush(self._order, (priority | _SECONDARY, *taken.pop()[1:]))
+                    # These go oldest first, because one can continue another.
+                    heapq.heappush(self._order, (priority | _SECONDARY, -taken.pop()[1], path))
             policy.remember_opt_outs()
             self._commit(list(slices.values()), policy)
         finally:

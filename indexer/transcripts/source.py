@@ -163,6 +163,10 @@ class Source(ABC):
         """Tell whether a transcript is a subagent's or a fork's. Those wait, so that originals own shared history."""
         return False
 
+    def first_position(self, transcript: Transcript) -> int:
+        """Return the position of a transcript's start within its session, for a session that spans several."""
+        return 0
+
     def launch_folder(self, transcript: Transcript) -> str | None:
         """Return the folder that a session was started in, or None if its first events name none."""
         with self.open(transcript, Progress()) as reader:

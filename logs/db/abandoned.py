@@ -35,10 +35,13 @@ def turn_seqs(db: Connection, session_id: str) -> set[int]:
     return {seq for (seq,) in db.execute(query, (session_id,))}
 
 
-def turns_at(db: Connection, session_id: str, thread: str, start: int, stop: int) -> list[int]:
-    """Return a thread's turns from the position `start` up to `stop`."""
-    query = "SELECT seq FROM turns WHERE session_id = ? AND thread = ? AND position >= ? AND position < ?"
-    return [seq for (seq,) in db.execute(query, (session_id, thread, start, stop))]
+def turns_at(db: Connection, session_id: str, thread: str, positions: range, said_before: str = "") -> list[int]:
+    """Return a thread's turns at these positions. With `said_before`, leave out those from that time on."""
+    query = (
+        "SELECT seq FROM turns t WHERE session_id = ? AND thread = ? AND position >= ? AND position < ? "
+        "AND (?5 = '' OR (SELECT occurred_at FROM memories m WHERE m.seq = t.seq) < ?5)"
+    )
+    return [seq for (seq,) in db.execute(query, (session_id, thread, positions.start, positions.stop, said_before))]
 
 
 def turns_between(db: Connection, session_id: str, thread: str | None, after: str, before: str) -> list[int]:

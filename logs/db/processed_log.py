@@ -28,7 +28,7 @@ class Progress(Struct, omit_defaults=True):
     """For a transcript that is read as a list of messages, a digest of the id of each one that has been read."""
     fingerprint: int = 0
     rewound: int = 0
-    """Bytes read before the file was rewritten, so that later turns still sort after earlier ones."""
+    """The position of the file's start. It grows when the file is rewritten, so later turns sort after earlier ones."""
     state: dict[str, Any] = {}
     """The extractor's own: ids, and the offsets of lines that it will need again."""
     memories: int = 0

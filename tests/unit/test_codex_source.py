@@ -1,6 +1,7 @@
 """Whose words are whose in a Codex rollout, what its scripts did, and what was rolled back or refused."""
 
 import json
+import os
 
 import pytest
 
@@ -84,6 +85,28 @@ def test_a_rollback_abandons_the_last_turns_that_still_stand(c, read):
     turns = read(c)
     assert len(turns) == 8
     assert [turn for turn in turns if not turn.startswith("~")] == ["prompt: one", "reply: one", "prompt: five"]
+
+
+@pytest.mark.parametrize("is_live", [False, True])
+def test_a_revert_abandons_what_its_new_rollout_does_not_keep(home, c, local, is_live):
+    rollout_id = c.session_id
+    for number in range(3):
+        c.prompt(f"kept {number}")
+        kept_bytes = c.path.stat().st_size
+        c.prompt(f"reverted {number}")
+        os.utime(c.path, (number, number))
+        rollout_id = c.revert(rollout_id, kept_bytes)
+        if is_live:
+            local.leader.catch_up()
+    (other := CodexConversation(home)).prompt("reverted whole")
+    other.revert()
+    other.prompt("kept alone")
+    local.leader.catch_up()
+    query = "SELECT content FROM turns t JOIN memories USING (seq) WHERE t.session_id = ? ORDER BY position"
+    said = [f"{fate} {number}" for number in range(3) for fate in ("kept", "reverted")]
+    assert [content for (content,) in home.rows(query, c.session_id)] == said
+    marked = home.rows("SELECT content FROM turn_marks JOIN memories USING (seq) WHERE changes % 2 ORDER BY content")
+    assert [content for (content,) in marked] == [*said[1::2], "reverted whole"]
 
 
 def test_an_answer_is_the_users_and_has_what_the_option_said(c, read):

@@ -9,7 +9,7 @@ from typing import Any
 
 from indexer.transcripts.automated import is_automated
 from indexer.transcripts.beside import cached_by_file
-from indexer.transcripts.clients import codex_prompts, codex_records, codex_scripts, codex_tools
+from indexer.transcripts.clients import codex_prompts, codex_records, codex_reverts, codex_scripts, codex_tools
 from indexer.transcripts.decoding import decode_line, whole_lines
 from indexer.transcripts.events import (
     AUTOMATED,
@@ -29,11 +29,10 @@ from indexer.transcripts.events import (
     unknown,
 )
 from indexer.transcripts.jsonl import COMPRESSED, Facts, JsonlSource
+from indexer.transcripts.source import Transcript
 from logs.paths import expanded
 
-_ROLLOUT = re.compile(
-    r"(?P<home>.*[/\\])(?:archived_)?sessions[/\\].*?(?P<id>[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"
-)
+_HOME = re.compile(r"(.*[/\\])(?:archived_)?sessions[/\\]")
 # These subagents only review or condense other sessions.
 _HOUSEKEEPERS = ({"other": "guardian"}, "guardian", "compact", "memory_consolidation")
 _MOST_TURNS = 100
@@ -65,13 +64,18 @@ class Codex(JsonlSource):
 
     def is_secondary(self, path: Path, head: list[JsonObject]) -> bool:
         meta = head[0].get("payload") if head else None
-        return isinstance(meta, dict) and bool(meta.get("forked_from_id") or _parent(meta))
+        has_parent = isinstance(meta, dict) and bool(meta.get("forked_from_id") or _parent(meta))
+        return has_parent or codex_reverts.is_revert(path.name)
+
+    def first_position(self, transcript: Transcript) -> int:
+        return codex_reverts.first_position(transcript.file)
 
     def facts(self, path: str) -> Facts | None:
-        if not (place := _ROLLOUT.match(path)):
+        if not (home := _HOME.match(path)) or not (names := _session_names(f"{home[1]}session_index.jsonl")):
             return None
-        name = (_session_names(f"{place['home']}session_index.jsonl") or {}).get(place["id"])
-        return Facts(session_id=place["id"], title=name, is_title_chosen_by_user=True) if name else None
+        session_id = ids["session"] if (ids := codex_reverts.NAME.search(path)) else ""
+        name = names.get(session_id)
+        return Facts(session_id=session_id, title=name, is_title_chosen_by_user=True) if name else None
 
     def events(self, record: JsonObject, context: ReadingContext) -> Iterator[Event]:
         kind, payload, state = record.get("type"), record.get("payload") or {}, context.state
@@ -100,6 +104,8 @@ class Codex(JsonlSource):
             yield from _item(record, payload, where, turn, context)
         elif kind == "event_msg":
             yield from _event(payload, where, turn, context)
+        elif kind == "session_meta" and not context.offset:
+            yield codex_reverts.reverted(context.path.name, payload, where) or BOOKKEEPING
         elif kind == "compacted":
             yield Said(where, f"{turn} {payload['message']}", "summary", payload["message"])
         else:

@@ -66,8 +66,10 @@ def _key_text(text: str) -> str:
 
 def _without_context(text: str) -> str:
     """Return a message without the context that the client put before it."""
-    while context := _CONTEXT.match(text):
-        text = text[context.end() :].lstrip()
+    start = 0
+    while context := _CONTEXT.match(text, start):
+        start = context.end()
+    text = text[start:].lstrip() if start else text
     if not text.lstrip().startswith("# "):
         return text
     if heading := _REQUEST_HEADING.search(text):

@@ -5,11 +5,18 @@ import json
 from tests.support.conversations.base import Conversation, new_id
 
 
+def timed_id(moment):
+    """A UUID that starts with a time, as Codex's do."""
+    digits = f"{int(moment.timestamp() * 1000):012x}"
+    return f"{digits[:8]}-{digits[8:]}{new_id()[13:]}"
+
+
 class CodexConversation(Conversation):
     client = "codex"
 
     def __init__(self, home, cwd=None, **fields):
         super().__init__(home, cwd)
+        self.session_id = timed_id(self.moment)
         self.path = home.codex / "sessions/2026/03/01" / f"rollout-2026-03-01T10-00-00-{self.session_id}.jsonl"
         meta = {"id": self.session_id, "cwd": str(self.cwd), "cli_version": "0.100.0", "git": {"branch": "main"}}
         self.line("session_meta", **meta | fields)
@@ -44,6 +51,15 @@ class CodexConversation(Conversation):
 
     def unknown(self):
         self.line("hologram")
+
+    def revert(self, base_id=None, base_bytes=0):
+        """Goes on in a new rollout, which keeps the first bytes of the one with that id. Returns its own id."""
+        self.tick()
+        rollout_id = timed_id(self.moment)
+        self.path = self.path.with_name(f"rollout-2026-03-01T10-00-00-{self.session_id}_{rollout_id}.jsonl")
+        base = {"history_base": {"thread_id": base_id, "end_byte_offset": base_bytes}} if base_id else {}
+        self.line("session_meta", id=self.session_id, cwd=str(self.cwd), **base)
+        return rollout_id
 
     def script(self, script, *items, output="Script completed\nOutput:\n"):
         """Writes a call of the `exec` tool, with the items that Codex reports while it runs."""
