@@ -1,6 +1,7 @@
 """Turns a finished tool call into events, for the clients whose tools differ only in their names."""
 
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -25,6 +26,8 @@ from logs.spelling import local_form
 _PATH_FIELDS = ("file_path", "path", "absolute_path", "filePath")
 _NEW_TEXT_FIELDS = ("new_string", "new_str", "newText", "content", "file_text", "newString", "new_text", "contents")
 _PATCH_FIELDS = ("input", "patch", "patchText")
+_TO_DO_LINE = re.compile(r"^[ \d.)*-]{0,10}\[([\w ]{1,20})\](.+)", re.MULTILINE)
+_CLOSED = ("completed", "cancelled")
 _OLD_TEXT_FIELDS = ("old_string", "old_str", "oldText", "oldString", "old_text")
 
 
@@ -39,6 +42,8 @@ class ToolCall(NamedTuple):
     failed: bool = False
     refused: bool = False
     """Whether the user refused it."""
+    is_mcp: bool = False
+    """Whether the tool is an MCP server's."""
 
 
 Tool = Callable[[ToolCall], Iterator[Event]]
@@ -49,7 +54,7 @@ def events_of(call: ToolCall, tools: Mapping[str, Tool]) -> Iterator[Event]:
     if own_output.is_save(call.name) and (note_id := own_output.saved_note_id(call.output)):
         yield SavedNote(call.where, note_id)
     else:
-        tool = tools.get(call.name)
+        tool = _mcp if call.is_mcp else tools.get(call.name)
         # A call can fail because its arguments are wrong. Only a command is stored when it fails.
         is_stored = call.refused or not call.failed or (tool is command and "command" in call.arguments)
         yield from (tool and is_stored and list(tool(call))) or [TOOL_OUTPUT]
@@ -94,13 +99,30 @@ def web_search(call: ToolCall) -> Iterator[Event]:
 
 def to_do(call: ToolCall) -> Iterator[Event]:
     """Yield a whole to-do list. An item that was cancelled is no longer open."""
-    items = [(item["content"], item.get("status") in ("completed", "cancelled")) for item in call.arguments["todos"]]
+    todos = call.arguments["todos"]
+    items = [(_first(item, ("content", "description")), item.get("status") in _CLOSED) for item in todos]
+    yield Acted(call.where, call.key, actions.to_do(items), refused=call.refused)
+
+
+def to_do_text(call: ToolCall) -> Iterator[Event]:
+    """Yield a to-do list that is given as text, with a status or a tick in brackets on each line."""
+    if not isinstance(text := call.arguments["todos"], str):
+        yield from to_do(call)
+        return
+    items = [(line[2], line[1].lower() in (*_CLOSED, "x")) for line in _TO_DO_LINE.finditer(text)]
     yield Acted(call.where, call.key, actions.to_do(items), refused=call.refused)
 
 
 def subagent(call: ToolCall) -> Iterator[Event]:
     if not call.refused:
         yield subagent_reply(call.where, call.output)
+
+
+def reply(where: Where, key: str, text: str, *, calls_tools: bool) -> Event:
+    """Return what the agent or a subagent said. In a message that also calls tools, that is narration."""
+    if where.thread:
+        return subagent_reply(where, text)
+    return Said(where, key, "reply", text, "interim" if calls_tools else None)
 
 
 def subagent_reply(where: Where, text: str) -> Event:
@@ -117,6 +139,11 @@ def answer(call: ToolCall, text: str) -> Iterator[Event]:
     """Yield what the user typed in answer to a call, such as the reason for refusing it."""
     if text.strip():
         yield Said(call.where, call.key, "prompt", text.strip())
+
+
+def _mcp(call: ToolCall) -> Iterator[Event]:
+    if text := actions.called(call.name, call.arguments):
+        yield Acted(call.where, call.key, text, refused=call.refused)
 
 
 def _path(call: ToolCall) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from indexer.transcripts.events import Abandoned, Edited, Event, Ran, Said, Where
+from indexer.transcripts.events import Abandoned, Acted, Edited, Event, Ran, Said, Where
 from indexer.transcripts.jsonl import JsonlReader
 
 _BEGINNING, _END = "1970-01-02T00:00:00Z", "9999-01-01T00:00:00Z"
@@ -19,7 +19,7 @@ class TruncatingReader(JsonlReader):
         state = progress.state
         for offset, event in super().events(budget_bytes, begin):
             yield offset, event
-            if isinstance(event, Said | Ran | Edited):
+            if isinstance(event, Said | Ran | Edited | Acted):
                 if isinstance(event, Said) and event.kind == "prompt":
                     yield offset, _gap(event.where, state.get("latest", _BEGINNING), event.where.timestamp)
                 if isinstance(event, Said) or not event.refused:

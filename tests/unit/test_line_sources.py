@@ -75,12 +75,22 @@ def test_a_real_clients_files_are_understood(home, local, read, client, later_pr
     assert texts[5].startswith("Edited prices.py\nreturn float(Decimal(")
     assert texts[6] == "Fixed: to_cents now uses Decimal with ROUND_HALF_UP."
     assert kinds.count("prompt") == 1 + later_prompts
-    for boilerplate in ("HOOKMARK", "_context", "PGID", "shellId", "tokens_used", "List the functions"):
+    for boilerplate in (
+        "HOOKMARK",
+        "_context",
+        "PGID",
+        "shellId",
+        "tokens_used",
+        "Decimal rounding",
+        "List the functions",
+    ):
         assert boilerplate not in repr(texts)
     ((session_id, project),) = home.rows("SELECT id, project FROM sessions")
     assert SOURCES[client].resume(session_id, project) == f"cd /home/dev/shop && {resume}"
     assert home.rows("SELECT path, changed FROM session_files") == [("/home/dev/shop/prices.py", 1)]
     assert home.rows("SELECT * FROM turn_marks") == []
+    narration = home.rows("SELECT content FROM memories WHERE json_extract(details, '$.interim') ORDER BY seq")
+    assert narration == ([] if client == "gemini-cli" else [(texts[2],), (texts[4],)])
     assert [progress.unknown for progress in progresses(local)] == [{}]
     if client == "copilot-cli":
         assert texts.count("prices.py defines to_cents.") == kinds.count("summary") == 1
@@ -167,6 +177,30 @@ def test_an_answer_is_the_users(home, read, writer, tool, output):
     assert read() == [("prompt", "Use cone six.")]
 
 
+TO_DO = "To do\n- [x] Fire\n- [ ] Glaze"
+
+
+@pytest.mark.parametrize(
+    ("writer", "tool", "arguments", "text"),
+    [
+        (CopilotConversation, "update_todo", {"todos": "# Plan\n- [x] Fire\n- [ ] Glaze"}, TO_DO),
+        (DroidConversation, "TodoWrite", {"todos": "1. [completed] Fire\n2. [in_progress] Glaze"}, TO_DO),
+        (
+            GeminiConversation,
+            "write_todos",
+            {"todos": [{"description": "Fire", "status": "completed"}, {"description": "Glaze"}]},
+            TO_DO,
+        ),
+        (GeminiConversation, "web_fetch", {"prompt": "Read https://kiln.test/a now"}, "Fetched https://kiln.test/a"),
+        (QwenConversation, "web_search", {"query": "cone six"}, "Searched the web for cone six"),
+        (PiConversation, "mcp__tracker__get", {"id": 7, "body": "private"}, "Called mcp__tracker__get\nid: 7"),
+    ],
+)
+def test_other_actions_are_stored_without_their_results(home, read, writer, tool, arguments, text):
+    writer(home).tool(tool, arguments, "What came back.")
+    assert read() == [("action", text)]
+
+
 class TestCopilot:
     def test_what_nobody_typed_is_not_a_prompt(self, home, read):
         conversation = CopilotConversation(home)
@@ -223,6 +257,17 @@ class TestCopilot:
         conversation.prompt("There.")
         read()
         assert home.rows("SELECT branch FROM memories ORDER BY seq") == [("main",), ("main",), ("glaze",)]
+
+    def test_a_folder_that_is_gone_is_known_by_its_repository(self, home, read):
+        for name in ("one", "two"):
+            conversation = CopilotConversation(home, home.root / name)
+            conversation.path.unlink()
+            place = {"cwd": str(conversation.cwd), "hostType": "github", "repository": "pottery/kiln"}
+            conversation.event("session.start", context=place)
+            conversation.prompt(name)
+        read()
+        ((identity,),) = home.rows("SELECT DISTINCT identity FROM project_folders")
+        assert identity.startswith("remote:")
 
     def test_only_transcripts_are_read_in_either_layout(self, home, read):
         conversation = write_exchange(CopilotConversation(home), "Old layout.")
@@ -395,6 +440,11 @@ class TestDroid:
         conversation.record("compaction_state", summaryText="So far.")
         assert read() == [("prompt", "Fire the kiln."), ("summary", "So far.")]
         assert home.rows("SELECT title FROM sessions") == [(None,)]
+
+    def test_answers_are_the_users(self, home, read):
+        output = "1. [question] Cone?\n[answer] Six,\nor ten\n\n2. [question] Glaze?\n[answer] Tin"
+        DroidConversation(home).tool("AskUser", {}, output)
+        assert read() == [("prompt", '"Cone?"="Six,\nor ten", "Glaze?"="Tin"')]
 
     def test_a_fork_adds_only_its_own_turns(self, home, read):
         original = write_exchange(DroidConversation(home), "First.")

@@ -74,6 +74,7 @@ class CopilotCli(JsonlSource):
             _move(data.get("context") or data, context)
             if kind == "session.start":
                 context.state["version"] = str(data.get("copilotVersion", ""))
+                _name_remote(data.get("context") or {}, context)
         where = Where(
             _session_id(str(context.path)),
             str(record.get("agentId") or data.get("parentToolCallId") or ""),
@@ -126,6 +127,12 @@ def _move(place: JsonObject, context: ReadingContext) -> None:
         context.set_label("branch", str(place.get("branch") or ""))
 
 
+def _name_remote(place: JsonObject, context: ReadingContext) -> None:
+    # Only on GitHub is the repository's name also the path of its remote.
+    if place.get("hostType") == "github" and place.get("repository"):
+        context.set_label("remote", f"https://{place.get('repositoryHost') or 'github.com'}/{place['repository']}")
+
+
 def _user(record: JsonObject, where: Where) -> Event:
     data = record["data"]
     if where.thread:
@@ -143,7 +150,7 @@ def _assistant(record: JsonObject, where: Where, state: JsonObject) -> Iterator[
         yield BOOKKEEPING if last == state["thinking"] else Said(where, record["id"], "thinking", thinking)
     if is_message:
         text = data.get("content") or ""
-        yield tool_calls.subagent_reply(where, text) if where.thread else Said(where, record["id"], "reply", text)
+        yield tool_calls.reply(where, record["id"], text, calls_tools=bool(data.get("toolRequests")))
 
 
 def _result(result: JsonObject, where: Where, context: ReadingContext) -> Iterator[Event]:
@@ -163,7 +170,7 @@ def _result(result: JsonObject, where: Where, context: ReadingContext) -> Iterat
         output = f"Exit code {exit_code}\n{output}"
     failed = bool(exit_code) or not result["success"]
     call = ToolCall(where, lines[-1]["id"], name, arguments, output, failed, error.startswith(_REFUSAL))
-    yield from tool_calls.events_of(call, _TOOLS)
+    yield from tool_calls.events_of(call._replace(is_mcp="mcpServerName" in start), _TOOLS)
     if call.refused:
         # Under a key of its own, so that it is not abandoned with the call.
         yield from tool_calls.answer(call._replace(key=f"{call.key} reason"), error.partition("User feedback:")[2])
@@ -185,6 +192,9 @@ _TOOLS: dict[str, tool_calls.Tool] = {
     "create": tool_calls.write,
     "apply_patch": tool_calls.patch,
     "view": tool_calls.read,
+    "web_fetch": tool_calls.fetch,
+    "web_search": tool_calls.web_search,
+    "update_todo": tool_calls.to_do_text,
     "task": _subagent,
     "ask_user": _answer,
 }

@@ -1,9 +1,10 @@
 """Reads Factory Droid's transcripts. Its first line holds the title, and is rewritten when that changes."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from indexer.transcripts import tool_calls
+from indexer.transcripts import actions, tool_calls
 from indexer.transcripts.events import (
     BOOKKEEPING,
     INJECTED,
@@ -27,16 +28,9 @@ from logs.paths import folder_in
 _INJECTED_ELEMENTS = ("system-reminder", "system-notification", RECALL_TAG)
 _INTERRUPTIONS = ("Request interrupted by user", "Request cancelled by user")
 _REFUSAL = "Tool execution cancelled by user"
+_ANSWER = re.compile(r"^\d+\. \[question\] (.*)\n\[answer\] (.*(?:\n(?!\d+\. \[question\]).*)*)", re.MULTILINE)
 _UNTITLED = "New Session"
 _BOOKKEEPING = {"todo_state", "agent_turn_outcome", "session_end"}
-_TOOLS = {
-    "Execute": tool_calls.command,
-    "Edit": tool_calls.edit,
-    "Create": tool_calls.write,
-    "ApplyPatch": tool_calls.patch,
-    "Read": tool_calls.read,
-    "Task": tool_calls.subagent,
-}
 
 
 class Droid(JsonlSource):
@@ -82,6 +76,7 @@ def _begin(header: JsonObject, context: ReadingContext) -> None:
 def _message(record: JsonObject, where: Where, context: ReadingContext) -> Iterator[Event]:
     message = record["message"]
     blocks = [{"type": "text", "text": content}] if isinstance(content := message["content"], str) else content
+    calls_tools = any(block.get("type") == "tool_use" for block in blocks)
     for number, block in enumerate(blocks):
         kind, key = block.get("type"), f"{record['id']} {number}"
         if kind == "tool_use":
@@ -95,8 +90,7 @@ def _message(record: JsonObject, where: Where, context: ReadingContext) -> Itera
         elif kind == "text" and message["role"] == "user":
             yield from _prompt(block["text"], where, key, context)
         elif kind == "text":
-            text = block["text"]
-            yield tool_calls.subagent_reply(where, text) if where.thread else Said(where, key, "reply", text)
+            yield tool_calls.reply(where, key, block["text"], calls_tools=calls_tools)
         else:
             yield BOOKKEEPING if kind in ("image", "document", "redacted_thinking") else unknown(f"message/{kind}")
 
@@ -124,6 +118,25 @@ def _result(result: JsonObject, where: Where, context: ReadingContext) -> Iterat
                 failed, refused = bool(result.get("is_error")), output.removeprefix("Error: ").startswith(_REFUSAL)
                 key = f"{line['id']} {call_id}"
                 call = tool_calls.ToolCall(where, key, block["name"], block.get("input") or {}, output, failed, refused)
-                yield from tool_calls.events_of(call, _TOOLS)
+                yield from tool_calls.events_of(call._replace(is_mcp="___" in call.name), _TOOLS)
                 return
     yield TOOL_OUTPUT
+
+
+def _answers(call: tool_calls.ToolCall) -> Iterator[Event]:
+    answers = (actions.answer(question, chosen.strip()) for question, chosen in _ANSWER.findall(call.output))
+    return tool_calls.answer(call, ", ".join(answers))
+
+
+_TOOLS: dict[str, tool_calls.Tool] = {
+    "Execute": tool_calls.command,
+    "Edit": tool_calls.edit,
+    "Create": tool_calls.write,
+    "ApplyPatch": tool_calls.patch,
+    "Read": tool_calls.read,
+    "Task": tool_calls.subagent,
+    "FetchUrl": tool_calls.fetch,
+    "WebSearch": tool_calls.web_search,
+    "TodoWrite": tool_calls.to_do_text,
+    "AskUser": _answers,
+}

@@ -26,7 +26,9 @@ def events_of(
     if name == "run_shell_command":
         output, has_failed = _command_outcome(output)
         failed = failed or has_failed
-    return tool_calls.events_of(ToolCall(where, key, name, arguments, output, failed, refused), _TOOLS)
+    return tool_calls.events_of(
+        ToolCall(where, key, name, arguments, output, failed, refused, name.startswith("mcp_")), _TOOLS
+    )
 
 
 def _command_outcome(report: str) -> tuple[str, bool]:
@@ -41,6 +43,12 @@ def _command_outcome(report: str) -> tuple[str, bool]:
     failures = [f"{name} {fields[name]}" for name in ("Exit Code", "Signal") if fields.get(name, "0") not in _NOTHING]
     errors = [f"{name}: {fields[name]}" for name in ("Stderr", "Error") if fields.get(name, "0") not in _NOTHING]
     return "\n".join([*failures, *([] if lines == ["(empty)"] else lines), *errors]), bool(failures)
+
+
+def _fetch(call: ToolCall) -> Iterator[Event]:
+    # Gemini CLI's tool takes its addresses within a prompt.
+    address = call.arguments.get("url") or " ".join(re.findall(r"https?://\S+", call.arguments["prompt"]))
+    return tool_calls.fetch(call._replace(arguments={"url": address}))
 
 
 def _gemini_subagent(call: ToolCall) -> Iterator[Event]:
@@ -67,6 +75,11 @@ _TOOLS: dict[str, tool_calls.Tool] = {
     "edit": tool_calls.edit,
     "write_file": tool_calls.write,
     "read_file": tool_calls.read,
+    "web_fetch": _fetch,
+    "google_web_search": tool_calls.web_search,
+    "web_search": tool_calls.web_search,
+    "write_todos": tool_calls.to_do,
+    "todo_write": tool_calls.to_do,
     "invoke_agent": _gemini_subagent,
     "agent": tool_calls.subagent,
     "task": tool_calls.subagent,

@@ -138,7 +138,8 @@ def _assistant(record: JsonObject, where: Where, context: ReadingContext) -> Ite
     for block in record["message"]["content"]:
         kind = block.get("type")
         if kind == "text":
-            yield Said(where, f"{_key(record)} {block['text']}", "reply", block["text"])
+            calls_tools = record["message"].get("stopReason") == "toolUse"
+            yield tool_calls.reply(where, f"{_key(record)} {block['text']}", block["text"], calls_tools=calls_tools)
         elif kind == "thinking":
             text = "" if block.get("redacted") else block["thinking"]
             yield Said(where, f"{_key(record)} {text}", "thinking", text)
@@ -157,6 +158,6 @@ def _result(result: JsonObject, where: Where, context: ReadingContext) -> Iterat
                 call = tool_calls.ToolCall(
                     where, f"{_key(line)} {call_id}", block["name"], block["arguments"], output, failed
                 )
-                yield from tool_calls.events_of(call, _TOOLS)
+                yield from tool_calls.events_of(call._replace(is_mcp=call.name.startswith("mcp__")), _TOOLS)
                 return
     yield TOOL_OUTPUT

@@ -106,10 +106,10 @@ def _assistant(record: JsonObject, where: Where, context: ReadingContext) -> Ite
     if thinking := "".join(part.get("text", "") for part in parts if part.get("thought")):
         yield Said(where, record["uuid"], "thinking", thinking)
     reply = "".join(part.get("text", "") for part in parts if not part.get("thought"))
-    yield tool_calls.subagent_reply(where, reply) if where.thread else Said(where, record["uuid"], "reply", reply)
-    for part in parts:
-        if "functionCall" in part:
-            context.await_result(part["functionCall"]["id"], record)
+    calls = [part["functionCall"] for part in parts if "functionCall" in part]
+    yield tool_calls.reply(where, record["uuid"], reply, calls_tools=bool(calls))
+    for call in calls:
+        context.await_result(call["id"], record)
 
 
 def _results(record: JsonObject, where: Where, context: ReadingContext) -> Iterator[Event]:
