@@ -175,7 +175,7 @@ class ReadView:
         rules: dict[str, Memory] = {}
         queued_pins = {create.note.id for create in self.pending.uncommitted(self.db) if create.pinned}
         queued_pins -= {create.note.id for create in self.queued.needing_leader}
-        queued = (pins.PinnedLine(key, set()) for key in queued_pins)
+        queued = (pins.PinnedLine(key, key, set()) for key in queued_pins)
         for line in (*pins.pinned_lines(self.db, folders), *queued):
             note = self.queued.lookup(line.in_force)
             while note and note.id in self.queued.retired:

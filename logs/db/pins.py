@@ -24,6 +24,7 @@ class PinnedLine(NamedTuple):
 
     in_force: str
     """The latest of them that the user's side wrote or pinned."""
+    current: str
     foreign: set[str]
     """Those that are no part of the rule, because they were neither pinned nor written by the user's side."""
 
@@ -67,7 +68,7 @@ def pinned_lines(db: Connection, folders: Sequence[str] | None) -> list[PinnedLi
             foreign = {note.id for note in line[1:] if not origins.traits_of(note.origin).inherits_pin}
             in_force = next(note for note in reversed(line) if note.id not in foreign)
             if folders is None or in_force.project in folders:
-                lines.append(PinnedLine(in_force.id, foreign | _foreign_versions(db, memory_id)))
+                lines.append(PinnedLine(in_force.id, line[-1].id, foreign | _foreign_versions(db, memory_id)))
     return lines
 
 
