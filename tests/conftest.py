@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from indexer.index.runtime import missing_runtime
 from tests.support.home import INHERITED_PREFIXES, Home
 from tests.support.ingest import Ingest
 from tests.support.local import Local
@@ -37,6 +38,8 @@ def home(tmp_path, monkeypatch):
 @pytest.fixture
 def model(home):
     """Embedding is on, and the model is in the cache."""
+    if sys.version_info >= (3, 14) and (cause := missing_runtime()):
+        pytest.skip(cause)
     home.env["LOCAL_RECALL_EMBEDDER"] = "on"
     fetch = "from indexer.index.embedder import locate; from logs.settings import Settings; locate(Settings().model)"
     fetched = subprocess.run([sys.executable, "-c", fetch], env=home.env, capture_output=True, text=True, check=False)
