@@ -17,23 +17,34 @@ _DECODER = json.JSONDecoder()
 
 def loads(text: str) -> Any:
     """Return the text's value, which is an empty object if it has none. An error gives the text's own line."""
-    plain = _blank_out(_TRAILING_COMMA, _blank_out(_COMMENT, text))
+    _, plain = _without_extensions(text)
     return json.loads(plain) if plain.strip() else {}
 
 
 def comments(text: str) -> list[str]:
-    return [found[1] for found in _COMMENT.finditer(text) if found[1]]
+    return [found[1].rstrip() for found in _COMMENT.finditer(text) if found[1]]
 
 
 def with_value(text: str, wanted: dict[str, Any], newline: str) -> str:
     """Return the text changed as little as will give it this value. Every comment is kept."""
-    if not _blank_out(_COMMENT, text).strip():
+    if not _without_extensions(text)[0].strip():
         separator = newline if text and not text.endswith("\n") else ""
         text = f"{text}{separator}{{}}{newline}"
     while (present := loads(text)) != wanted:
         document = _Document(text, newline)
         text = document.one_step_closer(document.next_token(0), present, wanted)
     return text
+
+
+def _without_extensions(text: str) -> tuple[str, str]:
+    """Return the text with its comments blanked out, and with its trailing commas blanked out too."""
+    try:
+        # Claude Code's file can have many megabytes, and parsing it is much faster than searching it.
+        json.loads(text)
+    except ValueError:
+        uncommented = _blank_out(_COMMENT, text)
+        return uncommented, _blank_out(_TRAILING_COMMA, uncommented)
+    return text, text
 
 
 def _blank_out(pattern: re.Pattern[str], text: str) -> str:
@@ -62,8 +73,7 @@ class _Document:
 
     def __init__(self, text: str, newline: str) -> None:
         self._text, self._newline = text, newline
-        self._uncommented = _blank_out(_COMMENT, text)
-        self._plain = _blank_out(_TRAILING_COMMA, self._uncommented)
+        self._uncommented, self._plain = _without_extensions(text)
         indent = _FIRST_INDENT.search(text)
         self._indent_unit = indent[0] if indent else "  "
 
@@ -140,7 +150,8 @@ class _Document:
             before = before[:comma] + before[comma + 1 :]
         if kept := comments(self._text[item.start : item.end]):
             line_break = self._newline + self._indent_at(item.start)
-            return before + line_break.join(kept) + ("" if _END_OF_LINE.match(after) else line_break) + after
+            ending = "" if _END_OF_LINE.match(after) else line_break
+            return before + line_break.join(kept) + ending + after.lstrip(" \t")
         # A line break must stay between a line comment and what follows the item.
         if "\n" in before[len(before.rstrip()) :] and not _END_OF_LINE.match(after):
             return before + after.lstrip(" \t")
