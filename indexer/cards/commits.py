@@ -2,7 +2,7 @@
 
 from indexer.cards import prose
 from indexer.cards.conversation import Conversation
-from indexer.cards.roles import Commit, Role, commits_in, pull_requests_in
+from indexer.cards.roles.parsing import Commit, Role, commits_in, pull_requests_in
 from logs.memory import Memory
 
 _MAX_COMMITS = 10

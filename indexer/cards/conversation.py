@@ -8,8 +8,8 @@ from functools import cached_property
 from itertools import groupby
 
 from indexer.cards import english, tables
-from indexer.cards.roles import TO_DO_HEADING, Role
-from indexer.cards.stored.tables import turns_by_role
+from indexer.cards.roles.parsing import TO_DO_HEADING, Role
+from indexer.cards.roles.tables import turns_by_role
 from indexer.cards.tables import TurnPlace
 from logs.checkouts import relative_path
 from logs.db.session_log import Session

@@ -8,7 +8,7 @@ from indexer.cards import english, prose
 from indexer.cards.conversation import END, Conversation, StoredMessage
 from indexer.cards.open_points import closing_proposal, is_proposal, open_points_of, open_to_do_items
 from indexer.cards.prompts import request_text
-from indexer.cards.roles import Role
+from indexer.cards.roles.parsing import Role
 from indexer.cards.tables import TurnPlace
 
 _OUTCOME_CHARS = 400

@@ -3,12 +3,10 @@
 from collections.abc import Callable
 from sqlite3 import Connection
 
-import msgspec
-
-from indexer.cards.conversation import Conversation
-from indexer.cards.opening import opening_of
+from indexer.cards.composing import compose
+from indexer.cards.roles.tables import assign_roles, has_queued
 from indexer.cards.stored import tables
-from indexer.cards.texts import RULES_VERSION, compose
+from indexer.cards.texts import RULES_VERSION
 from indexer.runtime.feature import Feature, LeaderContext, PeriodicJob
 from logs.db.connection import snapshot
 from logs.inbox.pending import Pending
@@ -20,8 +18,8 @@ _CARDS_PER_STEP = 40
 
 def update_cards(db: Connection) -> bool:
     """Do one batch of the work, and tell whether any is left."""
-    if tables.has_queued(db):
-        tables.assign_roles(db)
+    if has_queued(db):
+        assign_roles(db)
         return True
     # A reader passes over a card whose session has a forgotten turn, and erasing that turn empties the card.
     view = ReadView(db, Pending([], set()))
@@ -39,15 +37,15 @@ def _write(view: ReadView, session_id: str) -> Memory | None:
     if (session := view.session(session_id)) is None:
         tables.remove_card(view.db, session_id)
         return None
-    opening = opening_of(conversation := Conversation(view, session))
-    tables.write_card(view.db, session_id, RULES_VERSION, msgspec.json.encode(compose(conversation, opening)))
-    return opening.request.chunks[0] if opening.request and opening.is_template else None
+    texts = compose(view, session)
+    tables.write_card(view.db, session_id, RULES_VERSION, texts)
+    return view.by_seq([texts.request]).get(texts.request) if texts.request and texts.opens_with_template else None
 
 
 def _begin(leader: LeaderContext) -> Callable[[], bool]:
     def step() -> bool:
         with snapshot(leader.store) as db:
-            if not (tables.has_queued(db) or tables.stale_sessions(db, RULES_VERSION, 1)):
+            if not (has_queued(db) or tables.stale_sessions(db, RULES_VERSION, 1)):
                 return False
         with leader.watchdog.computing(), leader.db.transaction() as db:
             return update_cards(db)

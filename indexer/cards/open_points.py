@@ -4,7 +4,7 @@ from itertools import islice
 
 from indexer.cards import english, prose
 from indexer.cards.conversation import END, Conversation
-from indexer.cards.roles import to_do_items
+from indexer.cards.roles.parsing import to_do_items
 from indexer.cards.tables import TurnPlace
 
 _UNCHECKED = "[ ] "

@@ -32,20 +32,20 @@ def opening_of(conversation: Conversation) -> SessionOpening:
     session = conversation.session
     request = _first_request(conversation)
     if request is None:
-        return SessionOpening(client_title(session) or _title_without_request(conversation), None, None)
+        return SessionOpening(_client_title(session) or _title_without_request(conversation), None, None)
     if own := _request_of_fork(conversation, request):
         goal = f"{request_text(own.text, _GOAL_CHARS - TITLE_CHARS)} (continuing: {headline(request.text)})"
         request = own
     else:
         goal = request_text(request.text, _GOAL_CHARS)
-    if title := client_title(session):
+    if title := _client_title(session):
         return SessionOpening(title, goal or None, request)
     title = headline(request.text)
     is_template = _is_template(conversation, request, title)
     return SessionOpening(_set_apart(conversation, request, title, is_template), goal or None, request, is_template)
 
 
-def client_title(session: Session) -> str | None:
+def _client_title(session: Session) -> str | None:
     """Return the title that the user chose, or the one that the client wrote if it says anything."""
     title = session.title
     if not title or session.title_rank == CHOSEN_TITLE:

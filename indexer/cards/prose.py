@@ -30,8 +30,11 @@ class ProseLine(NamedTuple):
         return self.text + (":" if self.is_heading else ";")
 
 
-def lines_of(text: str) -> Iterator[ProseLine]:
-    """Yield a text's lines without their markup. A block of code gives only its first line, and a table its rows."""
+def lines_of(text: str, having: str = "") -> Iterator[ProseLine]:
+    """Yield a text's lines without their markup. A block of code gives only its first line, and a table its rows.
+
+    Lines of prose that lack the text `having` are passed over.
+    """
     code: list[str] | None = None
     for line in filter(None, map(str.strip, _text_of_json(text).splitlines())):
         if line.startswith(("```", "~~~")) and line.count(line[:3]) == 1:
@@ -40,7 +43,7 @@ def lines_of(text: str) -> Iterator[ProseLine]:
             code = [] if code is None else None
         elif code is not None:
             code.append(line)
-        elif not _NOT_PROSE.match(line) and (plain := _plain(line[:_LINE_CHARS])).text:
+        elif having in line and not _NOT_PROSE.match(line) and (plain := _plain(line[:_LINE_CHARS])).text:
             yield plain
     if code:
         yield _code_line(code)

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from sqlite3 import Connection
 from typing import NamedTuple
 
@@ -167,10 +167,10 @@ def session_ids(db: Connection, wanted: SessionFilter) -> list[str]:
     return [session_id for (session_id,) in rows]
 
 
-def sessions_of_turns(db: Connection, seqs: list[int]) -> list[str]:
-    """Return the sessions that have these turns, in their order. A fork shares turns with its original."""
-    query = "SELECT session_id FROM json_each(?) given CROSS JOIN turns ON seq = given.value ORDER BY given.key"
-    return [session_id for (session_id,) in db.execute(query, (json.dumps(seqs),))]
+def sessions_of_turns(db: Connection, seqs: list[int]) -> Iterator[str]:
+    """Yield the sessions that have these turns, in their order. A fork shares turns with its original."""
+    for seq in seqs:
+        yield from (key for (key,) in db.execute("SELECT session_id FROM turns WHERE seq = ?", (seq,)).fetchall())
 
 
 def sessions_titled(db: Connection, words: Sequence[str]) -> set[str]:

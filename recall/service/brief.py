@@ -5,8 +5,6 @@ from itertools import islice
 
 from msgspec import Struct
 
-from indexer.cards.conversation import Conversation
-from indexer.cards.open_points import open_to_do_items
 from indexer.claude_memory.tables import seqs_with_tracked_text
 from indexer.transcripts.excerpts import READING_COMMAND
 from leader.stamp import holder
@@ -142,13 +140,17 @@ def _latest_notes(view: ReadView, project: str) -> list[Memory]:
 
 
 def _compacted_work(view: ReadView, session_id: str) -> CompactedWork:
-    conversation = Conversation(view, session) if (session := view.session(session_id)) else None
+    # Imported here, because no other start of a session needs the patterns that these compile.
+    from indexer.cards.conversation import Conversation
+    from indexer.cards.open_points import open_to_do_items
+
+    session = view.session(session_id)
     return CompactedWork(
         session_id=session_id,
         prompts=_first_and_latest_turns(view, session_id, "prompt"),
         commands=list(filter(_is_notable_command, _first_and_latest_turns(view, session_id, "action"))),
-        changed_files=changed_files(conversation) if conversation else [],
-        to_do=open_to_do_items(conversation) if conversation else [],
+        changed_files=changed_files(view, session) if session else [],
+        to_do=open_to_do_items(Conversation(view, session)) if session else [],
     )
 
 

@@ -5,7 +5,7 @@ from itertools import islice
 
 from msgspec import Struct, structs
 
-from indexer.cards.texts import title_of
+from indexer.cards.texts import texts_of
 from logs import origins
 from logs.memory import KINDS, Memory
 from logs.view import ReadView
@@ -67,5 +67,5 @@ def _match(view: ReadView, memory: Memory, count: int) -> Match:
     session = view.session(memory.session_id) if memory.origin in (origins.TRANSCRIPT, origins.TEAMMATE) else None
     has_title = session is not None and not view.is_being_forgotten(session.id)
     return Match(
-        memory, count, session is not None, title_of(view, session) if session and has_title else memory.subject
+        memory, count, session is not None, texts_of(view, session).title if session and has_title else memory.subject
     )

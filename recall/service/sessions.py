@@ -96,7 +96,7 @@ def read_conversation(caller: Caller, arguments: PageArguments, max_chunks: int 
             ends_later=turns.continues_previous(indexes.stop),
         )
         return ConversationPage(
-            **msgspec.structs.asdict(card_of(Conversation(view, session), max_files=None)),
+            **msgspec.structs.asdict(card_of(view, session, max_files=None)),
             messages=messages,
             previous_cursor=turns.cursor("before", indexes.start - 1),
             next_cursor=turns.cursor("after", indexes.stop),

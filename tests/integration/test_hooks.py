@@ -64,7 +64,7 @@ def test_the_brief_has_notes_and_sessions_and_loads_nothing_heavy(home, past):
     assert re.search(r"\[\d{4}-\d\d-\d\d, a saved note, id \w{8}\] Deploy on Fridays", done.stdout)
     assert re.search(r"\[2026-03-14, .*\] Repair CI\n.* All green\.\n.*\n- Changed: config.db\.yml", done.stdout)
     assert "Mondays" not in done.stdout and "another project" not in done.stdout
-    assert not re.search(r"\| +(numpy|whoosh|mcp|rich)\b", done.stderr)
+    assert not re.search(r"\| +(numpy|whoosh|mcp|rich|indexer.cards.english)\b", done.stderr)
     assert hook(home, "session-start", source="resume").stdout == ""
 
 

@@ -2,11 +2,9 @@
 
 from typing import Any
 
-import msgspec
 from msgspec import Struct
 
-from indexer.cards.conversation import Conversation
-from indexer.cards.texts import texts_of, title_of
+from indexer.cards.texts import texts_of
 from indexer.transcripts.sources import SOURCES
 from logs.db.authors import session_author
 from logs.db.session_log import Session
@@ -55,13 +53,20 @@ class SessionCard(SessionSummary, kw_only=True, omit_defaults=True):
 
 
 def summary_of(view: ReadView, session: Session) -> SessionSummary:
-    return SessionSummary(title=title_of(view, session), **_facts(view, session, _LISTED_FILES))
+    return SessionSummary(title=texts_of(view, session).title, **_facts(view, session, _LISTED_FILES))
 
 
-def card_of(conversation: Conversation, max_files: int | None = _LISTED_FILES) -> SessionCard:
-    view, session = conversation.view, conversation.session
-    texts = msgspec.structs.asdict(texts_of(conversation))
-    return SessionCard(**texts, **_facts(view, session, max_files))
+def card_of(view: ReadView, session: Session, max_files: int | None = _LISTED_FILES) -> SessionCard:
+    texts = texts_of(view, session)
+    return SessionCard(
+        title=texts.title,
+        goal=texts.goal,
+        outcome=texts.outcome,
+        unfinished=texts.unfinished,
+        commits=texts.commits,
+        pull_requests=texts.pull_requests,
+        **_facts(view, session, max_files),
+    )
 
 
 def _facts(view: ReadView, session: Session, max_files: int | None) -> dict[str, Any]:

@@ -84,16 +84,21 @@ def _changes_latest_first(conversation: Conversation, edits: list[EditRow]) -> I
 
 def _said_of(conversation: Conversation, edit: TurnPlace, name: str) -> str | None:
     """Return the start of the conclusion after an edit, and what that or the reply before the edit says of the file."""
-    conclusion = _conclusion_after(conversation, edit)
-    before = next(conversation.preceding(edit, "reply", "prompt"), None)
-    lead_up = before.text if before and before.kind == "reply" and not conversation.is_report(before) else ""
-    if conclusion is None:
+    if (conclusion := _conclusion_after(conversation, edit)) is None:
+        lead_up = _reply_before(conversation, edit)
         return _mentions(lead_up, name) or prose.opening_of(lead_up, _SAID_CHARS) or None
     opening = conclusion_text(conclusion, _SAID_CHARS)
-    if name in opening or not (mentions := _mentions(conclusion.text, name) or _mentions(lead_up, name)):
+    if name in opening:
         return opening
-    opening = conclusion_text(conclusion, _SAID_CHARS - len(mentions))
-    return opening if mentions in opening else f"{opening.removesuffix('…')} … {mentions}"
+    mentions = _mentions(conclusion.text, name) or _mentions(_reply_before(conversation, edit), name)
+    if mentions in opening:
+        return opening
+    return f"{prose.shortened(opening, _SAID_CHARS - len(mentions)).removesuffix('…')} … {mentions}"
+
+
+def _reply_before(conversation: Conversation, edit: TurnPlace) -> str:
+    before = next(conversation.preceding(edit, "reply", "prompt"), None)
+    return before.text if before and before.kind == "reply" and not conversation.is_report(before) else ""
 
 
 def _mentions(text: str, name: str) -> str:
@@ -103,7 +108,7 @@ def _mentions(text: str, name: str) -> str:
         name = stem
     if name not in text:
         return ""
-    lines = (line.punctuated() for line in prose.lines_of(text) if name in line.text)
+    lines = (line.punctuated() for line in prose.lines_of(text, having=name) if name in line.text)
     # A line that only names the file, as in a list of files, says nothing of it.
     return prose.joined((line for line in lines if line.count(" ") > 2), _MENTION_CHARS)
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -110,15 +110,20 @@ def _best_sessions(caller: Caller, project: str | None, query: str, arguments: L
         wanted = _filter(caller, view, project, arguments)
         passing = tables.session_ids(view.db, wanted)
         scores, warnings = retrieval.first_stage(caller, view, request)
-        matching = tables.sessions_of_turns(view.db, best_turn_of_each_session(scores) if scores else [])
         titled = tables.sessions_titled(view.db, query.replace('"', " ").lower().split())
         # A title that is about to be erased must not be found either.
-        titled = {session_id for session_id in titled if not view.is_being_forgotten(session_id)}
-        candidates = dict.fromkeys([*matching, *filter(titled.__contains__, passing)])
-        ranked = sorted(candidates, key=titled.__contains__, reverse=True)
-        page = _page(view, filter(set(passing).__contains__, ranked), wanted, arguments)
+        first = (key for key in passing if key in titled and not view.is_being_forgotten(key))
+        matching = tables.sessions_of_turns(view.db, best_turn_of_each_session(scores) if scores else [])
+        page = _page(view, _once_each(chain(first, matching), among=set(passing)), wanted, arguments)
     page.warnings = warnings
     return page
+
+
+def _once_each(session_ids: Iterable[str], among: set[str]) -> Iterator[str]:
+    for session_id in session_ids:
+        if session_id in among:
+            among.remove(session_id)
+            yield session_id
 
 
 def _page(view: ReadView, session_ids: Iterable[str], wanted: SessionFilter, arguments: ListArguments) -> SessionList:
@@ -143,7 +148,7 @@ def _listed(
 
 
 def _card(conversation: Conversation, edits: list[EditRow]) -> SessionCard:
-    card = card_of(conversation)
+    card = card_of(conversation.view, conversation.session)
     if edits:
         changes = changes_of(conversation, edits, _CHANGES_PER_SESSION + 1)
         card.changes, card.earlier_changes = changes[-_CHANGES_PER_SESSION:], len(changes) > _CHANGES_PER_SESSION

@@ -7,12 +7,11 @@ from itertools import islice
 
 from msgspec import Struct
 
-from indexer.cards import english, tables
-from indexer.cards.conversation import END, Conversation
-from indexer.cards.ending import ending_of
-from indexer.cards.opening import opening_of
-from indexer.cards.tables import SessionFilter
+from indexer.cards.tables import SessionFilter, session_ids
+from indexer.cards.texts import texts_of
+from logs.checkouts import relative_path
 from logs.db.authors import session_author
+from logs.db.session_log import Session
 from logs.memory import Memory
 from logs.view import ReadView
 
@@ -48,13 +47,13 @@ def last_work(view: ReadView, project: str, branch: str | None, own_session_id: 
     Without a branch, it is the last session that did work.
     """
     best: RecentSession | None = None
-    for conversation in _conversations(view, SessionFilter(view.folders(project), branch=branch), own_session_id):
+    for session in _own_sessions(view, SessionFilter(view.folders(project), branch=branch), own_session_id):
         # A session can go on long after it left the branch, so the newest is not always the last on it.
-        if best and conversation.session.ended_at <= best.ended_at:
+        if best and session.ended_at <= best.ended_at:
             break
-        session = _recent_session(conversation, branch)
-        if _has_work(session) and (best is None or session.ended_at > best.ended_at):
-            best = session
+        recent = _if_it_did_work(view, session, branch)
+        if recent and (best is None or recent.ended_at > best.ended_at):
+            best = recent
     return best
 
 
@@ -62,60 +61,46 @@ def latest_sessions(view: ReadView, project: str, left_out: set[str]) -> list[Re
     """Return the project's latest sessions that did work, newest first."""
     chosen: list[RecentSession] = []
     titles: Counter[str] = Counter()
-    for conversation in _conversations(view, SessionFilter(view.folders(project)), *left_out):
-        session = _recent_session(conversation, None)
-        titles[session.title] += 1
+    sessions = _own_sessions(view, SessionFilter(view.folders(project)), *left_out)
+    for recent in filter(None, (_if_it_did_work(view, session, None) for session in sessions)):
+        titles[recent.title] += 1
         # A script that runs a client again and again must not take every place.
-        if _has_work(session) and titles[session.title] <= _MAX_WITH_ONE_TITLE:
-            chosen.append(session)
+        if titles[recent.title] <= _MAX_WITH_ONE_TITLE:
+            chosen.append(recent)
         if len(chosen) == _MAX_SESSIONS:
             break
     return chosen
 
 
-def changed_files(conversation: Conversation) -> list[str]:
+def changed_files(view: ReadView, session: Session) -> list[str]:
     """Return the files that a session changed: first those in its folder or project, as relative paths."""
-    paths = conversation.view.changed_files(conversation.session.id)
-    return sorted(map(conversation.relative_path, paths), key=os.path.isabs)
+    paths = (relative_path(path, session.project, session.cwd) for path in view.changed_files(session.id))
+    return sorted(paths, key=os.path.isabs)
 
 
-def _conversations(view: ReadView, wanted: SessionFilter, *left_out: str) -> Iterator[Conversation]:
-    """Yield the latest of the user's own sessions that pass a filter."""
-    own = (each for each in tables.session_ids(view.db, wanted) if not session_author(view.db, each))
+def _own_sessions(view: ReadView, wanted: SessionFilter, *left_out: str) -> Iterator[Session]:
+    """Yield the latest sessions that pass a filter, without teammates'."""
+    own = (each for each in session_ids(view.db, wanted) if not session_author(view.db, each))
     for session_id in islice(own, _SESSIONS_CONSIDERED):
         is_left_out = session_id in left_out or view.is_being_forgotten(session_id)
         if not is_left_out and (session := view.session(session_id)):
-            yield Conversation(view, session)
+            yield session
 
 
-def _recent_session(conversation: Conversation, branch: str | None) -> RecentSession:
-    session, before = conversation.session, END
-    ended_at = session.ended_at
-    has_left = branch and branch != session.branch
-    if has_left and (last := tables.last_turn_on(conversation.view.db, session.id, conversation.thread, branch or "")):
-        before = conversation.end_of_exchange(last)
-        ended_at = next((turn.occurred_at for turn in conversation.message_at(last).chunks), ended_at)
-    opening, ending = opening_of(conversation), ending_of(conversation, before)
-    # What a subagent reported is not how the work ended, even if nothing else of the session is stored.
-    outcome = None if conversation.thread else ending.outcome
-    quoted = [message.chunks[0] for message in (opening.request, ending.conclusion) if message]
+def _if_it_did_work(view: ReadView, session: Session, branch: str | None) -> RecentSession | None:
+    """Return where a session stopped, unless it was only a greeting, a command to the client or a subagent's words."""
+    texts, files = texts_of(view, session, branch), changed_files(view, session)
+    if texts.is_subagent or not (files or ((texts.outcome or texts.unfinished) and not texts.is_greeting)):
+        return None
     return RecentSession(
         session_id=session.id,
         client=session.client,
         branch=branch or session.branch,
-        ended_at=ended_at,
-        title=opening.title,
-        goal=opening.goal,
-        outcome=outcome,
-        unfinished=None if conversation.thread else ending.unfinished,
-        changed_files=changed_files(conversation),
-        quoted=quoted,
+        ended_at=texts.ended_at,
+        title=texts.title,
+        goal=texts.goal,
+        outcome=texts.outcome,
+        unfinished=texts.unfinished,
+        changed_files=files,
+        quoted=list(view.by_seq(filter(None, (texts.request, texts.conclusion))).values()),
     )
-
-
-def _has_work(session: RecentSession) -> bool:
-    """Tell whether there is more to a session than a greeting, a command to the client or a subagent's words."""
-    if session.changed_files:
-        return True
-    is_greeting = session.goal is not None and english.is_pleasantry(session.goal)
-    return bool(session.outcome or session.unfinished) and not is_greeting

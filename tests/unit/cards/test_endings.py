@@ -3,7 +3,7 @@
 import pytest
 
 from indexer.cards import english
-from indexer.cards.roles import commits_in, pull_requests_in
+from indexer.cards.roles.parsing import commits_in, pull_requests_in
 from logs.db import abandoned
 
 FIXED = "The basket loaded each price by itself. It now loads them in one query."
