@@ -29,7 +29,7 @@ def pull_requests_of(conversation: Conversation) -> list[str]:
 
 def _own_turns(conversation: Conversation, role: Role) -> list[Memory]:
     """Return the turns that have a role, without those that a fork took over from another session."""
-    return [turn for turn in conversation.with_role(role) if turn.session_id == conversation.session.id]
+    return [turn for turn in conversation.with_role(role) if turn.thread or turn.session_id == conversation.session.id]
 
 
 def _add_commit(commits: list[Commit], new: Commit, *, is_announcement: bool) -> None:

@@ -138,11 +138,12 @@ def changed_paths(db: Connection, folders: list[str] | None, path: str) -> list[
 
 
 def edits_of_files(db: Connection, session_id: str, seqs: list[int], paths: list[str]) -> list[EditRow]:
-    """Return those of these edits that the session itself made to these files, latest first."""
+    """Return those of these edits that the session or its subagents made to these files, latest first."""
     query = (
         "SELECT t.position, t.seq, t.thread, id, occurred_at, project, json_extract(files, '$[0]') AS file "
         f"FROM turns t CROSS JOIN memories m ON m.seq = t.seq WHERE t.session_id = ? AND t.seq {AMONG} "
-        f"AND m.session_id = t.session_id AND file {AMONG} ORDER BY occurred_at DESC, t.position DESC, t.seq DESC"
+        f"AND (m.session_id = t.session_id OR t.thread != '') AND file {AMONG} "
+        "ORDER BY occurred_at DESC, t.position DESC, t.seq DESC"
     )
     return list(map(EditRow._make, db.execute(query, (session_id, json.dumps(seqs), json.dumps(paths)))))
 
