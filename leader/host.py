@@ -4,7 +4,10 @@ import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable
+
+_SECONDS_TO_STOP = 3
 
 
 def die_with_parent() -> None:
@@ -28,13 +31,16 @@ def take_standard_input() -> int:
 
 
 def when_host_closes(then: Callable[[], None]) -> None:
-    """Call back when the process that started this one closes our standard input, or dies."""
+    """Call back when the process that started this one closes our standard input or dies, and exit soon afterwards."""
     pipe = take_standard_input()
 
     def wait_for_close() -> None:
         while os.read(pipe, 64):
             pass
         then()
+        # A host that has died cannot kill a leader that is slow to stop, and only Linux does so for it.
+        time.sleep(_SECONDS_TO_STOP)
+        os._exit(0)
 
     # A stopped leader reads no pipe, and would keep the lock for ever.
     die_with_parent()
