@@ -4,6 +4,7 @@ Every figure is a multiple of the time that decoding the corpus's JSON takes, me
 """
 
 import argparse
+import itertools
 import statistics
 import time
 from contextlib import suppress
@@ -15,27 +16,34 @@ from bench.baselines import decode_all
 from bench.harness import heading, row, seconds, throwaway_home
 
 RUNS = 5
-MEASURES = ("Until keyword-searchable", "Processor time of the command", "Of the leader", "Of the index's builder")
+ROLES = ("command", "leader", "reader", "builder")
+MEASURES = ("Until keyword-searchable", *(f"Processor time of the {role}" for role in ROLES))
+
+
+def role_of(process):
+    return next((role for role in ROLES if f"indexer.work.{role}" in process.cmdline()), "leader")
 
 
 def backfill(corpus, env):
     """Returns each of `MEASURES` for one run. Processor time is sampled, so a process's last moment is missed."""
     began = time.process_time()
     decoding = seconds(lambda: decode_all(corpus.glob("c*/**/*.jsonl")))
-    decoding_cpu, cpu = time.process_time() - began, [0.0, 0.0, 0.0]
+    decoding_cpu, cpu = time.process_time() - began, dict.fromkeys(ROLES, 0.0)
     with throwaway_home(corpus) as home:
         began, command = time.perf_counter(), home.start("index", env=env)
-        family = []
-        while command.poll() is None:
+        family, command_process = {}, psutil.Process(command.pid)
+        for sample in itertools.count():
+            if command.poll() is not None:
+                break
             with suppress(psutil.Error):
-                if len(family) < len(cpu) or not family[-1].is_running():
-                    family = [parent := psutil.Process(command.pid), *parent.children(recursive=True)]
-                for generation, process in enumerate(family[: len(cpu)]):
-                    cpu[generation] = max(cpu[generation], sum(process.cpu_times()[:2]))
+                if sample % 5 == 0:
+                    family = {role_of(child): child for child in command_process.children(recursive=True)}
+                for role, process in (family | {"command": command_process}).items():
+                    cpu[role] = max(cpu[role], sum(process.cpu_times()[:2]))
             time.sleep(0.03)
         took = time.perf_counter() - began
         assert command.returncode == 0
-    return [took / decoding, *(used / decoding_cpu for used in cpu)]
+    return [took / decoding, *(used / decoding_cpu for used in cpu.values())]
 
 
 def medians(runs):

@@ -80,6 +80,7 @@ class Engine:
 
     def stop(self) -> None:
         self._watcher.stop()
+        self._transcripts.stop()
         if self._scheduler.running:
             self._scheduler.shutdown(wait=False)
         # Leaves `recall.db` complete by itself, if that is possible just now.

@@ -90,8 +90,8 @@ class Drafter:
         return self._policy.label(text)[: limits.LABEL_CHARS]
 
     def _draft(self, event: Said | Action, kind: Kind, contents: list[str], project: str, position: int) -> Draft:
-        chunk_id = memory_ids.by_number(self._client, kind, event.shared_key or event.key)
-        own_chunk_id = memory_ids.by_number(self._client, kind, event.key) if event.shared_key else None
+        chunk_id = memory_ids.ChunkIds(self._client, kind, event.shared_key or event.key)
+        own_chunk_id = memory_ids.ChunkIds(self._client, kind, event.key) if event.shared_key else None
         if (place := event.where[:4]) != self._place:
             self._fields, self._place = [self.field(name or "") for name in place], place
         session_id, thread, cwd, branch = self._fields

@@ -101,7 +101,7 @@ def _turns_of(view: ReadView, client: str, event: Event) -> Iterator[_Turn]:
     is_forgotten = any(found in view.hidden or tombstones.was_forgotten_on_purpose(view.db, found) for found in ids)
     session_id = event.where.session_id
     if not ids:
-        yield _Turn(kind, session_id, [memory_ids.by_number(client, kind, key)(0)], True, False, text)
+        yield _Turn(kind, session_id, [memory_ids.ChunkIds(client, kind, key)(0)], True, False, text)
     elif is_forgotten or not memory_log.is_forgotten(view.db, ids[0]):
         yield _Turn(kind, session_id, ids, False, is_forgotten, text if is_forgotten else "")
         if isinstance(event, Said) and event.supplement and not is_forgotten:

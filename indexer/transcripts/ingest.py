@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Container, Sequence
 from sqlite3 import Connection
+from typing import NamedTuple
 
 from indexer.runtime.crash_marker import NO_POSITION
 from indexer.transcripts import abandoning, unknown_kinds
@@ -23,7 +24,7 @@ from indexer.transcripts.events import (
     Titled,
     Where,
 )
-from indexer.transcripts.placing import Clones, Placer
+from indexer.transcripts.placing import Clones, Placements, Placer
 from indexer.transcripts.source import BAD_SHAPE, Transcript
 from indexer.transcripts.sources import SOURCES
 from indexer.transcripts.storing import TurnWriter
@@ -37,6 +38,20 @@ _WAS_LEFT_OUT = "was left out"
 
 FileObserver = Callable[[Connection, FileCall, str], None]
 """Called with each file call and its project, in the transaction that commits the call's slice."""
+
+
+_Other = tuple[int, Abandoned | Looked | Titled | SavedNote | FileCall, str]
+
+
+class Reading(NamedTuple):
+    """What `TranscriptSlice.read` found, in a form that can pass to another process."""
+
+    progress: Progress
+    drafts: list[Draft]
+    others: list[_Other]
+    placements: Placements
+    session_id: str
+    at_end: bool
 
 
 class TranscriptSlice:
@@ -64,10 +79,10 @@ class TranscriptSlice:
         """The memories that must never be stored, because they could give away what was forgotten."""
         self._drafter = Drafter(transcript, policy)
         self._pending: list[Draft] = []
-        self._others: list[tuple[int, Abandoned | Looked | Titled | SavedNote | FileCall, str]] = []
+        self._others: list[_Other] = []
 
-    def read(self, before: FileState | None, source_version: int, set_aside: Container[int]) -> None:
-        """Read one slice, without the lines at the positions `set_aside`.
+    def read(self, before: FileState | None, source_version: int, set_aside: Container[int], size: int = 0) -> None:
+        """Read one slice, or about `size` bytes, without the lines at the positions `set_aside`.
 
         `before` is the file as last read to its end, and `source_version` the source's version that read it.
         """
@@ -85,7 +100,7 @@ class TranscriptSlice:
                 self._at_line(position := progress.rewound + offset)
                 return position not in set_aside
 
-            for offset, event in reader.events(SLICE_BYTES, begin_line):
+            for offset, event in reader.events(size or SLICE_BYTES, begin_line):
                 if isinstance(event, Skipped):
                     self._count(event)
                     continue
@@ -94,6 +109,18 @@ class TranscriptSlice:
                 except (TypeError, AttributeError, ValueError, OverflowError):
                     self._count(BAD_SHAPE)
             self.bytes_read, self.at_end, self.is_waiting = progress.offset - start, reader.at_end, reader.is_waiting
+
+    def reading(self) -> Reading:
+        placements = self._placer.placements
+        return Reading(self._progress, self._pending, self._others, placements, self._session_id, self.at_end)
+
+    def adopt(self, reading: Reading) -> bool:
+        """Take a reading from the transcript's start in place of `read`, unless a project has since opted out or in."""
+        if not self._placer.agrees_with(reading.placements):
+            return False
+        self._progress, self._pending, self._others, _, self._session_id, self.at_end = reading
+        self.bytes_read = self._progress.offset
+        return True
 
     def commit(self, db: Connection, observers: Sequence[FileObserver]) -> int:
         """Store the slice's memories, turns and new offset, and return how many memories were new."""

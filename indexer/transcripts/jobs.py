@@ -13,7 +13,7 @@ from sqlite3 import Connection
 from indexer.runtime import lane_names
 from indexer.runtime.crash_marker import NO_POSITION, CrashMarker
 from indexer.runtime.feature import LeaderContext
-from indexer.transcripts import forgotten_context, new_clients, roots
+from indexer.transcripts import forgotten_context, new_clients, read_ahead, roots
 from indexer.transcripts.events import FileCall
 from indexer.transcripts.ingest import SLICE_BYTES, TranscriptSlice
 from indexer.transcripts.placing import Clones
@@ -72,6 +72,7 @@ class TranscriptJob:
         self._clones = Clones(leader.store)
         self._queued: dict[str, Transcript] = {}
         self._order: list[tuple[int, int, str]] = []
+        self._read_ahead: read_ahead.ReadAhead | None = None
         self._watched: list[str] = []
         self._next_scan = 0.0
         self._has_scanned = False
@@ -99,7 +100,15 @@ class TranscriptJob:
                 self._read_round()
             except _FileFailed as failure:
                 self._count_failure(failure.transcript, failure.position, failure.__cause__ or failure)
+        if not self._queued:
+            self.stop()
+            self._read_ahead = None
         return bool(self._queued)
+
+    def stop(self) -> None:
+        """End the process that reads ahead, if there is one."""
+        if ahead := self._read_ahead:
+            ahead.close()
 
     def _take_notices(self) -> None:
         paths = {self._noticed.get() for _ in range(self._noticed.qsize())}
@@ -149,6 +158,7 @@ class TranscriptJob:
         if not self._has_scanned:
             new_clients.record(self._leader.store, self._leader.db, found)
         self._has_scanned = True
+        self._begin_reading_ahead()
         self._next_scan = time.monotonic() + min((time.thread_time() - began) / _SCAN_SHARE_OF_A_CORE, 60)
         if any(isinstance(error, BusyTranscript) for error in unreadable):
             self._scan_soon()
@@ -224,6 +234,7 @@ class TranscriptJob:
                 # What was just said commits by itself, since one line of the backlog can take seconds.
                 if slices and taken[0][0] < _BACKLOG <= self._order[0][0]:
                     break
+                self._prepare_upcoming(policy)
                 priority, _, path = entry = heapq.heappop(self._order)
                 if path not in self._queued:
                     continue
@@ -247,6 +258,31 @@ class TranscriptJob:
         if policy.unreadable:
             self._next_scan = 0
 
+    def _begin_reading_ahead(self) -> None:
+        unread_bytes = sum(queued.seen.size for queued in self._queued.values() if self._is_read_ahead(queued))
+        if not self._read_ahead and unread_bytes >= read_ahead.SMALLEST_BACKLOG and (os.cpu_count() or 1) > 1:
+            try:
+                self._read_ahead = read_ahead.ReadAhead(self._leader.store)
+            except OSError as error:
+                log.info("not reading ahead: %s", describe(error))
+
+    def _adopt_reading(self, read_slice: TranscriptSlice, policy: Policy) -> bool:
+        with self._leader.watchdog.waiting():
+            reading = self._read_ahead.take(read_slice.transcript, policy.settings) if self._read_ahead else None
+        return reading is not None and read_slice.adopt(reading)
+
+    def _is_read_ahead(self, transcript: Transcript) -> bool:
+        return read_ahead.is_suited(transcript) and not self._states.state_of(transcript.path)
+
+    def _prepare_upcoming(self, policy: Policy) -> None:
+        if self._read_ahead and self._order[0][0] >= _BACKLOG:
+            # A heap's smallest n entries are in its first n levels.
+            entries = heapq.nsmallest(read_ahead.DEPTH, self._order[: 1 << read_ahead.DEPTH])
+            upcoming = [
+                (self._queued[path], not rank & _SECONDARY) for rank, _, path in entries if path in self._queued
+            ]
+            self._read_ahead.prepare((item for item in upcoming if self._is_read_ahead(item[0])), policy.settings)
+
     def _read(self, transcript: Transcript, priority: int, policy: Policy) -> TranscriptSlice | None:
         """Read a transcript's next slice. Return None for a fork or a subagent that must wait for the main sessions."""
         path = transcript.path
@@ -264,7 +300,9 @@ class TranscriptJob:
             with self._leader.watchdog.computing():
                 if is_new_to_source and source.version > 1:
                     read_slice.withheld_ids = self._ids_to_withhold(transcript, progress, set_aside)
-                read_slice.read(self._states.state_of(path), source_version, set_aside)
+                is_first = not source_version and not progress.offset and not set_aside
+                if not is_first or not self._adopt_reading(read_slice, policy):
+                    read_slice.read(self._states.state_of(path), source_version, set_aside)
         return read_slice
 
     def _ids_to_withhold(self, transcript: Transcript, progress: Progress, set_aside: set[int]) -> list[str]:

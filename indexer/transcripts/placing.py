@@ -10,7 +10,7 @@ import glob
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from sqlite3 import Connection
 
@@ -26,6 +26,9 @@ from logs.projects import project_of, real_path
 from logs.remotes import normalized_remote
 from logs.spelling import is_within, local_form
 from logs.store import Store
+
+Placements = dict[tuple[str, str, str | None, str | None, str | None], tuple[str, str | None]]
+"""What `Placer.place` answered, by the working folder and the labels that it was given."""
 
 
 class Clones:
@@ -68,14 +71,21 @@ class Placer:
 
     def __init__(self, policy: Policy, clones: Clones) -> None:
         self._policy, self._clones = policy, clones
-        self._cached = cache(self._place)
+        self.placements: Placements = {}
         self._remotes: dict[str, str | None] = {}
         self._worktrees: dict[str, str] = {}
 
     def place(self, cwd: str, labels: Mapping[str, str]) -> tuple[str, str | None]:
         """Return the folder to store an event under, and the folder that keeps it from being recorded, if any."""
         label = labels.get
-        return self._cached(cwd, label("launched_in") or cwd, label("remote"), label("worktree"), label("worktree_of"))
+        facts = cwd, label("launched_in") or cwd, label("remote"), label("worktree"), label("worktree_of")
+        if not (placement := self.placements.get(facts)):
+            placement = self.placements[facts] = self._place(*facts)
+        return placement
+
+    def agrees_with(self, placements: Placements) -> bool:
+        """Tell whether events that were placed earlier, or by another process, would be placed the same now."""
+        return all(self._place(*facts) == placement for facts, placement in placements.items())
 
     def record(self, db: Connection, memories: Sequence[Memory]) -> None:
         """Record what is known of the folders of memories that are about to be stored."""

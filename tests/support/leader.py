@@ -52,5 +52,7 @@ class SteppedLeader:
 
     def close(self):
         """Its objects form cycles, so its files would otherwise stay open until a late garbage collection."""
+        if self._transcripts:
+            self._transcripts.stop()
         self.context.db._db.close()
         self._transcripts = self.context.lanes = None

@@ -8,6 +8,8 @@ from indexer.index.postings import Vocabulary
 from indexer.registry import FILE_CALL_OBSERVERS
 from indexer.transcripts import ingest, storing
 from indexer.transcripts.jobs import TranscriptJob
+from indexer.transcripts.sources import SOURCES
+from logs.db.processed_log import Progress
 from logs.privacy import finder
 from logs.privacy.redaction import MARK, Redactor
 from tests.support.ingest import Ingest
@@ -53,6 +55,18 @@ def test_the_backlog_waits_for_the_index_and_a_new_line_does_not(home, local, mo
     while job.step():
         pass
     assert home.contents() == ["new", "old", "older"]
+
+
+def test_a_reading_by_another_process_is_refused_once_its_project_has_opted_out(home, local):
+    transcript = SOURCES["claude-code"].transcript_at(str(home.transcript().prompt("private").path))
+
+    def new_slice():
+        return ingest.TranscriptSlice(transcript, Progress(), local.leader.context.policy(), lambda _: None)
+
+    (earlier := new_slice()).read(None, 0, ())
+    assert new_slice().adopt(earlier.reading())
+    (home.project / ".local-recall.json").write_text('{"record": false}')
+    assert not new_slice().adopt(earlier.reading())
 
 
 def test_a_secret_is_found_wherever_a_long_text_is_cut():
