@@ -21,7 +21,7 @@ from bench.harness import cpu_percent, heading, median_ms, row, seconds, throwaw
 from tests.support.conversations.cursor import CursorConversation
 from tests.support.home import wait_until
 
-BUBBLES_PER_CHAT, MESSAGES, IDLE_SECONDS, BACKFILLS = 60, 20, 60, 7
+BUBBLES_PER_CHAT, MESSAGES, IDLE_SECONDS = 60, 20, 60
 
 
 def fill(home, megabytes):
@@ -102,12 +102,15 @@ def large_cursor_database(megabytes):
         row("All that the leader reads, for each new message", f"{read:.1f} MB", f"the database: {size:.0f} MB")
 
 
-def backfill(corpus, baseline):
+def backfill(corpus, baseline, count):
     """Takes turns between the two commands, so that both meet the same load."""
     runs = {None: [], baseline: []}
-    for command in [None, baseline] * BACKFILLS:
+    for command in [None, baseline] * count:
         with throwaway_home(corpus) as home:
-            home.command = command or home.command
+            if command:
+                home.command = command
+                # It would make the older command run this code.
+                home.env.pop("PYTHONPATH", None)
             before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
             took = seconds(lambda: home.run("index"))
             cpu = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
@@ -120,11 +123,12 @@ parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.R
 parser.add_argument("--megabytes", type=int, default=500, help="the size of the Cursor database; 0 skips it")
 parser.add_argument("--corpus", type=lambda path: Path(path).resolve())
 parser.add_argument("--baseline", help="the local-recall command of an older installation")
+parser.add_argument("--runs", type=int, default=7, help="how many backfills each command makes")
 arguments = parser.parse_args()
 if bool(arguments.corpus) != bool(arguments.baseline):
     parser.error("--corpus and --baseline go together")
 heading()
 if arguments.corpus:
-    backfill(arguments.corpus, arguments.baseline)
+    backfill(arguments.corpus, arguments.baseline, arguments.runs)
 if arguments.megabytes:
     large_cursor_database(arguments.megabytes)
