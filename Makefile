@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test unit clients demo lint bench
+.PHONY: run test unit clients demo demo-hub lint bench
 
 run: $(VENV)/.run
 	@$(BIN)/local-recall index
@@ -24,6 +24,9 @@ clients: $(VENV)/.test
 demo: $(VENV)/.run
 	@$(BIN)/python tools/demo.py
 
+demo-hub: $(VENV)/.hub
+	@$(BIN)/python -m tools.demo_hub
+
 lint: $(VENV)/.test $(VENV)/.lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -42,6 +45,6 @@ $(VENV)/.run: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .
 	@touch $@
 
-$(VENV)/.test $(VENV)/.lint $(VENV)/.ci: $(VENV)/.%: pyproject.toml | $(BIN)/python
+$(VENV)/.test $(VENV)/.lint $(VENV)/.ci $(VENV)/.hub: $(VENV)/.%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[$*]'
 	@touch $@

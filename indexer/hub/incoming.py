@@ -28,16 +28,23 @@ _UNREADABLE_DIGEST = 0
 def store_rows(
     leader: LeaderContext, db: Connection, joined: HubLink, policy: Policy, rows: Sequence[IncomingRow]
 ) -> None:
-    """Store these rows within the caller's transaction. A row that cannot be stored is set aside, and the rest are."""
+    """Store these rows within the caller's transaction, or raise if one of them cannot be."""
+    _Page(leader, db, joined, policy).store(rows)
+
+
+def store_sound_rows(
+    leader: LeaderContext, db: Connection, joined: HubLink, policy: Policy, rows: Sequence[IncomingRow]
+) -> None:
+    """Do as `store_rows` does, but set aside the rows that cannot be stored. Its savepoints make it much slower."""
     try:
         with savepoint(db):
-            _Page(leader, db, joined, policy).store(rows)
+            store_rows(leader, db, joined, policy, rows)
     except Exception as error:  # whatever one row does must not keep every later row from this machine
         if isinstance(error, FATAL) or is_storage_fault(error):
             raise
         if len(rows) > 1:
             for half in (rows[: len(rows) // 2], rows[len(rows) // 2 :]):
-                store_rows(leader, db, joined, policy, half)
+                store_sound_rows(leader, db, joined, policy, half)
         else:
             link.set_aside(db, rows[0].stream.author, rows[0].kind, rows[0].id, describe(error))
             if isinstance(error, BadInput) and rows[0].stream.author == joined.role:

@@ -13,7 +13,7 @@ from indexer.runtime.feature import LeaderContext
 from logs.db.connection import snapshot
 from logs.db.hub import link
 from logs.db.hub.link import HubLink
-from logs.inbox.requests import Result
+from logs.inbox.requests import Create, Result
 
 if TYPE_CHECKING:
     from indexer.hub.client import HubClient
@@ -43,6 +43,7 @@ def checked_write(
         client = get_client()
         with client.holding_lock(joined, ("topic", scope, note.topic or ""), patience):
             client.catch_up(project, began + patience)
+            _continue_in_any_folder(leader, joined, project, request.create)
             result = commit()
             if "error" not in result:
                 client.catch_up(project, began + request.seconds)
@@ -54,6 +55,13 @@ def checked_write(
         )
         return result | {"warnings": [*result.get("warnings", []), warning]}
     return result
+
+
+def _continue_in_any_folder(leader: LeaderContext, joined: HubLink, project: str, create: Create) -> None:
+    """Have a write find its topic, which may only just have been fetched into another folder of the project."""
+    with snapshot(leader.store) as db:
+        folders = Placement(db, joined, leader.policy()).folders_of(project)
+    create.other_folders = [folder for folder in folders if folder != create.note.project]
 
 
 @contextmanager

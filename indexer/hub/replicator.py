@@ -4,6 +4,7 @@ Every step can be interrupted or repeated. A page commits with its cursor, an en
 hub has committed its row, and storing a row twice changes nothing. No transaction of the store waits for the network.
 """
 
+import logging
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -24,9 +25,12 @@ from logs.db.hub import link, outbox, seen
 from logs.db.hub.link import PERSONAL, HubLink, StreamCursor, StreamName
 from logs.db.hub.outbox import Queued
 from logs.db.hub.seen import SeenMemory, SeenSession
+from logs.errors import describe
 from logs.inbox.pending import InboxView
 
 _PARTS_IN_ORDER = ("private", "notes", "conversation")
+
+log = logging.getLogger(__name__)
 
 
 class LinkChanged(Exception):
@@ -139,15 +143,25 @@ class Replicator:
         cursor = self._cursors[stream.name]
         rows = tables.page(self.hub, stream, cursor.position, only_tombstones=not cursor.conditions)
         cursor = cursor._replace(position=rows[-1].position if rows else stream.head)
-        with self.transaction() as db:
-            self._store(db, rows)
-            link.set_cursors(db, [(stream.name, cursor)])
-            link.set_unread(db, unread_streams - (cursor.position >= stream.head))
+        try:
+            self._commit_page(stream.name, cursor, rows, unread_streams - (cursor.position >= stream.head), sift=False)
+        except Exception as error:  # the second try finds the rows at fault, and raises any other error again
+            log.debug("storing a page row by row: %s", describe(error))
+            self._commit_page(stream.name, cursor, rows, unread_streams - (cursor.position >= stream.head), sift=True)
         self._cursors[stream.name] = cursor
 
-    def _store(self, db: Connection, rows: Sequence[IncomingRow]) -> None:
+    def _commit_page(
+        self, name: StreamName, cursor: StreamCursor, rows: Sequence[IncomingRow], unread_streams: int, *, sift: bool
+    ) -> None:
+        with self.transaction() as db:
+            self._store(db, rows, sift=sift)
+            link.set_cursors(db, [(name, cursor)])
+            link.set_unread(db, unread_streams)
+
+    def _store(self, db: Connection, rows: Sequence[IncomingRow], *, sift: bool = True) -> None:
         if rows:
-            incoming.store_rows(self._leader, db, self.joined, self._leader.policy(), rows)
+            store = incoming.store_sound_rows if sift else incoming.store_rows
+            store(self._leader, db, self.joined, self._leader.policy(), rows)
             link.count(db, received=len(rows))
 
     def _push(self, last_kind: Queued) -> bool:
@@ -209,6 +223,7 @@ class Replicator:
                 )
                 if advanced != known.get(stream.name):
                     moved[stream.name] = advanced
+        self._cursors = {stream.name: known[stream.name] for stream in after if stream.name in known} | self._cursors
         self._streams = after + [stream for stream in self._streams if stream.name.author != role]
         return written, moved
 

@@ -19,7 +19,7 @@ def test_open_windows_keep_in_step_on_one_connection_each(hub):
     key = here.save("Deploys go through staging.")["id"]
     wait_until(lambda: there.search("staging"))
     assert there.save("Port 5432.", topic="db", expected_version=0)["version"] == 1
-    there.call("memory_forget", ids=[key])
+    there.call("memory_forget", id=key)
     wait_until(lambda: not laptop.files_holding("through staging"))
     connections = "SELECT state FROM pg_stat_activity WHERE usename = 'dana' AND datname = current_database()"
     wait_until(lambda: hub.sql(connections) == [("idle",), ("idle",)])
@@ -31,9 +31,9 @@ def test_open_windows_keep_in_step_on_one_connection_each(hub):
 @pytest.mark.parametrize(
     ("target", "is_sender"),
     [
-        ("indexer.hub.server.tables.write", True),
-        ("logs.db.hub.outbox.acknowledge", True),
-        ("indexer.hub.incoming.store_rows", False),
+        ("indexer.hub.server.tables:write", True),
+        ("logs.db.hub.outbox:acknowledge", True),
+        ("indexer.hub.incoming:store_rows", False),
     ],
 )
 def test_a_leader_that_is_killed_loses_and_doubles_nothing(hub, target, is_sender):
