@@ -14,7 +14,7 @@ from indexer.hub.placement import Placement
 from indexer.hub.rows import IncomingRow, MemoryBody
 from indexer.runtime.feature import LeaderContext
 from logs import origins
-from logs.db import abandoned, memory_log, session_log, shared_notes
+from logs.db import abandoned, memory_log, session_log, shared_notes, topics
 from logs.db.hub import forgotten, outbox, seen, stored
 from logs.db.hub.outbox import Queued
 from logs.db.hub.seen import SeenMemory
@@ -72,9 +72,6 @@ class MemoryReceiver:
             known = stored.session(db, session_id)
             cwd = known.cwd if known and known.cwd else first.project
             session_log.extend(db, msgspec.structs.replace(first, session_id=session_id), last, cwd)
-            if seen.session(db, session_id) is None and known is None:
-                # Its labels are on their way, and must not be overtaken by a copy that has none.
-                outbox.discard(db, [(Queued.SESSION, session_id)])
         seen.set_memories(db, ((memory.seq, state) for memory, state in self._added.values()))
         turns = [memory.seq for memory, _ in self._added.values() if memory.kind != "note"]
         seen.mark_received(db, turns)
@@ -84,7 +81,7 @@ class MemoryReceiver:
         if self._merger.counts["erased"]:
             self._placement.refresh()
         for folder, topic in self._topics:
-            revising.choose_current_version(db, folder, topic)
+            topics.renumber_versions(db, folder, topic)
             conflicts.find(db, folder, topic)
         self._merger, self._topics, self._added, self._spans = RecordMerger(self._leader, db), set(), {}, {}
 

@@ -77,15 +77,19 @@ class HubJob:
 
     def _watch(self, client: "HubClient") -> None:
         """Wake the lane as soon as there is something to send or to fetch. Its interval alone would be enough."""
+        lane = self._leader.lanes[lane_names.HUB]
         while self._may_be_joined:
             time.sleep(_WATCH_SECONDS)
+            if lane.is_over:
+                client.close()  # A daemon outlives its tenure.
+                return
             try:
                 is_due = client.is_due()
             except RecallError:
                 return  # The lane meets the same fault, reports it, and starts this again.
             # After any other failure of the lane, its own interval sets the pace.
             if is_due and lane_names.HUB not in self._leader.watchdog.failures:
-                self._leader.lanes[lane_names.HUB].wake()
+                lane.wake()
 
 
 @cache
@@ -100,6 +104,12 @@ def _observe(leader: LeaderContext, db: Connection, folder: str | None) -> None:
         project_folders.observe(db, on_disk(folder), leader.redactor().text)
 
 
+def _observe_clone(leader: LeaderContext, db: Connection, folder: str | None) -> None:
+    """Observe the folder in which a command happened to be run, unless it is not a clone."""
+    if folder and on_disk(folder).remote:
+        _observe(leader, db, folder)
+
+
 def _join(leader: LeaderContext, db: Connection, request: JoinHub) -> Result:
     earlier = link.current(db)
     if earlier and (earlier.address, earlier.role) != (request.address, request.role):
@@ -108,6 +118,7 @@ def _join(leader: LeaderContext, db: Connection, request: JoinHub) -> Result:
         earlier = None
     for folder in request.projects or ():
         _observe(leader, db, folder)
+    _observe_clone(leader, db, request.project)
     link.create(db, request.address, request.role, request.projects)
     problems.report(db, PROBLEM_KEY, None)
     outbox.start_recording(db)
@@ -141,8 +152,7 @@ def _share(leader: LeaderContext, db: Connection, request: ShareOnHub) -> Result
 
 def _begin_sync(leader: LeaderContext, db: Connection, request: SyncWithHub) -> Result:
     _check_joined(db)
-    if request.project and on_disk(request.project).remote:
-        _observe(leader, db, request.project)
+    _observe_clone(leader, db, request.project)
     return {}
 
 

@@ -21,6 +21,7 @@ from logs.db.hub.link import PERSONAL
 from logs.db.hub.outbox import OutboxEntry, Queued
 from logs.db.hub.seen import SeenMemory, SeenSession
 from logs.db.hub.stored import PlacedTurn
+from logs.db.session_log import WITHHELD_TITLE
 from logs.errors import BadInput
 from logs.memory import Memory
 from logs.privacy.redaction import Redactor
@@ -134,6 +135,10 @@ class BatchBuilder:
         if session is None or (last and last.author) or authors.session_author(db, session_id):
             return
         if session.ended_at:
+            has_news = entry.resend or session.title_rank == WITHHELD_TITLE
+            # The machine that recorded it is about to send its labels, which must not be overtaken by none.
+            if last is None and not has_news and seen.is_session_received(db, session_id):
+                return
             if not self._may_send_from(session.project):
                 return
             project = self._placement.key_of(session.project)

@@ -10,21 +10,18 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from sqlite3 import Connection
 
-from indexer.exchange import tables as exchange_tables
-from indexer.exchange.merge import RecordMerger
-from indexer.hub import incoming, survey
+from indexer.hub import incoming, sending, survey
 from indexer.hub.errors import HubError
-from indexer.hub.outgoing import BatchBuilder, OutgoingBatch, Parcel
+from indexer.hub.outgoing import BatchBuilder
 from indexer.hub.placement import Placement
 from indexer.hub.rows import HubStream, IncomingRow
 from indexer.hub.server import tables
 from indexer.hub.server.connection import HubConnection
 from indexer.runtime.feature import LeaderContext
 from logs.db.connection import snapshot
-from logs.db.hub import link, outbox, seen
+from logs.db.hub import link, outbox
 from logs.db.hub.link import PERSONAL, HubLink, StreamCursor, StreamName
 from logs.db.hub.outbox import Queued
-from logs.db.hub.seen import SeenMemory, SeenSession
 from logs.errors import describe
 from logs.inbox.pending import InboxView
 
@@ -165,99 +162,34 @@ class Replicator:
             link.count(db, received=len(rows))
 
     def _push(self, last_kind: Queued) -> bool:
-        pending = self._inbox.read_pending()
+        role, pending = self.joined.role, self._inbox.read_pending()
         with snapshot(self._leader.store) as db:
             if not outbox.next_entries(db, 1, last_kind):
                 return False
             if _has_untold_choice(db):
                 return True
-            policy = self._leader.policy()
-            batch = BatchBuilder(db, Placement(db, self.joined, policy), policy.redactor, pending.hidden(db)).build(
-                last_kind
-            )
-        written: set[tuple[str, str]] = set()
-        moved: dict[StreamName, StreamCursor] = {}
+            builder = BatchBuilder(db, self._placement(db), self._leader.policy().redactor, pending.hidden(db))
+            batch, shares, saved = builder.build(last_kind), link.shares(db), link.cursors(db)
+        known, written, cursors = saved | self._cursors, set(), {}
         if batch.parcels:
-            if (sent := self._send(batch.parcels)) is None:
+            if (delivery := sending.deliver(self.hub, role, batch.parcels, shares, known)) is None:
                 self.surveyed_at = None
                 return True
-            written, moved = sent
+            with snapshot(self._leader.store) as db:
+                written, cursors = delivery.written, sending.cursors_after(delivery, known, self._placement(db))
+            self._streams = delivery.streams + [stream for stream in self._streams if stream.name.author != role]
+        # Should the rest of this step fail, the next one finds out from the store where it stands.
+        surveyed_at, self.surveyed_at = self.surveyed_at, None
         overtaken = [p for p in batch.parcels if p.is_change and (p.row.kind, p.row.id) not in written]
-        own = [stream for stream in self._streams if stream.name.author == self.joined.role]
+        own = [stream for stream in self._streams if stream.name.author == role]
         rivals = [row for p in overtaken for row in tables.rows_named(self.hub, own, p.row.kind, p.row.id)]
         with self.transaction() as db:
-            link.set_cursors(db, moved.items())
-            self._record_sent(db, batch, written)
+            link.set_cursors(db, ((name, cursor) for name, cursor in cursors.items() if cursor != saved.get(name)))
+            sending.record_sent(self._leader, db, role, batch, written)
             self._store(db, rivals)
-            self._queue_again(db, overtaken)
-        self._cursors |= moved
+            sending.queue_again(db, overtaken)
+        self._cursors, self.surveyed_at = self._cursors | cursors, surveyed_at
         return True
-
-    def _send(self, parcels: Sequence[Parcel]) -> tuple[set[tuple[str, str]], dict[StreamName, StreamCursor]] | None:
-        """Write rows, and return those that changed the hub, with the new cursors. None calls for a new survey."""
-        hub, role = self.hub, self.joined.role
-        wanted = {(PERSONAL, "private"), *((parcel.row.project, parcel.row.part) for parcel in parcels)}
-        tables.add_streams(hub, wanted - {name[1:] for name in self._cursors if name.author == role})
-        with snapshot(self._leader.store) as db:
-            shares, known = link.shares(db), link.cursors(db) | self._cursors
-        with tables.transaction(hub):
-            tables.greet(hub)
-            before = {stream.name: stream for stream in tables.own_streams(hub, locked=True)}
-            own = {name: cursor for name, cursor in known.items() if name.author == role}
-            is_behind = any(s.sharing < shares[n[1:]].sharing for n, s in before.items() if n[1:] in shares)
-            lacks_streams = not wanted <= {name[1:] for name in before}
-            if is_behind or lacks_streams or survey.lost_streams(hub, role, list(before.values()), own):
-                return None
-            written = tables.write(hub, [parcel.row for parcel in parcels])
-            after = tables.own_streams(hub)
-        moved = {}
-        with snapshot(self._leader.store) as db:
-            placement = self._placement(db)
-            for stream in after:
-                if (cursor := known.get(stream.name)) is None:
-                    cursor = StreamCursor(conditions=placement.conditions(stream.name.project))
-                # If nobody else wrote since this store last read, all that is new is its own.
-                is_read = stream.name in before and cursor.position >= before[stream.name].head
-                advanced = StreamCursor(
-                    stream.head if is_read else cursor.position, stream.last_commit, cursor.conditions
-                )
-                if advanced != known.get(stream.name):
-                    moved[stream.name] = advanced
-        self._cursors = {stream.name: known[stream.name] for stream in after if stream.name in known} | self._cursors
-        self._streams = after + [stream for stream in self._streams if stream.name.author != role]
-        return written, moved
-
-    def _record_sent(self, db: Connection, batch: OutgoingBatch, written: set[tuple[str, str]]) -> None:
-        outbox.acknowledge(db, batch.entries)
-        outbox.add_folders(db, batch.folders)
-        outbox.hold_folders(db, batch.held_folders)
-        link.count(db, sent=len(written))
-        accepted = [parcel for parcel in batch.parcels if (parcel.row.kind, parcel.row.id) in written]
-        seen.set_memories(db, ((int(p.entry.key), p.state) for p in accepted if isinstance(p.state, SeenMemory)))
-        for parcel in accepted:
-            if isinstance(parcel.state, SeenSession):
-                seen.set_session(db, parcel.row.id, parcel.state)
-        link.clear_set_aside(db, ((who, *key) for key in written for who in ("", self.joined.role)))
-        for kind, record_id, cause in batch.set_aside:
-            link.set_aside(db, "", kind, record_id, cause)
-        if any(parcel.row.body is None for parcel in batch.parcels):
-            # Other machines now erase an entity that was kept only for what these tombstones name.
-            merger = RecordMerger(self._leader, db)
-            for key in exchange_tables.spared_entity_ids(db):
-                merger.forget(key)
-            merger.finish()
-
-    def _queue_again(self, db: Connection, overtaken: Sequence[Parcel]) -> None:
-        """Queue again the rows that another machine's revision kept out, now that this store has merged that."""
-        for parcel in overtaken:
-            key = parcel.entry.key
-            last = (
-                seen.session(db, str(key))
-                if parcel.row.kind == "session"
-                else seen.memories(db, [int(key)]).get(int(key))
-            )
-            if last and last.revision >= parcel.row.revision:
-                outbox.add(db, parcel.entry.kind, key)
 
 
 def _has_untold_choice(db: Connection) -> bool:

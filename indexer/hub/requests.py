@@ -8,6 +8,8 @@ class JoinHub(Request, tag="hub_join"):
     role: str
     projects: list[str] | None = None
     """A folder of each project to replicate, or None for all."""
+    project: str | None = None
+    """The caller's folder, as in `SyncWithHub`."""
 
 
 class LeaveHub(Request, tag="hub_leave"):

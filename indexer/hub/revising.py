@@ -40,7 +40,3 @@ def keep_version_number(db: Connection, version: Memory, number: int | None) -> 
     """
     if number and stored.has_later_version(db, version):
         stored.take_free_number(db, version, number)
-
-
-def choose_current_version(db: Connection, folder: str, topic: str) -> None:
-    topics.renumber_versions(db, folder, topic)

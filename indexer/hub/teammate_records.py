@@ -13,12 +13,20 @@ from logs.errors import BadInput
 from logs.memory import USER_SCOPE
 from logs.teammates import AUTHOR, IS_MERGE
 
+_LAST_TOPIC_YEAR = "2990"
+_MAX_VERSION = 2**40
+
 
 def restricted(record: MemoryRecord, stream: StreamName) -> MemoryRecord:
     """Return a record with its author, and with only the fields that a teammate may set."""
     is_note = record.kind == "note"
     if is_note != (stream.part == "notes") or record.applies_to == USER_SCOPE:
         raise BadInput(f"it does not belong among a project's shared {stream.part}")
+    # The topic's next version is dated and numbered after this one, and must still be a valid record.
+    if record.topic and (record.occurred_at >= _LAST_TOPIC_YEAR or (record.version or 0) > _MAX_VERSION):
+        raise BadInput("its date or its version is out of range")
+    if not all(type(record.details.get(name, 0)) is int for name in ("chunk", "chunks")):
+        raise BadInput("it is malformed")
     is_merge = is_note and record.origin == origins.MERGED
     details = record.details
     if is_note:

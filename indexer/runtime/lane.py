@@ -46,6 +46,11 @@ class Lane:
         """Tell whether someone waits in `run_and_wait`, in which case no work may be put off."""
         return self._awaited > self._done
 
+    @property
+    def is_over(self) -> bool:
+        """Tell whether the tenure has ended, so that the lane never runs again."""
+        return self._tenure.over.is_set()
+
     def every(self, seconds: float) -> None:
         """Run the lane now, and then at this interval."""
         now = datetime.now(UTC)

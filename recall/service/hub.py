@@ -101,7 +101,7 @@ def join_hub(caller: Caller, url: str, projects: Sequence[str], confirm: Callabl
         plan = _plan(caller, admission, [folder for folder in only if folder] if only and all(only) else None)
         if confirm(plan):
             address.save_secrets(caller.store, admission.address.secrets)
-            leader.ask(JoinHub(admission.address.public, admission.role, plan.only))
+            leader.ask(JoinHub(admission.address.public, admission.role, plan.only, caller.project))
     return plan
 
 

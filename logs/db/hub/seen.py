@@ -41,6 +41,12 @@ def mark_received(db: Connection, seqs: Iterable[int]) -> None:
     db.executemany("INSERT OR IGNORE INTO hub_received_turns VALUES (?)", ((seq,) for seq in seqs))
 
 
+def is_session_received(db: Connection, session_id: str) -> bool:
+    """Tell whether every turn of a session came from another machine."""
+    query = "SELECT 1 FROM turns WHERE session_id = ? AND seq NOT IN (SELECT seq FROM hub_received_turns) LIMIT 1"
+    return db.execute(query, (session_id,)).fetchone() is None
+
+
 def drop_memories(db: Connection, seqs: list[int]) -> None:
     for table in ("hub_memories", "hub_received_turns"):
         db.execute(f"DELETE FROM {table} WHERE seq {AMONG}", (json.dumps(seqs),))

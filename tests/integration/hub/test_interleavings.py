@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 from contextlib import suppress
 from unittest.mock import patch
 
@@ -10,7 +11,6 @@ import pytest
 from indexer.consolidation.requests import Consolidate, UndoMerges
 from indexer.graph import requests as graph
 from indexer.graph.model import Entity, GraphAddress, ObservationsToAdd
-from indexer.hub.replicator import Replicator
 from logs import origins
 from logs.db import pins, topic_conflicts, topics
 from logs.db.connection import snapshot
@@ -127,7 +127,7 @@ class World:
         machine.client.step()
 
     def die_before_acknowledging(self, machine):
-        with patch.object(Replicator, "_record_sent", side_effect=Killed), suppress(Killed):
+        with patch("indexer.hub.sending.record_sent", side_effect=Killed), suppress(Killed):
             machine.sync()
         machine.restart_leader()
 
@@ -159,7 +159,8 @@ def seen_by(machine):
 def team_notes(machine):
     notes = machine.memories("WHERE kind = 'note' AND origin != 'graph'")
     with snapshot(machine.store) as db:
-        return {note.id: (note.state, topics.as_shown(db, note).content) for note in notes}
+        shown = {note.id: (note.state, topics.as_shown(db, note).content) for note in notes}
+    return {key: (state, re.sub(r", by the teammate \w+", "", text)) for key, (state, text) in shown.items()}
 
 
 @pytest.mark.parametrize("seed", SEEDS)
