@@ -117,7 +117,7 @@ def _standing(project: ProjectFacts) -> tuple[bool, int, int, str]:
 
 def _is_like_a_worktree(old: PurePath, new: PurePath) -> bool:
     """Tell whether a path is like `shop-refunds` or `shop.worktrees/refunds` beside `shop`, or `worktrees/shop/x`."""
-    if not new.name:
+    if not new.name or new.name not in str(old):
         return False
     if old.is_relative_to(new.parent) and old != new.parent:
         first = old.relative_to(new.parent).parts[0]
