@@ -1,24 +1,22 @@
 """Ranks what came after the best passages of an answer, which is where a matter is settled or overturned."""
 
-from collections import Counter
-
 import numpy as np
 
-from recall.search.corpus import Corpus, distinct
+from recall.search.corpus import distinct
 from recall.search.endings import withdrawals
 from recall.search.endings.later import LaterSearch, Subject
-from recall.search.rerank.dialogue import dialogue_of
 from recall.search.rerank.features import Features, Values, spot_terms
 from recall.search.rerank.ranker import PassageRanker, weighted
 from recall.search.rerank.retrieval import Slots
 from recall.search.rerank.splitting import Passage
+from recall.search.rerank.variety import varied
 from recall.search.rerank.weights import FOLLOW_UP_WEIGHTS
 
 _SEARCHED_FROM, _QUOTED_ANYWAY = 4, 10
 _MATCHES_EACH = 5
 _MOST_CANDIDATES = 80
 _LEAST_SUBJECT_SHARE = 0.1
-_SAME_EXCHANGE_LOSS, _SAME_SESSION_LOSS = 0.7, 0.3
+_CROWDING_LOSS = 0.7
 
 
 def follow_ups(later: LaterSearch, ranker: PassageRanker, ranked: list[Passage], least_score: float) -> list[Passage]:
@@ -29,24 +27,11 @@ def follow_ups(later: LaterSearch, ranker: PassageRanker, ranked: list[Passage],
     passages, features = follow_up_features(later, ranker, ranked)
     is_wanted = (features["as_answer"] > least_score) | (features["same_subject"] >= _LEAST_SUBJECT_SHARE)
     scores = weighted(features, FOLLOW_UP_WEIGHTS)
-    by_score = [(scores[n], passages[n]) for n in np.argsort(-scores, kind="stable") if is_wanted[n]]
-    return _varied(by_score, later.retrieval.corpus)
-
-
-def _varied(by_score: list[tuple[float, Passage]], corpus: Corpus) -> list[Passage]:
-    """Reorder passages so that one long discussion does not crowd out the one that overturned it."""
-    exchange_of = dialogue_of(corpus).exchange
-    exchanges: Counter[int] = Counter()
-    sessions: Counter[int] = Counter()
-    rescored: dict[int, tuple[float, Passage]] = {}
-    for score, passage in by_score:
-        if passage.slot not in rescored:
-            exchange, session = exchange_of[passage.slot], corpus.session[passage.slot]
-            loss = _SAME_EXCHANGE_LOSS * exchanges[exchange] + _SAME_SESSION_LOSS * sessions[session]
-            rescored[passage.slot] = (score - loss, passage)
-            exchanges[exchange] += 1
-            sessions[session] += 1
-    return [passage for _, passage in sorted(rescored.values(), key=lambda scored: -scored[0])]
+    best_of_memory: dict[int, tuple[float, Passage]] = {}
+    for number in np.argsort(-scores, kind="stable"):
+        if is_wanted[number]:
+            best_of_memory.setdefault(passages[number].slot, (scores[number], passages[number]))
+    return varied(best_of_memory.values(), later.retrieval.corpus, _CROWDING_LOSS)
 
 
 def follow_up_features(
@@ -69,7 +54,6 @@ def follow_up_features(
     has_terms = spot_terms(passages, terms)
     features = {
         "as_answer": [passage.score for passage in passages],
-        "after_best": is_after.mean(axis=1),
         "same_session": (is_after & (corpus.session[slots, None] == corpus.session[best])).any(axis=1),
         "query_terms": has_terms @ shares[:, 0],
         "same_subject": (has_terms @ shares[:, 1:] * is_after[:, : len(subjects)]).max(axis=1),

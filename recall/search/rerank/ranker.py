@@ -18,7 +18,7 @@ _READ_FOR_SEARCH = 24
 _LOOKUP_WORDS = 2
 # What the best passage adds to its memory's score. One that is `_BONUS_RANGE` below it adds nothing.
 # A query that only describes some work asks where it was done, which the first stage knows better.
-_QUESTION_BONUS, _DESCRIPTION_BONUS, _BONUS_RANGE = 2.4, 0.5, 4.0
+_QUESTION_BONUS, _DESCRIPTION_BONUS, _BONUS_RANGE = 2.4, 0.3, 4.0
 _ABANDONED_PENALTY = 2.0
 
 

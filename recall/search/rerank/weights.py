@@ -47,8 +47,7 @@ WEIGHTS = {
 FOLLOW_UP_WEIGHTS = {
     # For the half of an answer that goes to what came after its best passages. First, the score above.
     "as_answer": 0.75,
-    # The share of the best passages that it is later than; it is later than one of them in the same session.
-    "after_best": -0.11,
+    # It is later than one of the best passages, in the same session.
     "same_session": 0.64,
     # The share of the query's terms that it has, and of the rare terms of an earlier best passage.
     "query_terms": 0.45,

@@ -5,6 +5,7 @@ from recall.search.endings.later import LaterSearch
 from recall.search.endings.revisions import revisions_of
 from recall.search.rerank.ranker import PassageRanker
 from recall.search.rerank.retrieval import Retrieval
+from recall.search.rerank.variety import varied
 from recall.service.answers.packing import Packer
 from recall.service.answers.results import QuoteGroup
 
@@ -12,6 +13,7 @@ MEMORIES_READ = 50
 _BYTES_FOR_EACH_MEMORY_READ = 160
 _CHECKED_FOR_REVISIONS = 3
 _MOST_PASSAGES = 300
+_CROWDING_LOSS = 0.3
 # A passage this far below the best is a few hundred times less likely to be the answer.
 _SCORE_RANGE = 6.0
 
@@ -25,11 +27,13 @@ def choose_quotes(retrieval: Retrieval, packer: Packer) -> list[QuoteGroup]:
     later, reserve = LaterSearch(retrieval), packer.room // 2
     least = ranked[0].score - _SCORE_RANGE
     plausible = [passage for passage in ranked[:_MOST_PASSAGES] if passage.score > least]
-    chains = [[passage, *revisions_of(later, passage)] for passage in plausible[:_CHECKED_FOR_REVISIONS]]
+    checked = plausible[:_CHECKED_FOR_REVISIONS]
+    chains = [[passage, *revisions_of(later, passage)] for passage in checked]
     packer.add_chain(chains[0], may_shorten=True)
     for chain in chains[1:]:
         packer.add_chain(chain)
-    rest = plausible[_CHECKED_FOR_REVISIONS:]
+    in_order = varied(((passage.score, passage) for passage in plausible), retrieval.corpus, _CROWDING_LOSS)
+    rest = [passage for passage in in_order if passage not in checked]
     packer.fill(rest, leaving=reserve)
     packer.fill(follow_ups(later, ranker, ranked, least), one_each=True)
     packer.fill(rest)
