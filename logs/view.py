@@ -111,7 +111,7 @@ class ReadView:
             raise BadInput(f"several memories have an id that starts with {key}: {choices}")
         if not found or found[0].id in self.hidden:
             was_forgotten = bool(found) or key in self.pending.forgotten or memory_log.is_forgotten(self.db, key)
-            raise NotFound(f"memory {key} was forgotten" if was_forgotten else _no_such("memory", key))
+            raise NotFound(f"memory {key} was forgotten" if was_forgotten else self._no_such_memory(key))
         self.check_project(found[0].project)
         return self.queued.applied_to(found[0])
 
@@ -259,6 +259,12 @@ class ReadView:
     def is_being_forgotten(self, session_id: str) -> bool:
         """Tell whether a session has a hidden turn. Its title and file names may repeat that turn."""
         return bool(self.hidden_seqs) and not self.hidden_seqs.isdisjoint(session_log.turn_order(self.db, session_id))
+
+    def _no_such_memory(self, key: str) -> str:
+        """Return the message for an id that no memory has. A session's id looks the same, so it may be one."""
+        ids = session_log.ids_with_prefix(self.db, key, _MOST_CHOICES) if len(key) >= SHORTEST_ID else []
+        advice = " (a session has it, which `session_read` and `show` open, and `forget --session` erases)"
+        return _no_such("memory", key) + (advice if any(map(self.session, ids)) else "")
 
     def _queued_notes(self, project: str | None) -> list[Memory]:
         """Return the notes in the inbox that belong to a project, or to any, newest first."""

@@ -5,7 +5,7 @@ from datetime import date, datetime, timedelta
 
 import pytest
 
-from logs.errors import BadInput
+from logs.errors import BadInput, NotFound
 from recall.service.dates import days_of, parse_bound
 from tests.support.repositories import move_to, repository
 
@@ -37,7 +37,8 @@ def test_a_period_starts_and_ends_at_local_midnight_however_it_is_typed():
 
 @pytest.mark.parametrize("text", ["7d", "1w", "168h", "7 days ago", "a week ago", "past week", "last 7 days"])
 def test_an_age_in_words(text):
-    age = datetime.now().astimezone() - datetime.fromisoformat(parse_bound("since", text))
+    bound = datetime.fromisoformat(parse_bound("since", text))
+    age = datetime.now().astimezone() - bound
     assert timedelta(days=7) <= age < timedelta(days=7, minutes=5)
 
 
@@ -45,6 +46,17 @@ def test_an_age_in_words(text):
 def test_a_bad_date_gets_the_forms_that_work(text):
     with pytest.raises(BadInput, match=r"^since must be .* 3d .*yesterday.*last week"):
         parse_bound("since", text)
+
+
+def test_a_session_s_id_in_place_of_a_memory_s_gets_the_commands_that_take_it(home, local):
+    key = home.transcript().prompt("Hello").session_id[:8]
+    local.leader.catch_up()
+    with pytest.raises(NotFound, match=r"a session has it.*forget --session"):
+        local.get(key)
+    home.configure("confine = true")
+    move_to(local, repository(home.root / "other"), is_agent=True)
+    with pytest.raises(NotFound, match=f"no memory has the id '{key}'$"):
+        local.get(key)
 
 
 def test_an_ambiguous_id_names_the_choices_that_the_caller_may_see(home, local, monkeypatch):
