@@ -116,6 +116,16 @@ def test_merges_are_suggested_for_folders_that_are_gone(home, local):
     assert get_projects(local.caller).suggested_merges == []
 
 
+@pytest.mark.parametrize("gone", [".codex/worktrees/1a2b/shop", "workspaces/shop"])
+def test_a_plain_folder_is_not_suggested_for_the_worktrees_below_it(home, local, gone):
+    (folder := home.root / "dev").mkdir()
+    for cwd in (folder, folder / gone):
+        home.transcript(cwd=cwd).prompt("Hello")
+    local.leader.catch_up()
+    overview = get_projects(move_to(local, folder).caller)
+    assert (len(overview.projects), overview.suggested_merges) == (2, [])
+
+
 def test_a_search_in_a_folder_without_history_names_the_merge_that_seems_due(home, local):
     home.transcript(cwd=(old := home.root / "code" / "shop")).prompt("Vouchers expire")
     local.leader.catch_up()

@@ -123,6 +123,10 @@ def _is_like_a_worktree(old: PurePath, new: PurePath) -> bool:
         first = old.relative_to(new.parent).parts[0]
         if first.startswith(new.name) and _WORKTREE_SUFFIX.fullmatch(first[len(new.name) :]):
             return True
+    if old.is_relative_to(new):
+        # A home folder has the worktrees of other projects below it, such as `.codex/worktrees/1a2b/shop`.
+        may_be_repository = is_gone(str(new)) or os.path.exists(new / ".git")
+        return may_be_repository and _WORKTREES.search(old.parent.name) is not None
     return new.name in old.parts and any(map(_WORKTREES.search, old.parts))
 
 
