@@ -1,15 +1,21 @@
-"""How good session cards are, and what they cost: python -m bench.cards CORPUS [--embed] [--no-speed]
+"""How good session cards are, and what they cost.
+
+python -m bench.cards CORPUS [--embed] [--no-speed] [--baseline OLDER_COMMAND]
 
 A corpus is a folder with claude/, optionally codex/, and queries.jsonl. Speed is measured on ten copies of it.
 """
 
 import argparse
+import json
+import os
 import re
 import sqlite3
+import statistics
 import tempfile
 import time
+import uuid
 from collections import Counter
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import psutil
@@ -27,6 +33,7 @@ _STOCK = re.compile(
     re.IGNORECASE,
 )
 _SHARED_BY = 3
+_BRIEFS = 30
 _FIRST_PROMPT = (
     "SELECT content FROM turns t JOIN memories USING (seq) WHERE t.session_id = ? AND kind = 'prompt' "
     "ORDER BY t.thread, position, seq LIMIT 1"
@@ -73,6 +80,33 @@ def measure_quality(home, corpus):
     window.close()
 
 
+def brief_cost(home, folder):
+    """The bytes of a new session's brief, and the processor time in which the hook prints it."""
+    given = json.dumps({"cwd": folder, "session_id": str(uuid.uuid4()), "source": "startup"})
+    before = sum(os.times()[2:4])
+    brief = home.run("hook", "session-start", input=given).stdout
+    assert brief, "the hook printed nothing"
+    return len(brief.encode()), sum(os.times()[2:4]) - before
+
+
+def measure_brief(home, corpus, baseline):
+    """The baseline has a store of its own. The two take turns, so that other work slows both alike."""
+    [(folder,)] = home.rows("SELECT project FROM sessions GROUP BY 1 ORDER BY count(*) DESC LIMIT 1")
+    [(size,)] = home.rows("SELECT count(*) FROM memories")
+    with ExitStack() as stack:
+        homes = [home]
+        if baseline:
+            homes.append(older := stack.enter_context(throwaway_home(corpus)))
+            older.command = baseline
+            older.run("index")
+        rounds = [[brief_cost(each, folder) for each in homes] for _ in range(_BRIEFS)]
+    figures = (
+        f"{costs[0][0]:,} bytes, {1000 * statistics.mean(seconds for _, seconds in costs):.0f} ms of CPU"
+        for costs in zip(*rounds, strict=True)
+    )
+    row(f"The brief of the busiest folder, {size:,} memories", *figures)
+
+
 def measure_speed(home, queries):
     [(size,)] = home.rows("SELECT count(*) FROM memories")
     files = home.rows("SELECT path FROM session_files WHERE changed GROUP BY 1 ORDER BY count(*) DESC LIMIT 40")
@@ -114,11 +148,13 @@ def main():
     parser.add_argument("corpus", type=lambda path: Path(path).resolve())
     parser.add_argument("--embed", action="store_true")
     parser.add_argument("--no-speed", action="store_true")
+    parser.add_argument("--baseline", help="the command of an earlier release, whose brief is measured too")
     options = parser.parse_args()
     heading()
     with throwaway_home(options.corpus, embedding=options.embed) as home, tempfile.TemporaryDirectory() as folder:
         home.run("index", *["--embed"] * options.embed)
         measure_quality(home, options.corpus)
+        measure_brief(home, options.corpus, options.baseline)
         if options.no_speed:
             return
         with throwaway_home(scale.multiply(options.corpus, Path(folder)), embedding=options.embed) as large:
@@ -128,6 +164,7 @@ def main():
             row(
                 "The leader's work for cards", f"{leader_seconds(large):.1f} s", f"the whole backfill: {backfill:.0f} s"
             )
+            measure_brief(large, Path(folder), None)
             if options.embed:
                 scale.lend_vectors(home, large)
             measure_speed(large, [each["query"] for each in quality.queries_of(options.corpus)])
