@@ -50,8 +50,9 @@ def ending_of(conversation: Conversation, before: TurnPlace = END) -> SessionEnd
 
 
 def conclusion_text(reply: StoredMessage, max_chars: int) -> str:
-    """Return the start of a reply, without the questions and offers that it may close with."""
-    sentences = prose.sentences_of(prose.lines_of(reply.text))
+    """Return the start of a reply, without the next steps, questions and offers that it may close with."""
+    lines = takewhile(lambda line: not english.OPEN_HEADING.match(line.punctuated()), prose.lines_of(reply.text))
+    sentences = prose.sentences_of(lines)
     statements = (each for each in sentences if not is_proposal(each) and not english.FILLER.fullmatch(each))
     return prose.joined(statements, max_chars) or prose.opening_of(reply.text, max_chars)
 
@@ -94,12 +95,13 @@ def _work_before(
     conversation: Conversation, conclusion: StoredMessage, earlier: Iterator[StoredMessage]
 ) -> StoredMessage | None:
     """Return the reply that says what was done, if the conclusion is only "Committed" or a short answer after that."""
-    is_wrap_up = _is_wrap_up(conversation, conclusion)
-    if "edit" in _roles_before(conversation, conclusion) or not (is_wrap_up or len(conclusion.text) <= _OUTCOME_CHARS):
+    is_wrap_up, is_short = _is_wrap_up(conversation, conclusion), len(conclusion.text) <= _OUTCOME_CHARS
+    if "edit" in _roles_before(conversation, conclusion) or not (is_wrap_up or is_short):
         return None
     candidates = list(islice((reply for reply in earlier if not _is_wrap_up(conversation, reply)), 2))
     with_edits = (reply for reply in candidates if "edit" in _roles_before(conversation, reply))
-    return next(with_edits, candidates[0] if candidates and is_wrap_up else None)
+    # A long wrap-up says more than an earlier reply that changed nothing, which may be an aside.
+    return next(with_edits, candidates[0] if candidates and is_wrap_up and is_short else None)
 
 
 def _is_wrap_up(conversation: Conversation, reply: StoredMessage) -> bool:

@@ -44,8 +44,12 @@ def _request_lines(text: str) -> list[prose.ProseLine]:
     for number, line in enumerate(lines[:-1]):
         introduces = line.is_heading or line.text.endswith((":", "："))
         if not introduces or english.says_what(line.text):
-            return lines[number:]
+            return [line, *(later for later in lines[number + 1 :] if not _is_stock_heading(later))]
     return lines[-1:]
+
+
+def _is_stock_heading(line: prose.ProseLine) -> bool:
+    return line.is_heading and not english.specific_words(line.text)
 
 
 def _as_title(sentence: str) -> str:

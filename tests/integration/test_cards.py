@@ -4,6 +4,7 @@ import pytest
 
 from recall import Recall
 from tests.support.home import Home
+from tests.support.repositories import repository
 from tests.support.window import ToolFailed
 
 
@@ -27,6 +28,15 @@ def test_every_front_end_gives_the_same_card(home, talk):
     assert "unfinished  The docs are not updated yet." in home.run("sessions").stdout
     assert "asked  Retry the payment call" in home.run("sessions", "--file", "pay.py").stdout
     assert "[2 actions] pay.py" in home.run("show", talk.session_id, "--view", "outline").stdout
+
+
+def test_the_commands_shorten_a_worktree_s_paths_and_mark_narration(home):
+    repository(home.project)
+    talk = home.transcript(cwd=home.project / ".claude" / "worktrees" / "owl").prompt("Retry the payment call")
+    talk.reply("Let me look.").edit("pay.py", "a", "b")
+    home.run("index")
+    assert "files  pay.py" in home.run("sessions").stdout
+    assert "Let me look.\n[not a conclusion]" in home.run("show", talk.session_id, "--view", "outline").stdout
 
 
 def test_an_imported_session_has_its_card(home, talk):

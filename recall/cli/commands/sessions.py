@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from logs.checkouts import relative_path
 from recall.cli.environment import current_caller
 from recall.cli.output import bold, dim, json_option, one_line, print_json, warn
 from recall.cli.paging import paged
@@ -78,7 +79,7 @@ def _print_card(card: SessionCard, own_project: str) -> None:
         _print_field("goal", card.goal)
     _print_field("outcome", card.outcome)
     _print_field("unfinished", card.unfinished)
-    files = ", ".join(path.removeprefix(card.project + os.sep) for path in card.files[:_FILES_SHOWN])
+    files = ", ".join(relative_path(path, card.project, card.cwd) for path in card.files[:_FILES_SHOWN])
     more_files = card.file_count - _FILES_SHOWN
     _print_field("files", f"{files} and {more_files} more" if more_files > 0 else files)
     _print_field("commits", "; ".join(card.commits))

@@ -100,6 +100,8 @@ def _print_outline(session: SessionPage) -> None:
     for turn in session.messages:
         _print_speaker(turn)
         click.echo(plain(turn.content) + (dim(" […]") if turn.shortened else ""))
+        if turn.interim:
+            click.echo(dim("[not a conclusion]"))
         if turn.actions:
             failures = f", {turn.failures} failed" if turn.failures else ""
             click.echo(dim(one_line(f"[{counted(turn.actions, 'action')}{failures}] {', '.join(turn.files)}")))

@@ -1,11 +1,13 @@
 """Puts a session's summary and its card together."""
 
+import os
 from typing import Any
 
 from msgspec import Struct
 
 from indexer.cards.texts import texts_of
 from indexer.transcripts.sources import SOURCES
+from logs.checkouts import relative_path
 from logs.db.authors import session_author
 from logs.db.session_log import Session
 from logs.view import ReadView
@@ -72,6 +74,8 @@ def card_of(view: ReadView, session: Session, max_files: int | None = _LISTED_FI
 def _facts(view: ReadView, session: Session, max_files: int | None) -> dict[str, Any]:
     """Return the fields of a summary other than its title."""
     files, author = view.changed_files(session.id), session_author(view.db, session.id)
+    # The list is cut short, so scratch and memory files outside the project must not come first.
+    files.sort(key=lambda path: os.path.isabs(relative_path(path, session.project, session.cwd)))
     # A teammate's transcript is on their machine, and they chose the folder that the command would name.
     source = None if author else SOURCES.get(session.client)
     return {

@@ -33,7 +33,7 @@ class OutlineTurns(SessionTurns):
         self._actions: dict[int, list[TurnRow]] = {}
         for exchange in _exchanges(_visible_rows(conversation)):
             self._actions[exchange[0].seq] = [row for row in exchange if row.kind == "action"]
-            for row in _outlined(exchange):
+            for row in _outlined(conversation, exchange):
                 self._places[row.seq] = TurnPlace(row.position, row.seq)
         super().__init__(conversation.view, conversation.session.id, list(self._places))
 
@@ -77,9 +77,14 @@ def _exchanges(rows: list[TurnRow]) -> Iterator[list[TurnRow]]:
         yield rows[start:]
 
 
-def _outlined(exchange: list[TurnRow]) -> list[TurnRow]:
-    """Return the first chunk of an exchange's prompt, of its summaries and of its last reply, in order."""
-    last_reply = max((row.position for row in exchange if row.kind == "reply"), default=None)
+def _outlined(conversation: Conversation, exchange: list[TurnRow]) -> list[TurnRow]:
+    """Return the first chunk of an exchange's prompt, of its summaries and of its last reply, in order.
+
+    A subagent's report is not the assistant's reply.
+    """
+    replies = (TurnPlace(row.position, row.seq) for row in reversed(exchange) if row.kind == "reply")
+    own = (place.position for place in replies if not conversation.is_report(conversation.message_at(place)))
+    last_reply = next(own, None)
     first_chunks: dict[tuple[str, int], TurnRow] = {}
     for row in exchange:
         if row.kind in ("prompt", "summary") or (row.kind, row.position) == ("reply", last_reply):

@@ -30,6 +30,25 @@ def test_a_wrap_up_follows_the_work_that_it_ends(talk, cards):
     assert (card.commits, card.pull_requests) == (["1a2b3c4 Load prices together"], [URL])
 
 
+def test_a_long_wrap_up_does_not_follow_an_aside(talk, cards):
+    talk.reply(FIXED).prompt("Why does my login fail?").reply("Your token expired. It is not renewed yet.")
+    talk.prompt("Where are tokens kept?").reply("In the keychain.").prompt("The linter fails on the basket")
+    talk.bash("make format && git commit -qam Format").reply("The basket is formatted. " + "All checks pass. " * 30)
+    (card,) = cards()
+    assert card.outcome.startswith("The basket is formatted.") and card.unfinished is None
+
+
+def test_the_outcome_does_not_repeat_the_next_steps(talk, cards):
+    talk.reply(f"{FIXED}\n\nNext steps:\n- Add an index")
+    (card,) = cards()
+    assert (card.outcome, card.unfinished) == (FIXED, "Next steps: Add an index")
+
+
+def test_the_project_s_own_files_come_first(home, talk, cards):
+    talk.edit(scratch := home.root / "a.txt", "a", "b")
+    assert cards()[0].files == [str(home.project / "basket.py"), str(scratch)]
+
+
 def test_work_that_broke_off_has_no_outcome_of_its_own(talk, cards):
     talk.reply(FIXED).prompt("Now migrate the orders table").reply("I'll run the migration.")
     talk.prompt("use the staging database").bash("make migrate", "locked", failed=True)

@@ -29,7 +29,7 @@ def test_the_title_is_the_sentence_that_says_what_is_wanted(home, cards, prompt,
 
 def test_the_goal_passes_over_greetings_and_stock_lines(home, cards):
     home.transcript().prompt("hello").reply("Hello!").prompt(PLAN)
-    assert cards()[0].goal == "Plan: Cache the voucher lookup: Context: Each basket asks twice."
+    assert cards()[0].goal == "Plan: Cache the voucher lookup: Each basket asks twice."
 
 
 def test_a_client_s_title_is_kept_unless_it_says_nothing(home, cards):

@@ -35,6 +35,15 @@ def test_the_outline_has_each_prompt_what_was_done_and_the_last_reply(read):
     assert "Finished 0." in contents(read(around=turns[3].id, max_tokens=100))
 
 
+def test_a_subagent_s_report_is_not_the_outline_s_reply(home, local):
+    talk = home.transcript().prompt("Find the prices").reply("I'll ask a subagent.")
+    talk.tool("Agent", {"prompt": "Find the prices"}, "They come from four places.")
+    local.leader.catch_up()
+    assert "They come from four places." in contents(read_session(local.caller, PageArguments(talk.session_id)))
+    outline = read_session(local.caller, PageArguments(talk.session_id, view="outline"))
+    assert contents(outline) == ["Find the prices", "I'll ask a subagent."] and outline.messages[1].interim
+
+
 def test_the_prompts_are_whole(read):
     assert "".join(contents(read(view="prompts"))) == LONG_PROMPT + "".join(f"Step {n}" for n in range(20)) + "One more"
 
