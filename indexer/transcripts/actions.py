@@ -5,7 +5,7 @@ tool returned is never kept: it is a stranger's text, and may be private.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from indexer.transcripts import own_output
 from indexer.transcripts.events import JsonObject
@@ -47,6 +47,11 @@ def pull_request(address: str) -> str:
 def answer(question: str, chosen: str) -> str:
     """Return the user's answer to a question of the model's, in the form in which Claude Code records one."""
     return f'"{question}"="{chosen}"'
+
+
+def answer_to(question: str, chosen: Sequence[str], options: Iterable[JsonObject] | None = None) -> str:
+    """Return an answer of one or more choices, followed by what those options said. No choice gives nothing."""
+    return "\n".join([answer(question, ", ".join(chosen)), *descriptions(options or (), chosen)]) if chosen else ""
 
 
 def descriptions(options: Iterable[JsonObject], chosen: Iterable[str]) -> list[str]:

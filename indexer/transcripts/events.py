@@ -186,6 +186,7 @@ TOOL_OUTPUT = Skipped("tool output")
 EMPTY = Skipped("empty")
 AUTOMATED = Skipped("of a session that a program held with the model")
 DELEGATED = Skipped("a subagent's instructions")
+UNFINISHED_CALL = Skipped("a call that did not finish")
 
 
 class ReadingContext:

@@ -136,6 +136,9 @@ def test_the_editors_tools(home, local):
     conversation.tool("delete_file", {"target_file": "e.py"}, {})
     conversation.tool("run_terminal_command_v2", {"command": "make", "explanation": "Build"}, {"rejected": True})
     conversation.tool("mcp_local-recall_episodic_search", {"query": "kiln"}, {"result": "what was recalled"})
+    conversation.tool("mcp_tracker_get", {"id": 7, "body": "private"}, {"result": "a stranger's text"})
+    conversation.tool("CallMcpTool", {"server": "tracker", "toolName": "get", "arguments": {"id": 8}}, {})
+    conversation.tool("CallMcpTool", {"server": "local-recall", "toolName": "ask", "arguments": {"query": "a"}}, {})
     conversation.tool("web_search", {"search_term": "celadon"}, {"result": "a stranger's text"})
     conversation.end_turn()
     assert turns(home, local) == [
@@ -144,6 +147,8 @@ def test_the_editors_tools(home, local):
         "~Refused by the user: a change to c.py\nthree",
         "Deleted e.py",
         "~$ make\n# Build\nRefused by the user.",
+        "Called mcp_tracker_get\nid: 7",
+        "Called tracker get\nid: 8",
         "Searched the web for celadon",
     ]
 

@@ -163,7 +163,6 @@ def test_a_refused_command_is_abandoned(home, given_up, writer, tool, refusal):
     ("writer", "tool", "output"),
     [
         (CopilotConversation, "ask_user", "User responded: Use cone six."),
-        (GeminiConversation, "ask_user", '{"answers":{"0":"Use cone six."}}'),
         (
             GeminiConversation,
             "exit_plan_mode",
@@ -175,6 +174,14 @@ def test_a_refused_command_is_abandoned(home, given_up, writer, tool, refusal):
 def test_an_answer_is_the_users(home, read, writer, tool, output):
     writer(home).tool(tool, {}, output)
     assert read() == [("prompt", "Use cone six.")]
+
+
+def test_a_chosen_option_is_stored_with_its_question(home, read):
+    options = [{"label": "A", "description": "Cone four"}, {"label": "B", "description": "Cone six"}]
+    questions = [{"question": "When?"}, {"question": "How hot?", "options": options}]
+    GeminiConversation(home).tool("ask_user", {"questions": questions}, '{"answers":{"1":"B, slowly"}}')
+    CopilotConversation(home).tool("ask_user", {"question": "Glaze first?"}, "User selected: Yes")
+    assert sorted(read()) == [("prompt", '"Glaze first?"="Yes"'), ("prompt", '"How hot?"="B, slowly"\nB: Cone six')]
 
 
 TO_DO = "To do\n- [x] Fire\n- [ ] Glaze"

@@ -60,7 +60,9 @@ def test_what_the_other_tools_did_is_stored_but_not_what_they_returned(home, loc
     conversation.tool("apply_patch", {"patchText": "*** Begin Patch\n*** Add File: a.py\n+one\n*** End Patch"})
     conversation.tool("write", {"filePath": "b.py", "content": "two"})
     conversation.tool("edit", {"filePath": "c.py", "newString": "three"}, error="oldString not found")
-    conversation.tool("question", {"questions": [{"question": "Which?"}]}, metadata={"answers": [["This"]]})
+    question = {"question": "Which?", "options": [{"label": "This", "description": "The tin glaze"}]}
+    conversation.tool("question", {"questions": [question]}, metadata={"answers": [["This"]]})
+    conversation.tool("tracker_get", {"id": 7, "body": "private"}, output="a stranger's text")
     conversation.tool("local-recall_episodic_search", {"query": "kiln"}, output="what was recalled")
     conversation.tool("webfetch", {"url": "https://example.com/kiln"}, output="a stranger's text")
     todos = [{"content": "Fire", "status": "completed"}, {"content": "Glaze", "status": "pending"}]
@@ -68,7 +70,8 @@ def test_what_the_other_tools_did_is_stored_but_not_what_they_returned(home, loc
     assert turns(home, local) == [
         "Wrote a.py\none",
         "Wrote b.py\ntwo",
-        '"Which?"="This"',
+        '"Which?"="This"\nThis: The tin glaze',
+        "Called tracker_get\nid: 7",
         "Fetched https://example.com/kiln",
         "To do\n- [x] Fire\n- [ ] Glaze",
     ]
@@ -81,6 +84,14 @@ def test_a_subagent_is_a_thread_of_the_main_session_and_its_instructions_are_no_
     write_exchange(grandchild, "List the functions.", "There is one.").title("Review (@general subagent)")
     assert turns(home, local) == ["Review it.", "Delegated.", "There is one."]
     assert home.rows("SELECT id, title FROM sessions") == [(main.session_id, None)]
+
+
+def test_what_is_said_before_a_tool_call_is_narration(home, local):
+    conversation = OpenCodeConversation(home)
+    conversation.message("assistant", {"type": "text", "text": "Looking."}, finish="tool-calls")
+    conversation.message("assistant", {"type": "text", "text": "Found."}, finish="stop")
+    assert turns(home, local) == ["Looking.", "Found."]
+    assert home.rows("SELECT content FROM memories WHERE details LIKE '%interim%'") == [("Looking.",)]
 
 
 def test_a_compaction_is_a_summary(home, local):

@@ -135,6 +135,58 @@ def test_a_skipped_command_is_abandoned_and_output_also_comes_from_the_models_re
     assert turns(home, local) == ["Build.", "~$ make clean\nRefused by the user.", "$ make\nbuilt"]
 
 
+@pytest.mark.parametrize("is_automatic", [False, True])
+def test_answers_are_the_users_unless_the_editor_gave_them(home, local, is_automatic):
+    options = [{"id": value, "value": value, "label": label} for value, label in (("t", "Tin"), ("c", "Celadon"))]
+    questions = [
+        {"id": "a", "title": "Glaze", "message": {"value": "Which glaze?"}, "options": options},
+        {"id": "b", "title": "Which others?", "options": options},
+        {"id": "c", "title": "Skipped?"},
+        {"id": "d", "title": "When?"},
+    ]
+    given = {"a": {"selectedValue": "c"}, "b": {"selectedValues": ["t"], "freeformValue": "ash"}, "d": "Today"}
+    conversation = VSCodeConversation(home)
+    conversation.prompt("Plan.")
+    conversation.respond({"kind": "questionCarousel", "questions": questions, "data": given, "autoReply": is_automatic})
+    conversation.end_turn()
+    answers = '"Which glaze?"="Celadon"\n"Which others?"="Tin, ash"\n"When?"="Today"'
+    assert turns(home, local) == ["Plan."] + [answers] * (not is_automatic)
+
+
+def test_a_refused_plan_is_abandoned_and_the_reason_is_the_users(home, local):
+    conversation = VSCodeConversation(home)
+    conversation.prompt("Plan.")
+    conversation.respond(
+        {"kind": "planReview", "content": "Use gas.", "data": {"rejected": True, "feedback": "No gas."}}
+    )
+    conversation.respond({"kind": "planReview", "content": "Use wood.", "data": {"rejected": False}})
+    conversation.end_turn()
+    assert turns(home, local) == ["Plan.", "~Use gas.", "No gas.", "Use wood."]
+
+
+def test_what_the_other_tools_did_is_stored_but_not_what_they_returned(home, local):
+    to_do = {"kind": "todoList", "todoList": [{"title": "Fire", "status": "completed"}, {"title": "Glaze"}]}
+    page = {"$mid": 1, "scheme": "https", "authority": "kiln.test", "path": "/a", "query": "b=1"}
+    result = {"input": '{"query": "cones", "body": "private"}', "output": [{"value": "a stranger's text"}]}
+    calls = [
+        {"toolId": "manage_todo_list", "toolSpecificData": to_do},
+        {"toolId": "copilot_fetchWebPage"},
+        {"toolId": "vscode_fetchWebPage_internal", "resultDetails": [page]},
+        {"toolId": "mcp_tracker_find", "resultDetails": result},
+        {"toolId": "mcp_local-recall_episodic_search", "resultDetails": result},
+    ]
+    conversation = VSCodeConversation(home)
+    conversation.prompt("Go.")
+    conversation.respond(*({"kind": "toolInvocationSerialized"} | call for call in calls))
+    conversation.end_turn()
+    assert turns(home, local) == [
+        "Go.",
+        "To do\n- [x] Fire\n- [ ] Glaze",
+        "Fetched https://kiln.test/a?b=1",
+        "Called mcp_tracker_find\nquery: cones",
+    ]
+
+
 def test_a_damaged_line_costs_no_other(home, local):
     conversation = write_exchange(VSCodeConversation(home), "One.", "Two.")
     with conversation.path.open("ab") as file:

@@ -13,11 +13,11 @@ from indexer.transcripts import tool_calls
 from indexer.transcripts.chats import Chat, ChatMessage, ChatSource
 from indexer.transcripts.decoding import read_object
 from indexer.transcripts.events import (
+    DELEGATED,
     INJECTED,
     Event,
     JsonObject,
     Said,
-    Skipped,
     Where,
     text_of,
     unknown,
@@ -117,7 +117,7 @@ def _events(message: JsonObject, where: Where, name: str, calls: JsonObject, ver
 
 def _prompt(text: str, where: Where, key: str) -> Event:
     if where.thread:
-        return Skipped("a subagent's instructions")
+        return DELEGATED
     text = without_elements(text, _INJECTED_ELEMENTS)
     if opening := _TYPED.search(text):
         typed = text[opening.end() :].rpartition(f"</user_{opening[1]}>")[0].strip()

@@ -99,15 +99,12 @@ def _command(call: JsonObject) -> str:
 
 
 def _answers(arguments: JsonObject, given: JsonObject) -> str:
-    lines = []
+    answers = []
     for question in arguments["questions"]:
-        if chosen := given["answers"].get(question["id"], {}).get("answers"):
-            text = ", ".join(answer.removeprefix("user_note: ") for answer in chosen)
-            lines += [
-                actions.answer(question["question"], text),
-                *actions.descriptions(question.get("options") or (), chosen),
-            ]
-    return "\n".join(lines)
+        chosen = given["answers"].get(question["id"], {}).get("answers") or ()
+        chosen = [answer.removeprefix("user_note: ") for answer in chosen]
+        answers.append(actions.answer_to(question["question"], chosen, question.get("options")))
+    return "\n".join(filter(None, answers))
 
 
 def _outcome(text: str) -> tuple[str, str, bool]:

@@ -8,17 +8,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from indexer.transcripts import tool_calls
+from indexer.transcripts import actions, tool_calls
 from indexer.transcripts.beside import cached_by_file
 from indexer.transcripts.events import (
     BOOKKEEPING,
+    DELEGATED,
     INJECTED,
     TOOL_OUTPUT,
     Event,
     JsonObject,
     ReadingContext,
     Said,
-    Skipped,
     Where,
     unknown,
 )
@@ -136,7 +136,7 @@ def _name_remote(place: JsonObject, context: ReadingContext) -> None:
 def _user(record: JsonObject, where: Where) -> Event:
     data = record["data"]
     if where.thread:
-        return Skipped("a subagent's instructions")
+        return DELEGATED
     if data.get("isAutopilotContinuation") or str(data.get("source")).startswith(_NOT_TYPED):
         return INJECTED
     return Said(where, record["id"], "prompt", data["content"])
@@ -178,6 +178,8 @@ def _result(result: JsonObject, where: Where, context: ReadingContext) -> Iterat
 
 def _answer(call: ToolCall) -> Iterator[Event]:
     label, _, text = call.output.partition(": ")
+    if (question := call.arguments.get("question")) and text:
+        text = actions.answer(question, text)
     return tool_calls.answer(call, text if label in ("User responded", "User selected") else "")
 
 

@@ -7,13 +7,13 @@ from pathlib import Path
 from indexer.transcripts import actions, tool_calls
 from indexer.transcripts.events import (
     BOOKKEEPING,
+    DELEGATED,
     INJECTED,
     TOOL_OUTPUT,
     Event,
     JsonObject,
     ReadingContext,
     Said,
-    Skipped,
     Titled,
     Where,
     text_of,
@@ -98,7 +98,7 @@ def _message(record: JsonObject, where: Where, context: ReadingContext) -> Itera
 def _prompt(raw: str, where: Where, key: str, context: ReadingContext) -> Iterator[Event]:
     typed = without_elements(raw, _INJECTED_ELEMENTS)
     if where.thread:
-        yield Skipped("a subagent's instructions")
+        yield DELEGATED
     elif not typed.strip() or typed.strip() in _INTERRUPTIONS:
         yield INJECTED
     else:

@@ -13,6 +13,7 @@ from indexer.transcripts.clients import gemini_tools
 from indexer.transcripts.decoding import read_object
 from indexer.transcripts.events import (
     BOOKKEEPING,
+    DELEGATED,
     INJECTED,
     TOOL_OUTPUT,
     Event,
@@ -181,7 +182,7 @@ def _user(message: JsonObject, where: Where, key: str) -> Event:
     if isinstance(content, list) and any(isinstance(part, dict) and "functionResponse" in part for part in content):
         return TOOL_OUTPUT
     if where.thread:
-        return Skipped("a subagent's instructions")
+        return DELEGATED
     sent = without_elements(_text(content), _INJECTED_ELEMENTS).strip()
     if _INJECTED.match(sent):
         return INJECTED

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 
-from indexer.transcripts import tool_calls
+from indexer.transcripts import actions, tool_calls
 from indexer.transcripts.events import Event, JsonObject, Where, between
 from indexer.transcripts.tool_calls import ToolCall
 
@@ -57,7 +57,9 @@ def _gemini_subagent(call: ToolCall) -> Iterator[Event]:
 
 def _gemini_answers(call: ToolCall) -> Iterator[Event]:
     answers = json.loads(call.output)["answers"] if call.output.startswith('{"answers"') else {}
-    return tool_calls.answer(call, "\n".join(answers.values()))
+    asked = [(call.arguments["questions"][int(number)], text) for number, text in answers.items() if text]
+    texts = (actions.answer_to(one["question"], text.split(", "), one.get("options")) for one, text in asked)
+    return tool_calls.answer(call, "\n".join(texts))
 
 
 def _qwen_answers(call: ToolCall) -> Iterator[Event]:

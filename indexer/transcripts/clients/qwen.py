@@ -9,13 +9,13 @@ from indexer.transcripts.branches import Branches
 from indexer.transcripts.clients import gemini_tools
 from indexer.transcripts.events import (
     BOOKKEEPING,
+    DELEGATED,
     INJECTED,
     TOOL_OUTPUT,
     Event,
     JsonObject,
     ReadingContext,
     Said,
-    Skipped,
     Titled,
     Where,
     between,
@@ -93,7 +93,7 @@ class QwenCode(JsonlSource):
 
 def _user(record: JsonObject, where: Where) -> Event:
     if where.thread:
-        return Skipped("a subagent's instructions")
+        return DELEGATED
     if record.get("provenance", "real_user") != "real_user" or record.get("subtype") in ("notification", "cron"):
         return INJECTED
     raw = (record.get("systemPayload") or {}).get("displayText") or text_of(record["message"]["parts"])

@@ -11,7 +11,18 @@ from typing import Any
 
 from indexer.transcripts.chats import ChatMessage
 from indexer.transcripts.clients.cursor import tools
-from indexer.transcripts.events import INJECTED, Event, JsonObject, Said, Skipped, Where, between, text_of, unknown
+from indexer.transcripts.events import (
+    DELEGATED,
+    INJECTED,
+    Event,
+    JsonObject,
+    Said,
+    Skipped,
+    Where,
+    between,
+    text_of,
+    unknown,
+)
 from indexer.transcripts.tool_calls import ToolCall
 from logs import clock
 
@@ -79,7 +90,7 @@ def _events(record: JsonObject, where: Where, key: str, calls: dict[str, JsonObj
 
 def _prompt(text: str, where: Where, key: str) -> Event:
     if where.thread:
-        return Skipped("a subagent's instructions")
+        return DELEGATED
     if "<user_query>" in text:
         return Said(where, key, "prompt", between(text, "user_query"))
     return INJECTED if text.lstrip().startswith("<") else Said(where, key, "prompt", text)

@@ -5,7 +5,17 @@ from typing import Any
 
 from indexer.transcripts.clients.cursor import tools
 from indexer.transcripts.decoding import decode_object
-from indexer.transcripts.events import BOOKKEEPING, INJECTED, Event, JsonObject, Said, Skipped, Where, unknown
+from indexer.transcripts.events import (
+    BOOKKEEPING,
+    DELEGATED,
+    INJECTED,
+    UNFINISHED_CALL,
+    Event,
+    JsonObject,
+    Said,
+    Where,
+    unknown,
+)
 from indexer.transcripts.tool_calls import ToolCall
 from logs import clock
 
@@ -32,7 +42,7 @@ def events(bubble: JsonObject, where: Where, key: str, content: Callable[[str], 
     text = bubble.get("text") or ""
     if bubble["type"] == USER:
         if where.thread:
-            yield Skipped("a subagent's instructions")
+            yield DELEGATED
         else:
             yield INJECTED if bubble.get("isSimulatedMsg") else Said(where, key, "prompt", text)
     elif bubble["type"] == ASSISTANT:
@@ -42,7 +52,7 @@ def events(bubble: JsonObject, where: Where, key: str, content: Callable[[str], 
         if text:
             yield Said(where, key, "reply", text)
         if is_calling(bubble):
-            yield Skipped("a call that did not finish")
+            yield UNFINISHED_CALL
         elif call.get("name"):
             yield from tools.events(_call(call, where, key, content))
         elif not text and not thought:

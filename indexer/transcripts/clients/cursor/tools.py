@@ -7,6 +7,8 @@ from indexer.transcripts import tool_calls
 from indexer.transcripts.events import Edited, Event, JsonObject
 from indexer.transcripts.tool_calls import Tool, ToolCall
 
+_MCP_CALLERS = ("CallMcpTool", "CallDynamicTool")
+"""The tools through which later versions call every tool of an MCP server."""
 _OTHER_NAMES = {
     "path": ("file_path", "path", "target_file", "targetFile", "relativeWorkspacePath"),
     "new_string": ("new_string", "code_edit", "streamingContent"),
@@ -15,10 +17,15 @@ _OTHER_NAMES = {
 
 
 def events(call: ToolCall) -> Iterator[Event]:
-    arguments = call.arguments | {name: _first(call.arguments, others) for name, others in _OTHER_NAMES.items()}
-    # One tool makes every call to an MCP server.
-    name = arguments.get("toolName") or call.name
-    return tool_calls.events_of(call._replace(name=name, arguments=arguments), {} if name != call.name else _TOOLS)
+    if call.name in _MCP_CALLERS:
+        name = f"{_first(call.arguments, ('server', 'namespace'))} {call.arguments['toolName']}".strip()
+        call = call._replace(name=name, arguments=call.arguments.get("arguments") or {}, is_mcp=True)
+    elif call.name.startswith(("mcp_", "mcp-")):
+        call = call._replace(is_mcp=True)
+    else:
+        renamed = {name: _first(call.arguments, others) for name, others in _OTHER_NAMES.items()}
+        call = call._replace(arguments=call.arguments | renamed)
+    return tool_calls.events_of(call, _TOOLS)
 
 
 def path_in(arguments: JsonObject) -> str:

@@ -7,12 +7,14 @@ from indexer.transcripts import actions, tool_calls
 from indexer.transcripts.clients.opencode.session import DAMAGED
 from indexer.transcripts.events import (
     BOOKKEEPING,
+    DELEGATED,
     INJECTED,
+    UNFINISHED_CALL,
     Event,
     JsonObject,
     Ran,
+    Role,
     Said,
-    Skipped,
     Where,
     text_of,
     unknown,
@@ -55,11 +57,11 @@ def events(message: JsonObject, where: Where, version: str) -> Iterator[Event]:
     kind, created = message["type"], message["time"]["created"]
     where = where._replace(timestamp=clock.from_epoch_ms(created))
     if kind == "user":
-        yield Skipped("a subagent's instructions") if where.thread else _prompt(message["text"], where)
+        yield DELEGATED if where.thread else _prompt(message["text"], where)
     elif kind == "assistant":
         for part in message["content"]:
             try:
-                yield from _part(part, "summary" if message.get("summary") is True else "reply", where, version)
+                yield from _part(part, message, where, version)
             except SHAPE_ERRORS:
                 yield BAD_SHAPE
     elif kind == "compaction":
@@ -90,10 +92,15 @@ def _prompt(text: str, where: Where) -> Event:
     return _said(where, "prompt", text) if text else INJECTED
 
 
-def _part(part: JsonObject, kind_of_text: Kind, where: Where, version: str) -> Iterator[Event]:
+def _part(part: JsonObject, message: JsonObject, where: Where, version: str) -> Iterator[Event]:
     kind = part["type"]
-    if kind in ("text", "reasoning"):
-        yield _said(where, kind_of_text if kind == "text" else "thinking", part["text"])
+    if kind == "reasoning":
+        yield _said(where, "thinking", part["text"])
+    elif kind == "text" and message.get("summary") is True:
+        yield _said(where, "summary", part["text"])
+    elif kind == "text":
+        role: Role | None = "interim" if message.get("finish") == "tool-calls" else None
+        yield _said(where, "reply", part["text"])._replace(role=role)
     elif kind == "tool":
         yield from _tool(part["name"], part["state"], _key(where, part["id"]), where)
     elif kind == DAMAGED:
@@ -104,7 +111,7 @@ def _part(part: JsonObject, kind_of_text: Kind, where: Where, version: str) -> I
 
 def _tool(name: str, state: JsonObject, key: str, where: Where) -> Iterator[Event]:
     if state["status"] not in ("completed", "error"):
-        yield Skipped("a call that did not finish")
+        yield UNFINISHED_CALL
         return
     metadata = state.get("metadata") or {}
     # In OpenCode 2, a script calls the tools of MCP servers. Its output is one tool's only if it called no other.
@@ -112,10 +119,12 @@ def _tool(name: str, state: JsonObject, key: str, where: Where) -> Iterator[Even
         name = f"execute {called.pop()}"
     error, feedback, refused = _failure(state.get("error") or "")
     output, failed = text_of(state.get("content")) or error, state["status"] == "error" or bool(metadata.get("exit"))
-    call = tool_calls.ToolCall(where, key, name, state.get("input") or {}, output, failed, refused)
+    # An MCP tool is named `SERVER_TOOL`.
+    is_mcp = "_" in name and name not in _TOOLS
+    call = tool_calls.ToolCall(where, key, name, state.get("input") or {}, output, failed, refused, is_mcp)
     if name == "question" and metadata.get("answers"):
         asked = zip(call.arguments["questions"], metadata["answers"], strict=False)
-        feedback = ", ".join(actions.answer(one["question"], ", ".join(chosen)) for one, chosen in asked if chosen)
+        feedback = "\n".join(actions.answer_to(one["question"], got, one.get("options")) for one, got in asked if got)
     else:
         yield from tool_calls.events_of(call, _TOOLS)
     yield from tool_calls.answer(call._replace(key=f"{key} answer"), feedback)

@@ -1,25 +1,14 @@
 """Turns the response to one request of a VS Code chat into events."""
 
-import json
 import ntpath
 from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
 
-from indexer.transcripts import own_output
+from indexer.transcripts import actions
 from indexer.transcripts.clients.editors import path_of
-from indexer.transcripts.events import (
-    TOOL_OUTPUT,
-    Edited,
-    Event,
-    JsonObject,
-    Looked,
-    Ran,
-    Said,
-    SavedNote,
-    Where,
-    unknown,
-)
+from indexer.transcripts.clients.vscode import tools
+from indexer.transcripts.events import INJECTED, Abandoned, Edited, Event, JsonObject, Said, Where, unknown
 from indexer.transcripts.excerpts import trimmed
 from indexer.transcripts.source import BAD_SHAPE, SHAPE_ERRORS
 
@@ -28,16 +17,14 @@ _DISPLAY_ONLY = {
     *("codeblockUri", "undoStop", "prepareToolInvocation", "mcpServersStarting", "progressMessage", "progressTask"),
     *("progressTaskSerialized", "confirmation", "command", "warning", "info", "treeData", "extensions", "hook"),
     *("elicitation", "elicitationSerialized", "multiDiffData", "pullRequest", "clearToPreviousToolInvocation"),
-    *("questionCarousel", "workspaceEdit", "disabledClaudeHooks"),
+    *("workspaceEdit", "disabledClaudeHooks"),
 }
-_DENIED, _SKIPPED = 0, 5
-"""The values of `isConfirmed.type` for a call that the user did not allow."""
 
 
 def events(request: JsonObject, where: Where, key: str) -> Iterator[Event]:
     """Yield the events of a finished response. `key` is the request's."""
     parts = [part for part in request.get("response") or () if _kind(part) not in _DISPLAY_ONLY]
-    outputs = _outputs_by_command(request)
+    outputs = tools.outputs_by_command(_metadata(request))
     for number, (is_prose, run) in enumerate(groupby(parts, key=lambda part: _kind(part) in _PROSE)):
         pieces = list(run)
         for place, part in enumerate(pieces[:1] if is_prose else pieces):
@@ -84,44 +71,33 @@ def _part(part: JsonObject, where: Where, key: str, outputs: dict[str, list[str]
         texts = [edit.get("text", "").strip("\n") for group in part["edits"] for edit in group]
         yield Edited(where, key, path_of(part["uri"]), "\n".join(filter(None, texts)))
     elif kind == "toolInvocationSerialized":
-        yield from _tool(part, where, key, outputs)
+        yield from tools.events(part, where, key, outputs)
+    elif kind == "questionCarousel":
+        # When the agent runs unattended, the editor answers for the user.
+        yield INJECTED if part.get("autoReply") else Said(where, key, "prompt", "\n".join(filter(None, _answers(part))))
+    elif kind == "planReview":
+        yield from _plan_review(part, where, key)
     else:
         yield unknown(f"response/{kind}")
 
 
-def _tool(call: JsonObject, where: Where, key: str, outputs: dict[str, list[str]]) -> Iterator[Event]:
-    details, tool = call.get("toolSpecificData") or {}, call.get("toolId") or ""
-    if details.get("kind") == "terminal" or "commandLine" in details:
-        line = details.get("commandLine") or {"original": details["command"]}
-        told = outputs[line["original"]].pop(0) if outputs.get(line["original"]) else ""
-        output = ((details.get("terminalCommandOutput") or {}).get("text") or told).replace("\r\n", "\n")
-        failed = bool((details.get("terminalCommandState") or {}).get("exitCode"))
-        confirmed = call.get("isConfirmed")
-        refused = confirmed.get("type") in (_DENIED, _SKIPPED) if isinstance(confirmed, dict) else confirmed is False
-        yield Ran(where, key, line.get("userEdited") or line["original"], output, failed, refused=refused)
-    elif tool == "copilot_readFile" and isinstance(message := call.get("invocationMessage"), dict):
-        yield from (Looked(where, path_of(uri)) for uri in (message.get("uris") or {}).values())
-    elif own_output.is_save(tool) and (note_id := own_output.saved_note_id(_mcp_output(call))):
-        yield SavedNote(where, note_id)
-    else:
-        yield TOOL_OUTPUT
+def _answers(carousel: JsonObject) -> Iterator[str]:
+    """Yield each question that the user answered, with the options that they chose and what they typed."""
+    for question in carousel["questions"]:
+        given = (carousel.get("data") or {}).get(question["id"]) or {}
+        if isinstance(given, str):
+            given = {"freeformValue": given}
+        labels = {option["value"]: option["label"] for option in question.get("options") or ()}
+        values = given.get("selectedValues") or [given.get("selectedValue")]
+        chosen = filter(None, [*(labels.get(value, value) for value in values), given.get("freeformValue")])
+        asked = question.get("message") or question["title"]
+        yield actions.answer_to(asked if isinstance(asked, str) else asked["value"], list(chosen))
 
 
-def _mcp_output(call: JsonObject) -> str:
-    return "".join(block.get("value", "") for block in (call.get("resultDetails") or {}).get("output", ()))
-
-
-def _outputs_by_command(request: JsonObject) -> dict[str, list[str]]:
-    """Return what the model was told of each command. Its record of the calls shares no ids with the response."""
-    metadata = _metadata(request)
-    results = metadata.get("toolCallResults") or {}
-    outputs: dict[str, list[str]] = {}
-    for call in (call for step in metadata.get("toolCallRounds") or () for call in step.get("toolCalls") or ()):
-        if call.get("name") == "run_in_terminal":
-            try:
-                values = [block.get("value") for block in results[call["id"]]["content"]]
-                command = json.loads(call["arguments"])["command"]
-                outputs.setdefault(command, []).append("".join(text for text in values if isinstance(text, str)))
-            except SHAPE_ERRORS:
-                continue  # a call that was cancelled has no result, and its command is then stored without one
-    return outputs
+def _plan_review(review: JsonObject, where: Where, key: str) -> Iterator[Event]:
+    """Yield a plan that was put to the user, and their comment on it."""
+    verdict = review.get("data") or {}
+    yield Said(where, key, "reply", review["content"], "plan")
+    if verdict.get("rejected"):
+        yield Abandoned(where, [key], kinds=("reply",))
+    yield Said(where, key, "prompt", trimmed(verdict.get("feedback") or ""))
