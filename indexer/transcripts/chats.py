@@ -52,6 +52,8 @@ class Chat(NamedTuple):
     is_title_chosen_by_user: bool = False
     drops_undone: bool = False
     """Whether the client removes a message only when the user undoes it."""
+    other_folders: Sequence[str] = ()
+    """As in `TranscriptReader`."""
 
 
 class ChatSource(Source):
@@ -85,7 +87,7 @@ class ChatReader(TranscriptReader):
 
     def _fetch(self, chat: Chat, budget_bytes: int, begin: Callable[[int], bool]) -> Iterator[tuple[int, Event]]:
         progress = self._progress
-        self.labels["launched_in"] = chat.where.cwd
+        self.labels["launched_in"], self.other_folders = chat.where.cwd, chat.other_folders
         present = {_digest(message.id): message for message in chat.messages}
         known = [progress.messages[n : n + _DIGEST_CHARS] for n in range(0, len(progress.messages), _DIGEST_CHARS)]
         is_known = set(known).__contains__

@@ -25,7 +25,7 @@ from indexer.transcripts.events import (
     Where,
 )
 from indexer.transcripts.placing import Clones, Placements, Placer
-from indexer.transcripts.source import BAD_SHAPE, Transcript
+from indexer.transcripts.source import BAD_SHAPE, Transcript, TranscriptReader
 from indexer.transcripts.sources import SOURCES
 from indexer.transcripts.storing import TurnWriter
 from logs.db import abandoned, processed_log, session_log, tombstones
@@ -68,7 +68,6 @@ class TranscriptSlice:
         """`at_line` is called with each line's position before any work on it, so that a failure can be traced."""
         self.transcript = transcript
         self._at_line = at_line
-        self._labels: dict[str, str] = {}
         self._placer = Placer(policy, clones or Clones(policy.store))
         self.bytes_read = 0
         self.at_end = False
@@ -94,7 +93,7 @@ class TranscriptSlice:
                 self._start_over()
             elif source_version != source.version or (before and reader.is_changed_in_place(before)):
                 self._start_over()
-            start, self._labels = progress.offset, reader.labels
+            start = progress.offset
 
             def begin_line(offset: int) -> bool:
                 self._at_line(position := progress.rewound + offset)
@@ -105,7 +104,7 @@ class TranscriptSlice:
                     self._count(event)
                     continue
                 try:
-                    self._add_event(event, progress.rewound + offset)
+                    self._add_event(event, progress.rewound + offset, reader)
                 except (TypeError, AttributeError, ValueError, OverflowError):
                     self._count(BAD_SHAPE)
             self.bytes_read, self.at_end, self.is_waiting = progress.offset - start, reader.at_end, reader.is_waiting
@@ -197,9 +196,9 @@ class TranscriptSlice:
         if skipped.kind:
             unknown_kinds.count(self._progress.unknown, skipped, self._policy.label)
 
-    def _add_event(self, event: Located, position: int) -> None:
+    def _add_event(self, event: Located, position: int, reader: TranscriptReader) -> None:
         self._session_id = self._session_id or event.where.session_id
-        if (project := self._project(event.where)) is None:
+        if (project := self._project(event.where, reader)) is None:
             self._count(Skipped("project left out"))
         elif isinstance(event, Said) and event.text == "":
             self._count(EMPTY)
@@ -222,11 +221,13 @@ class TranscriptSlice:
         else:
             self._others.append((position, event, project))
 
-    def _project(self, where: Where) -> str | None:
+    def _project(self, where: Where, reader: TranscriptReader) -> str | None:
         """Return the project that an event belongs to, or None if that project is not recorded."""
         if not where.cwd:
             return os.path.dirname(self.transcript.file) if not self._policy.settings.include else None
-        project, left_out = self._placer.place(where.cwd, self._labels)
+        project, left_out = self._placer.place(where.cwd, reader.labels)
+        for folder in reader.other_folders:
+            left_out = left_out or self._placer.place(folder, {})[1]
         # A worktree that was removed since the last reading no longer leads to the project that left it out.
         if not left_out and _WAS_LEFT_OUT in self._progress.state and not os.path.isdir(where.cwd):
             left_out = self._progress.state[_WAS_LEFT_OUT]

@@ -3,7 +3,7 @@
 import os
 import stat
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from itertools import islice
 from pathlib import Path
@@ -75,6 +75,8 @@ class TranscriptReader(ABC):
     """Whether reading stopped at a message that the client has not finished."""
     labels: dict[str, str]
     """As in `ReadingContext`."""
+    other_folders: Sequence[str] = ()
+    """The other folders of the session's workspace. If one of them is left out, so is the session."""
 
     def is_rewritten(self) -> bool:
         """Tell whether the cursor has lost its meaning, because what was already read has been replaced."""

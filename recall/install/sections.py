@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from logs import jsonc
 from logs.durable import write_durably
 from logs.problem import Problem
-from recall.install import jsonc
 from recall.install.installer import INSTALL_COMMAND, SettingsChange, check_program
 from recall.install.server_entry import NAME, ServerEntry, describe_server_change
 from recall.install.settings_file import SettingsFile

@@ -9,9 +9,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from logs import jsonc
 from logs.durable import write_durably
 from logs.errors import BadInput
-from recall.install import jsonc
 
 NOTHING_CHANGED = ", so nothing was changed"
 

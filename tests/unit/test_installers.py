@@ -5,10 +5,10 @@ import sys
 
 import pytest
 
-from logs import shell
+from logs import jsonc, shell
 from logs.errors import BadInput
 from logs.store import Store
-from recall.install import jsonc, planning
+from recall.install import planning
 from recall.install.checks import installation_problems
 from recall.install.installer import InstallOptions
 from recall.install.registry import INSTALLERS

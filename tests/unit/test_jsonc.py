@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from recall.install import jsonc
+from logs import jsonc
 
 KEYS = st.sampled_from(["a", "b", "//c", 'd"', "é"])
 SCALARS = st.sampled_from([None, 7, "", "/* x */", "http://x", ",]", "\\"])

@@ -8,6 +8,7 @@ import pytest
 
 from indexer.transcripts.clients import editors
 from indexer.transcripts.sources import SOURCES
+from tests.support.conversations.cursor import CursorConversation
 from tests.support.conversations.reading import projects, turns
 from tests.support.conversations.script import write_exchange
 from tests.support.conversations.vscode import VSCodeConversation, user_folder
@@ -47,12 +48,41 @@ def test_the_path_of_a_uri(uri, path):
     assert editors.path_of(uri) == path
 
 
-def test_a_workspace_of_several_folders_belongs_to_its_first(home, local):
-    conversation = write_exchange(VSCodeConversation(home), "Hello.")
-    text = '{\n"folders": [\n  // {"path": "old"},\n  {"name": "x", "path": "my shop"},\n  {"path": "docs"},\n]}'
-    (file := home.root / "all.code-workspace").write_text(text, encoding="utf-8-sig")
-    (conversation.path.parents[1] / "workspace.json").write_text(json.dumps({"workspace": file.as_uri()}))
+SEVERAL_FOLDERS = """{
+  "settings": {"folders": [{"path": "other"}]},
+  "folders": [
+    // {"path": "old"},
+    /* {"path": "older"}, */ {"name": "x", "path": "my shop"},
+    {"uri": "URI"},
+  ]
+}"""
+
+
+@pytest.fixture(params=["vscode", "cursor"])
+def workspace_file(request, home):
+    """Gives the file of a workspace with the folders `my shop` and `docs`, in which there has been a chat."""
+    (home.root / "docs").mkdir()
+    file = home.root / "all.code-workspace"
+    file.write_text(SEVERAL_FOLDERS.replace("URI", (home.root / "docs").as_uri()), encoding="utf-8-sig")
+    if request.param == "cursor":
+        write_exchange(CursorConversation(home, workspaceIdentifier={"configPath": file.as_uri()}), "Hello.")
+    else:
+        conversation = write_exchange(VSCodeConversation(home), "Hello.")
+        (conversation.path.parents[1] / "workspace.json").write_text(json.dumps({"workspace": file.as_uri()}))
+    return file
+
+
+def test_a_workspace_of_several_folders_is_left_out_with_any_and_belongs_to_its_first(home, local, workspace_file):
+    home.configure(f"exclude = {json.dumps([str(home.root / 'docs')])}")
+    assert projects(home, local) == []
+    home.configure("")
     assert projects(home, local) == [str(home.project)]
+
+
+def test_the_chats_of_a_workspace_whose_file_is_damaged_are_reported_and_not_read(home, local, workspace_file):
+    workspace_file.write_text(SEVERAL_FOLDERS[:-9])
+    assert projects(home, local) == []
+    assert "all.code-workspace is damaged" in str(local.problems())
 
 
 def test_a_chat_without_a_folder_is_read_unless_only_some_projects_are(home, local):

@@ -1,6 +1,5 @@
 """What VS Code and the editors that are built on it have in common: their folders, workspaces and URIs."""
 
-import json
 import os
 import re
 import sys
@@ -12,13 +11,14 @@ from urllib.parse import unquote, urlsplit
 from indexer.transcripts.beside import cached_by_file
 from indexer.transcripts.decoding import read_object
 from indexer.transcripts.events import JsonObject
+from indexer.transcripts.source import SHAPE_ERRORS, UnreadableTranscript
+from logs import jsonc
 from logs.paths import folder_in
 
 APP_DATA_VARIABLES = ("XDG_CONFIG_HOME", "APPDATA")
 
 _MOST_WATCHED = 32
 _DRIVE = re.compile(r"/[A-Za-z]:(/|$)")
-_PATH = re.compile(r'"path"\s*:\s*("[^"\n]*")')
 
 
 def app_data_folder() -> Path:
@@ -45,17 +45,18 @@ def path_of(uri: str | JsonObject) -> str:
     return f"//{host}{path}".replace("/", "\\") if scheme == "file" and host else path
 
 
-def workspace_folder(storage: str) -> str:
-    """Return the project of a folder in `workspaceStorage`, or "" if it has none."""
+def workspace_folders(storage: str) -> list[str]:
+    """Return the folders of the workspace that a folder in `workspaceStorage` is for. It may have none."""
     named = _read_workspace(os.path.join(storage, "workspace.json")) or {}
     if uri := named.get("folder"):
-        return path_of(uri)
-    return first_folder(path_of(uri)) if (uri := named.get("workspace") or named.get("configuration")) else ""
+        return [path_of(uri)]
+    return folders_listed_in(path_of(uri)) if (uri := named.get("workspace") or named.get("configuration")) else []
 
 
-def first_folder(workspace_file: str) -> str:
-    """Return the first folder of a workspace that has several or, if its file is gone, the folder that held that."""
-    return os.path.normpath(os.path.join(os.path.dirname(workspace_file), _read_first_folder(workspace_file) or ""))
+def folders_listed_in(workspace_file: str) -> list[str]:
+    """Return the folders of a workspace that can have several or, if its file is gone, the folder that held that."""
+    listed = _read_folders(workspace_file) or [""]
+    return [os.path.normpath(os.path.join(os.path.dirname(workspace_file), folder)) for folder in listed]
 
 
 def most_recent(folders: Iterable[str]) -> list[str]:
@@ -71,9 +72,11 @@ _read_workspace = cached_by_file(read_object)
 
 
 @cached_by_file
-def _read_first_folder(workspace_file: str) -> str:
-    # The file may have comments and trailing commas, so it is not decoded as JSON.
-    text = Path(workspace_file).read_text(encoding="utf-8-sig", errors="replace")
-    lines = (line for line in text.splitlines() if not line.lstrip().startswith("//"))
-    found = _PATH.search("\n".join(lines).partition('"folders"')[2])
-    return str(json.loads(found[1])) if found else ""
+def _read_folders(workspace_file: str) -> list[str]:
+    try:
+        folders = jsonc.loads(Path(workspace_file).read_text(encoding="utf-8-sig")).get("folders") or ()
+        return [str(folder["path"]) if "path" in folder else path_of(folder["uri"]) for folder in folders]
+    except SHAPE_ERRORS as error:
+        # One of its folders may be a project that is left out.
+        cause = f"its project is unknown, because {os.path.basename(workspace_file)} is damaged"
+        raise UnreadableTranscript(workspace_file, cause) from error

@@ -36,7 +36,7 @@ class EditorChat:
         workspace_id, listed = tables.header(self._db, self._id)
         about = decode_object(listed or b"{}") | {name: value for name, value in self._record.items() if value}
         prompt = first if isinstance(first := self._bubble(0), dict) else {}
-        cwd = workspaces.folder_of(self._file, self._id, about, workspace_id, prompt)
+        cwd, *other_folders = workspaces.folders_of(self._file, self._id, about, workspace_id, prompt) or [""]
         origin = about.get("subagentInfo") or {}
         parent = origin.get("rootParentConversationId") or origin.get("parentComposerId")
         written = clock.from_seconds(self._signature.mtime_ns / 1e9) if self._signature else ""
@@ -44,7 +44,8 @@ class EditorChat:
         where = Where(parent or self._id, self._id if parent else "", cwd, None, began)
         names = [str(header.get("bubbleId") or number) for number, header in enumerate(self._headers)]
         messages = [ChatMessage(name, partial(self._events, number, name, where)) for number, name in enumerate(names)]
-        return Chat(where, messages, "" if parent else about.get("name") or "", drops_undone=True)
+        title = "" if parent else about.get("name") or ""
+        return Chat(where, messages, title, drops_undone=True, other_folders=other_folders)
 
     def _bubble(self, number: int) -> JsonObject | Skipped:
         """Return a bubble, or the reason why it cannot be read."""

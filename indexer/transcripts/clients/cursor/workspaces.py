@@ -17,29 +17,31 @@ _read_at: dict[str, DatabaseSignature] = {}
 _workspace_of_chat: dict[tuple[str, str], str] = {}
 
 
-def folder_of(database: str, chat_id: str, chat: JsonObject, workspace_id: str | None, prompt: JsonObject) -> str:
-    """Return a chat's folder, or "" if it has none. `database` is the editor's, and `prompt` its first bubble."""
+def folders_of(
+    database: str, chat_id: str, chat: JsonObject, workspace_id: str | None, prompt: JsonObject
+) -> list[str]:
+    """Return the folders of a chat's workspace. `database` is the editor's, and `prompt` its first bubble."""
     identifier, storage = chat.get("workspaceIdentifier") or {}, _storage(database)
     if uri := identifier.get("uri"):
-        return editors.path_of(uri)
+        return [editors.path_of(uri)]
     if uri := identifier.get("configPath"):
-        return editors.first_folder(editors.path_of(uri))
+        return editors.folders_listed_in(editors.path_of(uri))
     if workspace_id := workspace_id or identifier.get("id"):
-        return editors.workspace_folder(os.path.join(storage, workspace_id)) or _from_files(chat, prompt)
+        return editors.workspace_folders(os.path.join(storage, workspace_id)) or _from_files(chat, prompt)
     unreadable: list[OSError] = []
     if (storage, chat_id) not in _workspace_of_chat:
         _read_workspaces(storage, unreadable)
     workspace = _workspace_of_chat.get((storage, chat_id))
-    folder = (workspace and editors.workspace_folder(workspace)) or _from_files(chat, prompt)
-    if not folder and unreadable:
+    folders = (editors.workspace_folders(workspace) if workspace else []) or _from_files(chat, prompt)
+    if not folders and unreadable:
         # It may be of a project that is left out.
         failure = BusyTranscript if isinstance(unreadable[0], BusyTranscript) else UnreadableTranscript
         raise failure(database, f"its project is unknown, because a workspace cannot be read ({unreadable[0]})")
-    return folder
+    return folders
 
 
 def any_listed(database: str) -> bool:
-    """Tell whether this editor's workspaces list their chats, as far as `folder_of` has seen."""
+    """Tell whether this editor's workspaces list their chats, as far as `folders_of` has seen."""
     storage = _storage(database)
     return any(listed_in == storage for listed_in, _ in list(_workspace_of_chat))
 
@@ -65,14 +67,14 @@ def _read_workspaces(storage: str, unreadable: list[OSError]) -> None:
             _read_at[path] = signature
 
 
-def _from_files(chat: JsonObject, prompt: JsonObject) -> str:
-    """Return the folder that a chat's files are in, for a chat whose workspace is gone."""
+def _from_files(chat: JsonObject, prompt: JsonObject) -> list[str]:
+    """Return the folders that a chat's files are in, for a chat whose workspace is gone."""
     if uris := prompt.get("workspaceUris"):
-        return editors.path_of(uris[0])
+        return [editors.path_of(uri) for uri in uris]
     uris = [*(chat.get("allAttachedFileCodeChunksUris") or ()), *(chat.get("originalFileStates") or ())]
     paths = [editors.path_of(uri) for uri in uris if uri.startswith(("file:", "vscode-remote:"))]
     for attached in prompt.get("attachedFileCodeChunksMetadataOnly") or ():
         ending = "/" + attached.get("relativeWorkspacePath", "").replace("\\", "/")
         if path := next((path for path in paths if path.replace("\\", "/").endswith(ending)), None):
-            return path[: -len(ending)]
-    return ntpath.dirname(paths[0]) if paths else ""
+            return [path[: -len(ending)]]
+    return [ntpath.dirname(paths[0])] if paths else []

@@ -49,7 +49,8 @@ class VSCode(ChatSource):
         path = Path(transcript.file)
         is_log = path.suffix == ".jsonl"
         saved = op_log.replay(str(path)) if is_log else op_log.Replayed(read_object(str(path)), {}, False)
-        cwd = editors.workspace_folder(str(path.parents[1])) if path.parent.name == _IN_WORKSPACE else ""
+        folders = editors.workspace_folders(str(path.parents[1])) if path.parent.name == _IN_WORKSPACE else []
+        cwd, *other_folders = folders or [""]
         session_id = str(saved.document.get("sessionId") or path.stem)
         where = Where(session_id, "", cwd, None, _time(saved.document, "creationDate"))
         is_given_up = time.time() - transcript.seen.mtime_ns / 1e9 > _GIVEN_UP_AFTER_SECONDS
@@ -64,7 +65,7 @@ class VSCode(ChatSource):
             messages.append(ChatMessage(name, partial(_prompt, request, at, name), is_undone))
             messages.append(ChatMessage(f"{name} response", partial(_response, request, at, name, is_whole), is_undone))
         title = saved.document.get("customTitle") or saved.document.get("computedTitle") or ""
-        yield Chat(where, messages, title, drops_undone=not saved.skipped)
+        yield Chat(where, messages, title, drops_undone=not saved.skipped, other_folders=other_folders)
 
 
 def _chat_folders(user_folder: str, unreadable: list[OSError]) -> Iterator[str]:
