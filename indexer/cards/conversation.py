@@ -66,6 +66,26 @@ class Conversation:
         turns = self.view.by_seq(seqs).values() if seqs else ()
         return sorted(turns, key=lambda turn: (turn.occurred_at, turn.seq))
 
+    def place_of(self, turn: Memory) -> TurnPlace:
+        """Return the place of a turn that has a role.
+
+        Its `seq` does not give the order: a turn that a later release finds in a transcript is stored after the rest.
+        """
+        return self._places_of_roles[turn.seq][1]
+
+    def roles_before(self, reply: StoredMessage) -> set[Role]:
+        """Return the roles of the turns from a reply's prompt up to the reply, and of subagents' turns meanwhile."""
+        prompt = self.prompt_of(reply)
+        start, began = (prompt.end, prompt.chunks[0].occurred_at) if prompt else (START, "")
+
+        def is_between(thread: str, place: TurnPlace, moment: str) -> bool:
+            if thread == self.thread:
+                return start < place <= reply.end
+            return began <= moment <= reply.chunks[0].occurred_at
+
+        between = {seq for seq, where in self._places_of_roles.items() if is_between(*where)}
+        return {role for role, seqs in self.seqs_by_role.items() if not between.isdisjoint(seqs)}
+
     def message_at(self, place: TurnPlace) -> StoredMessage:
         """Return the message that the turn at a place is part of. It has no chunks if all are hidden."""
         return self._messages.get(place.seq) or self._read(place)
@@ -121,6 +141,11 @@ class Conversation:
         # Stores before format 3 did not mark a report, but its id is derived from its text, as no other reply's is.
         id_of_report = derived_id(first.client, "reply", f"report {self.session.cwd} {reply.text} 0")
         return bool(first.thread or first.details.get("report") or first.id == id_of_report)
+
+    @cached_property
+    def _places_of_roles(self) -> dict[int, tuple[str, TurnPlace, str]]:
+        seqs = [seq for each in self.seqs_by_role.values() for seq in each]
+        return tables.places_of(self.view.db, self.session.id, seqs)
 
     def _walk(self, place: TurnPlace, kinds: Sequence[Kind], *, after: bool) -> Iterator[StoredMessage]:
         while found := tables.nearest_turn(self.view.db, self.session.id, self.thread, place, kinds, after=after):

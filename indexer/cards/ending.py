@@ -8,7 +8,6 @@ from indexer.cards import english, prose
 from indexer.cards.conversation import END, Conversation, StoredMessage
 from indexer.cards.open_points import closing_proposal, is_proposal, open_points_of, open_to_do_items
 from indexer.cards.prompts import request_text
-from indexer.cards.roles.parsing import Role
 from indexer.cards.tables import TurnPlace
 
 _OUTCOME_CHARS = 400
@@ -96,28 +95,21 @@ def _work_before(
 ) -> StoredMessage | None:
     """Return the reply that says what was done, if the conclusion is only "Committed" or a short answer after that."""
     is_wrap_up, is_short = _is_wrap_up(conversation, conclusion), len(conclusion.text) <= _OUTCOME_CHARS
-    if "edit" in _roles_before(conversation, conclusion) or not (is_wrap_up or is_short):
+    if "edit" in conversation.roles_before(conclusion) or not (is_wrap_up or is_short):
         return None
     candidates = list(islice((reply for reply in earlier if not _is_wrap_up(conversation, reply)), 2))
-    with_edits = (reply for reply in candidates if "edit" in _roles_before(conversation, reply))
+    with_edits = (reply for reply in candidates if "edit" in conversation.roles_before(reply))
     # A long wrap-up says more than an earlier reply that changed nothing, which may be an aside.
     return next(with_edits, candidates[0] if candidates and is_wrap_up and is_short else None)
 
 
 def _is_wrap_up(conversation: Conversation, reply: StoredMessage) -> bool:
     """Tell whether an exchange changed no file, and only committed earlier work or briefly answered "thanks"."""
-    roles, prompt = _roles_before(conversation, reply), conversation.prompt_of(reply)
+    roles, prompt = conversation.roles_before(reply), conversation.prompt_of(reply)
     if prompt is None or "edit" in roles:
         return False
     is_small_talk = not english.says_what(prompt.text) and len(reply.text) <= _OUTCOME_CHARS
     return is_small_talk or bool(roles & {"commit", "pull request"})
-
-
-def _roles_before(conversation: Conversation, reply: StoredMessage) -> set[Role]:
-    """Return the roles of the turns from a reply's prompt up to the reply."""
-    start = prompt.end.seq if (prompt := conversation.prompt_of(reply)) else 0
-    by_role = conversation.seqs_by_role.items()
-    return {role for role, seqs in by_role if any(start < seq <= reply.end.seq for seq in seqs)}
 
 
 def _recap(conversation: Conversation, last: StoredMessage, before: TurnPlace) -> list[str]:

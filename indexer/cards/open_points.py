@@ -52,12 +52,11 @@ def is_proposal(sentence: str) -> bool:
 def open_to_do_items(conversation: Conversation, before: TurnPlace = END) -> list[str]:
     """Return the open items of the assistant's latest to-do list, unless the conversation has moved on from it."""
     turns = [turn for turn in conversation.with_role("to do") if turn.thread == conversation.thread]
+    turns = sorted((turn for turn in turns if conversation.place_of(turn) < before), key=conversation.place_of)
     if not turns:
         return []
-    if before != END:
-        turns = [turn for turn in turns if turn.seq < before.seq]
     prompts = islice(conversation.preceding(before, "prompt"), _PROMPTS_UNTIL_STALE)
-    if not turns or sum(prompt.start.seq > turns[-1].seq for prompt in prompts) == _PROMPTS_UNTIL_STALE:
+    if sum(prompt.start > conversation.place_of(turns[-1]) for prompt in prompts) == _PROMPTS_UNTIL_STALE:
         return []
     latest: dict[str, str] = {}
     done: set[str] = set()

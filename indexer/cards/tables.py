@@ -148,6 +148,16 @@ def edits_of_files(db: Connection, session_id: str, seqs: list[int], paths: list
     return list(map(EditRow._make, db.execute(query, (session_id, json.dumps(seqs), json.dumps(paths)))))
 
 
+def places_of(db: Connection, session_id: str, seqs: list[int]) -> dict[int, tuple[str, TurnPlace, str]]:
+    """Return the thread, place and time of each of these turns of a session."""
+    query = (
+        "SELECT t.thread, t.position, t.seq, occurred_at FROM turns t CROSS JOIN memories m ON m.seq = t.seq "
+        f"WHERE t.session_id = ? AND t.seq {AMONG}"
+    )
+    rows = db.execute(query, (session_id, json.dumps(seqs)))
+    return {seq: (thread, TurnPlace(position, seq), moment) for thread, position, seq, moment in rows}
+
+
 def thread_rows(db: Connection, session_id: str, thread: str) -> list[TurnRow]:
     """Return the turns of a thread in order, without their text and without those that are abandoned."""
     query = (

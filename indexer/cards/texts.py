@@ -5,7 +5,7 @@ from indexer.cards.stored.tables import CardTexts
 from logs.db.session_log import Session
 from logs.view import ReadView
 
-RULES_VERSION = 2
+RULES_VERSION = 3
 """Raise it when the rules change. A leader then writes every card again."""
 
 

@@ -4,6 +4,8 @@ import pytest
 
 from indexer.cards import english
 from indexer.cards.roles.parsing import commits_in, pull_requests_in
+from indexer.transcripts.events import Said
+from indexer.transcripts.sources import SOURCES
 from logs.db import abandoned
 
 FIXED = "The basket loaded each price by itself. It now loads them in one query."
@@ -161,6 +163,32 @@ def test_the_open_items_of_the_latest_to_do_list_are_unfinished(talk, cards):
     for number in range(4):
         talk.prompt(f"Translate page number {number}").reply("Translated.")
     assert cards()[0].unfinished is None
+
+
+def test_turns_that_a_later_version_of_the_source_finds_count_where_they_stand(local, talk, cards):
+    talk.tool("TodoWrite", {"todos": [{"content": "Warm the cache", "status": "pending"}]}).reply(FIXED)
+    for number in range(3):
+        talk.prompt(f"Translate page number {number}").edit("pages.py", "a", "b").reply(f"Translated page {number}.")
+    talk.prompt("Which table holds the prices?").reply("The `offers` table.")
+    source = SOURCES["claude-code"]
+    events = source.events
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(source, "events", lambda *given: (each for each in events(*given) if isinstance(each, Said)))
+        patch.setattr(source, "version", 1)
+        assert cards()[0].files == []
+    local.restart_leader()
+    local.leader.run("transcripts")
+    (card,) = cards()
+    assert (card.outcome, card.unfinished) == ("Translated page 2. Then: The `offers` table.", None)
+
+
+def test_a_subagent_s_edits_are_the_work_of_the_exchange_that_started_it(home, talk, cards):
+    talk.reply(FIXED).prompt("Have the vouchers cached")
+    agent = home.transcript(session_id=talk.session_id, began=talk.moment, isSidechain=True, agentId="a1")
+    agent.path = talk.path.with_name("agent-a1.jsonl")
+    talk.moment = agent.edit("vouchers.py", "a", "b").moment
+    talk.reply("The vouchers are cached.")
+    assert cards()[0].outcome == "The vouchers are cached."
 
 
 def test_a_short_answer_follows_the_work_before_it(talk, cards):
