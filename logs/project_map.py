@@ -49,6 +49,12 @@ class ProjectMap:
         self._look_at(self._own_folder)
         return [folder, *(other for other in self._members_with(folder) if other != folder)]
 
+    def others_joined(self, folder: str) -> list[str]:
+        """Return the other folders that a remote, a rename or a merge joins to one, even if an opt-out parts them."""
+        self._look_at(folder)
+        identity = self.row(folder).identity
+        return sorted(row.path for row in self._rows.values() if row.identity == identity and row.path != folder)
+
     def confined_folders(self, folder: str) -> list[str]:
         """Return what an agent that is confined to a folder may read.
 

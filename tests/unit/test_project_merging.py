@@ -72,6 +72,15 @@ def test_a_merge_shows_nothing_that_an_opt_out_or_confine_hides(home, local):
         merge_projects(local.caller, [old], new)
 
 
+def test_a_folder_can_be_split_off_while_it_is_left_out(home, local):
+    old, new = (with_note(home, local, name) for name in ("old", "new"))
+    merge_projects(local.caller, [old], new)
+    (opt_out := Path(old, PROJECT_FILE)).write_text('{"record": false}')
+    split_folder(move_to(local, new).caller, old)
+    opt_out.unlink()
+    assert found(move_to(local, new), "vouchers") == ["Vouchers in new"]
+
+
 def test_a_merge_outlasts_forgetting_the_new_folders_only_note(home, local):
     old, new = (with_note(home, local, name) for name in ("old", "new"))
     merge_projects(local.caller, [old], new)

@@ -58,7 +58,7 @@ def split_folder(caller: Caller, name: str) -> SplitProject:
     """Make a folder a project of its own, with what was recorded in it. Its remote does not bring it back."""
     with caller.view() as view:
         folder = _folder_named(caller, view, name)
-        others = view.project_map.folders(folder)[1:]
+        others = view.project_map.others_joined(folder)
     if not others:
         raise BadInput(f"{folder} is a project of its own already")
     with leader_present(caller.store) as leader:
