@@ -31,6 +31,11 @@ _ACTIVE_IN_PERIOD = (
     "(started_at >= :since OR ended_at <= :until OR EXISTS (SELECT 1 FROM turns t CROSS JOIN memories m "
     "ON m.seq = t.seq WHERE t.session_id = s.id AND m.occurred_at BETWEEN :since AND :until))"
 )
+# A subagent with a session of its own is listed as a part of its parent.
+_IS_SUBAGENT = (
+    "EXISTS (SELECT 1 FROM turns INDEXED BY turns_by_memory WHERE thread = s.id "
+    "AND seq = (SELECT max(seq) FROM turns WHERE session_id = s.id))"
+)
 
 
 class TurnPlace(NamedTuple):
@@ -172,7 +177,9 @@ def session_ids(db: Connection, wanted: SessionFilter) -> list[str]:
     where = "".join(f" AND {condition}" for name, condition in _CONDITIONS.items() if getattr(wanted, name) is not None)
     if wanted.since and wanted.until:
         where += f" AND {_ACTIVE_IN_PERIOD}"
-    query = f"SELECT id FROM sessions s WHERE ended_at IS NOT NULL{where} ORDER BY ended_at DESC, id"
+    query = (
+        f"SELECT id FROM sessions s WHERE ended_at IS NOT NULL{where} AND NOT {_IS_SUBAGENT} ORDER BY ended_at DESC, id"
+    )
     lists = {"folders": json.dumps(wanted.folders), "paths": json.dumps(wanted.paths)}
     rows = db.execute(query, wanted._asdict() | lists)
     return [session_id for (session_id,) in rows]

@@ -29,6 +29,8 @@ class Draft(NamedTuple):
     """If the ids come from a shared key, this gives those of the event's own key."""
     supplement: "Draft | None" = None
     """The supplement of a message by itself, in case the message is stored without it."""
+    parent: str = ""
+    """The session of which these turns are also a thread."""
 
     def settled(self, db: Connection) -> list[Memory]:
         """Return the event's turns, under the ids that an earlier reading gave them if there was one."""
@@ -111,7 +113,8 @@ class Drafter:
             )
             for number, content in enumerate(contents)
         ]
-        return Draft(position, cwd, memories, chunk_id, own_chunk_id)
+        parent = event.where.parent and self.field(event.where.parent)
+        return Draft(position, cwd, memories, chunk_id, own_chunk_id, parent=parent)
 
     def _timestamp(self, timestamp: str) -> str:
         try:

@@ -28,6 +28,8 @@ class Where(NamedTuple):
     branch: str | None
     timestamp: str
     """In ISO 8601. If it is anything else, the time at which the file was last changed is used."""
+    parent: str = ""
+    """If a subagent has a session of its own, the session that started it. Its turns are also a thread of that one."""
 
 
 class Said(NamedTuple):

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from sqlite3 import Connection
 
+from msgspec.structs import replace
+
 from indexer.runtime.crash_marker import NO_POSITION
 from indexer.transcripts.drafts import Draft
 from logs.db import memory_log, session_log
@@ -25,7 +27,6 @@ class TurnWriter:
     def store(self, drafts: Sequence[Draft]) -> None:
         """Store the drafts in order. Those that are certainly new go in together, which takes half the time."""
         db = self._db
-        self._keep_former_sessions(drafts)
         known = memory_log.known_among(db, [memory.id for draft in drafts for memory in draft.memories])
         new: list[Draft] = []
         for draft in drafts:
@@ -43,13 +44,6 @@ class TurnWriter:
         for span in self._spans.values():
             session_log.extend(db, *span)
 
-    def _keep_former_sessions(self, drafts: Sequence[Draft]) -> None:
-        """Leave a subagent in a session of its own if an earlier release stored it so, or it would be in two."""
-        threads = {draft.memories[0].thread for draft in drafts}
-        if sessions := {thread for thread in threads if thread and session_log.is_known(self._db, thread)}:
-            for memory in (memory for draft in drafts for memory in draft.memories if memory.thread in sessions):
-                memory.session_id, memory.thread = memory.thread, ""
-
     def _store_new(self, drafts: Sequence[Draft]) -> None:
         turns = [(memory, draft) for draft in drafts for memory in draft.memories]
         if len(turns) < _FEWEST_TOGETHER:
@@ -62,6 +56,7 @@ class TurnWriter:
         self.added += len(turns)
         for memory, draft in turns:
             self._note(memory, draft.cwd)
+            self._add_to_parent(memory, draft)
 
     def _store_one(self, draft: Draft) -> None:
         db = self._db
@@ -77,6 +72,14 @@ class TurnWriter:
             if not is_new:
                 self.skipped["already stored"] += 1
             self._note(memory, draft.cwd)
+            self._add_to_parent(memory, draft)
+
+    def _add_to_parent(self, memory: Memory, draft: Draft) -> None:
+        # A parent that is not stored may have been forgotten, and must not come back.
+        if draft.parent and session_log.get(self._db, draft.parent):
+            in_parent = replace(memory, session_id=draft.parent, thread=memory.session_id)
+            session_log.add_turn(self._db, in_parent, draft.position)
+            self._note(in_parent, draft.cwd)
 
     def _note(self, memory: Memory, cwd: str) -> None:
         for path in memory.files:

@@ -72,11 +72,6 @@ def message_starts(db: Connection, session_id: str, kind: str) -> list[int]:
     return [seq for (seq,) in db.execute(query, (session_id, kind))]
 
 
-def is_known(db: Connection, session_id: str) -> bool:
-    """Tell whether a session is stored or has been forgotten."""
-    return db.execute("SELECT 1 FROM sessions WHERE id = ?", (session_id,)).fetchone() is not None
-
-
 def has_turns(db: Connection, session_id: str) -> bool:
     return db.execute("SELECT 1 FROM turns WHERE session_id = ? LIMIT 1", (session_id,)).fetchone() is not None
 

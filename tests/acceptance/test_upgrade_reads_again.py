@@ -44,7 +44,7 @@ def test_what_was_missed_is_added_and_nothing_else_changes(home, released, way):
     home.run("index", env=released)
     home.run("forget", "--session", "private", "--yes", env=released)
     home.run("forget", "--matching", "zanzibar", "--yes", env=released)
-    query = "SELECT id, content, t.session_id FROM turns t JOIN memories USING (seq) ORDER BY seq"
+    query = "SELECT id, content, session_id FROM memories ORDER BY seq"
     before = home.rows(query)
     if way == "killed in the middle":
         home.run("index", env=home.fault("indexer.transcripts.ingest:TranscriptSlice.commit", "kill", "after", call=2))
@@ -60,3 +60,4 @@ def test_what_was_missed_is_added_and_nothing_else_changes(home, released, way):
     assert hits[0]["content"] == "Postgres."
     assert {hit["content"] for hit in hits if hit.get("abandoned")} == {"Mongo.", "Mongo it is.", "Kafka."}
     assert home.files_holding("zanzibar") == []
+    assert [card["goal"] for card in home.json("sessions", "--client", "codex")["sessions"]] == ["Test it."]

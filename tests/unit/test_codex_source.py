@@ -149,8 +149,17 @@ def test_a_subagent_is_a_thread_of_its_parent_and_a_guardian_is_left_out(home, c
     for other, reply in ((agent, "It is in Redis."), (guardian, '{"outcome":"allow"}')):
         other.prompt("Look at the cache.")
         other.reply(reply)
-    assert read(c, agent, guardian) == ["prompt: Clear the cache.", "reply: It is in Redis."]
-    assert ingest.rows("SELECT session_id, thread FROM turns") == [(c.session_id, ""), (c.session_id, agent.session_id)]
+    assert set(read(c, agent, guardian)) == {"prompt: Clear the cache.", "reply: It is in Redis."}
+    turns = {(c.session_id, ""), (c.session_id, agent.session_id), (agent.session_id, "")}
+    assert set(ingest.rows("SELECT session_id, thread FROM turns")) == turns
+    assert ingest.rows("SELECT session_id FROM memories ORDER BY seq") == [(c.session_id,), (agent.session_id,)]
+
+
+def test_a_subagent_does_not_bring_back_a_parent_that_is_not_stored(home, read, ingest):
+    agent = CodexConversation(home, source={"subagent": {"thread_spawn": {"parent_thread_id": "gone"}}})
+    agent.reply("It is in Redis.")
+    assert read(agent) == ["reply: It is in Redis."]
+    assert ingest.rows("SELECT id FROM sessions") == [(agent.session_id,)]
 
 
 def test_pages_tickets_and_plans_leave_a_trace(c, read):

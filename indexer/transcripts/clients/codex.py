@@ -64,7 +64,9 @@ class Codex(JsonlSource):
 
     def is_secondary(self, path: Path, head: list[JsonObject]) -> bool:
         meta = head[0].get("payload") if head else None
-        has_parent = isinstance(meta, dict) and bool(meta.get("forked_from_id") or _parent(meta))
+        has_parent = isinstance(meta, dict) and bool(
+            meta.get("forked_from_id") or meta.get("parent_thread_id") or _spawned_by(meta)
+        )
         return has_parent or codex_reverts.is_revert(path.name)
 
     def first_position(self, transcript: Transcript) -> int:
@@ -97,6 +99,7 @@ class Codex(JsonlSource):
             context.labels.get("cwd", ""),
             context.labels.get("branch"),
             str(record.get("timestamp", "")),
+            state.get("parent", ""),
         )
         # Messages have no id that survives a fork, and a fork gives them new times. The turn's id does survive.
         turn = state.get("turn") or f"{state.get('origin')} {where.timestamp}"
@@ -126,11 +129,12 @@ def _subagent(meta: JsonObject) -> Any:
     return source.get("subagent") if isinstance(source, dict) else None
 
 
-def _parent(meta: JsonObject) -> Any:
+def _spawned_by(meta: JsonObject) -> str:
+    """Return the session that started this one as a subagent, or an empty string."""
     match _subagent(meta):
         case {"thread_spawn": {"parent_thread_id": parent}}:
-            return parent
-    return None if meta.get("forked_from_id") else meta.get("parent_thread_id")
+            return str(parent)
+    return ""
 
 
 def _begin(meta: JsonObject, context: ReadingContext) -> None:
@@ -139,8 +143,10 @@ def _begin(meta: JsonObject, context: ReadingContext) -> None:
     state["origin"] = str(meta["id"])
     if "session" in state:
         return
-    parent = _parent(meta)
-    state["session"], state["thread"] = (str(parent), state["origin"]) if parent else (state["origin"], "")
+    if meta.get("parent_thread_id") and not meta.get("forked_from_id"):
+        state["session"], state["thread"] = str(meta["parent_thread_id"]), state["origin"]
+    else:
+        state["session"], state["parent"] = state["origin"], _spawned_by(meta)
     state["version"] = str(meta.get("cli_version") or "")[:40]
     if meta.get("history_mode") == "paginated":
         state["has every item"] = True
@@ -189,7 +195,7 @@ def _prompt(message: JsonObject, where: Where, turn: str, context: ReadingContex
         if not starts and is_automated(text_of(message["content"])):
             context.state["automated"], events = True, [AUTOMATED]
         starts[:] = [*starts[-_MOST_TURNS:], context.offset]
-    yield from [DELEGATED] if where.thread and events != [INJECTED] else events
+    yield from [DELEGATED] if (where.thread or where.parent) and events != [INJECTED] else events
 
 
 def _result(item: JsonObject, where: Where, turn: str, context: ReadingContext) -> Iterator[Event]:
