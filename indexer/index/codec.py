@@ -4,6 +4,8 @@ Whoosh's own codec handles postings one at a time, in Python. With this one a te
 call and read straight into NumPy. Segments, the term dictionary and Whoosh's searcher work as usual.
 """
 
+import struct
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -32,6 +34,8 @@ _TERM_INFO = np.dtype(
         ("length", ">i4"),
     ]
 )
+_LENGTHS = struct.Struct("!ii")
+"""What precedes a key and its value in a Whoosh hash file."""
 
 
 class ArrayCodec(W3Codec):
@@ -61,12 +65,22 @@ class ArrayWriter(SegmentWriter):
         fields.start_field(FIELD, SCHEMA[FIELD])
         blocks, infos = _encoded(self._inversion)
         fields._postfile.write(blocks)
-        prefix, add = pack_ushort(fields._fieldid), fields._tindex.add
+        prefix = pack_ushort(fields._fieldid)
         terms = [prefix + term.encode() for term in self._inversion.terms()]
-        for number in sorted(range(len(terms)), key=terms.__getitem__):
-            add(terms[number], infos[number])
+        _add_terms(fields._tindex, dict(zip(terms, infos, strict=True)))
         fields.finish_field()
         fields.close()
+
+
+def _add_terms(table: Any, infos: dict[bytes, bytes]) -> None:
+    """Fill Whoosh's term dictionary as its `add` would, which makes two system calls for each term."""
+    terms = sorted(infos)
+    records = [_LENGTHS.pack(len(term), _TERM_INFO.itemsize) + term + infos[term] for term in terms]
+    positions = list(accumulate(map(len, records), initial=table.tell()))[:-1]
+    table.dbfile.write(b"".join(records))
+    table.index.extend(positions)
+    for entry in zip(map(table.hashfn, terms), positions, strict=True):
+        table.buckets[entry[0] & 255].append(entry)
 
 
 def _encoded(inverted: InvertedIndex) -> tuple[bytes, list[bytes]]:

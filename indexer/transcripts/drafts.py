@@ -1,10 +1,10 @@
 """Makes redacted memories of a message or an action, and settles their ids against what is already stored."""
 
 import re
-from collections.abc import Callable
 from datetime import datetime
 from sqlite3 import Connection
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from indexer.transcripts import chunks, excerpts, memory_ids
 from indexer.transcripts.events import Action, Edited, Ran, Said
@@ -17,15 +17,15 @@ from logs.privacy.policy import Policy
 _STORED_TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z")
 
 
-class Draft(NamedTuple):
+class Draft(Struct, array_like=True):
     """The memories that one event makes: an action, or the chunks of a message."""
 
     position: int
     cwd: str
     memories: list[Memory]
-    chunk_id: Callable[[int], str]
+    chunk_id: memory_ids.ChunkIds
     """Gives the id for a chunk's number."""
-    own_chunk_id: Callable[[int], str] | None = None
+    own_chunk_id: memory_ids.ChunkIds | None = None
     """If the ids come from a shared key, this gives those of the event's own key."""
     supplement: "Draft | None" = None
     """The supplement of a message by itself, in case the message is stored without it."""
@@ -73,7 +73,8 @@ class Drafter:
         if not said.supplement:
             return draft
         alone = Said(said.where, memory_ids.supplement_key(said), said.kind, said.supplement)
-        return draft._replace(supplement=self.message(alone, project, position))
+        draft.supplement = self.message(alone, project, position)
+        return draft
 
     def action(self, event: Action, project: str, position: int) -> Draft:
         redactor = self._policy.redactor

@@ -1,30 +1,30 @@
 """The ids of the memories that an event makes."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from itertools import count, takewhile
 from sqlite3 import Connection
+
+from msgspec import Struct
 
 from indexer.transcripts.events import Said
 from logs.db import memory_log
 from logs.memory import Kind, derived_id, numbered_ids
 
 
-class ChunkIds:
+class ChunkIds(Struct, array_like=True, dict=True):
     """Gives the id for each number of an event's chunks. An action is always one chunk."""
 
-    def __init__(self, client: str, kind: Kind, key: str) -> None:
-        self._parts = client, kind, key
-        self._numbered: Callable[[int], str] | None = None
+    client: str
+    kind: Kind
+    key: str
 
     def __call__(self, number: int) -> str:
-        if self._parts[1] == "action":
-            return derived_id(*self._parts)
-        self._numbered = self._numbered or numbered_ids(*self._parts)
-        return self._numbered(number)
+        return derived_id(self.client, self.kind, self.key) if self.kind == "action" else self._numbered(number)
 
-    def __reduce__(self) -> tuple[type["ChunkIds"], tuple[str, Kind, str]]:
-        return ChunkIds, self._parts
+    @cached_property
+    def _numbered(self) -> Callable[[int], str]:
+        return numbered_ids(self.client, self.kind, self.key)
 
 
 def known(db: Connection, client: str, kind: Kind, key: str) -> list[str]:

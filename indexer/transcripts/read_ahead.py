@@ -13,6 +13,9 @@ from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
+from msgspec import msgpack
+
+from indexer.transcripts.drafts import Draft
 from indexer.transcripts.ingest import Reading, TranscriptSlice
 from indexer.transcripts.jsonl import COMPRESSED, JsonlSource
 from indexer.transcripts.placing import Clones
@@ -40,6 +43,12 @@ class _Order(NamedTuple):
     transcript: Transcript
     settings: Settings
     unless_read_last: bool
+
+
+class _Reply(NamedTuple):
+    reading: Reading
+    drafts: bytes
+    """The reading's drafts, in MessagePack. Pickling them would take a seventh of the time of reading."""
 
 
 def is_suited(transcript: Transcript) -> bool:
@@ -99,8 +108,8 @@ class ReadAhead:
         assert self._process.stdin and self._process.stdout
         pickle.dump(order, self._process.stdin)
         self._process.stdin.flush()
-        reading: Reading | None = pickle.load(self._process.stdout)
-        return reading
+        reply: _Reply | None = pickle.load(self._process.stdout)
+        return reply and reply.reading._replace(drafts=msgpack.decode(reply.drafts, type=list[Draft]))
 
 
 def serve_readings(store: Store) -> None:
@@ -118,9 +127,10 @@ def serve_readings(store: Store) -> None:
         sys.stdout.buffer.flush()
 
 
-def _read(order: _Order, policy: Policy, clones: Clones) -> Reading | None:
+def _read(order: _Order, policy: Policy, clones: Clones) -> _Reply | None:
     if order.unless_read_last and SOURCES[order.transcript.client].is_read_last(order.transcript):
         return None
     read_slice = TranscriptSlice(order.transcript, Progress(), policy, lambda _: None, clones)
     read_slice.read(None, 0, (), _LARGEST_SLICE)
-    return read_slice.reading()
+    reading = read_slice.reading()
+    return _Reply(reading._replace(drafts=[]), msgpack.encode(reading.drafts))

@@ -58,15 +58,22 @@ def await_result(
     began = time.monotonic()
     doorbell.ring(store)
     while True:
-        # A database that is busy, or being migrated, has no receipt yet.
-        with suppress(StoreUnavailable), snapshot(store) as db:
-            if (result := receipts.result_of(db, request_id)) is not None:
-                return result
+        if (result := _result_of(store, request_id)) is not None:
+            return result
         if (waited := time.monotonic() - began) > seconds:
             return None
         if meanwhile:
             meanwhile()
         time.sleep(min(0.002 + waited / 10, 0.05))
+
+
+def _result_of(store: Store, request_id: str) -> Result | None:
+    # Each snapshot of a missing database builds an empty one, which would slow the start of the first leader.
+    if store.database.exists():
+        # A database that is busy, or being migrated, has no receipt yet.
+        with suppress(StoreUnavailable), snapshot(store) as db:
+            return receipts.result_of(db, request_id)
+    return None
 
 
 class _SharedCandidacy:
