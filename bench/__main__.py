@@ -10,7 +10,7 @@ from pathlib import Path
 from bench import quality, scale, windows
 from bench.harness import heading, row, seconds, throwaway_home
 
-SECTIONS = ("corpora", "windows", "idle")
+SECTIONS = ("corpora", "freshness", "windows", "idle")
 
 
 def measure_corpus(corpus, *, for_speed):
@@ -35,14 +35,17 @@ def measure_corpus(corpus, *, for_speed):
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
 parser.add_argument("corpora", type=lambda path: Path(path).resolve(), nargs="*")
 parser.add_argument("--only", choices=SECTIONS, action="append")
+parser.add_argument("--baseline", help="the `local-recall` command of a release to compare freshness with")
 arguments = parser.parse_args()
 sections = arguments.only or SECTIONS
 heading()
 if "corpora" in sections:
     for number, path in enumerate(arguments.corpora):
         measure_corpus(path, for_speed=not number)
+if "freshness" in sections:
+    windows.freshness(arguments.baseline)
 if "windows" in sections:
     windows.start_and_save()
-    windows.takeover_and_freshness()
+    windows.takeover()
 if "idle" in sections:
     windows.idle()

@@ -133,8 +133,15 @@ def main():
                     sizes.append(memory(home, queries))
             row(f"{WINDOWS} windows that have searched with the model, and their leader", *sizes)
         if "commands" in sections:
-            for cells in commands([stack.enter_context(home_of(*release, corpus)) for release in releases], queries):
-                row(*cells)
+            homes = [stack.enter_context(home_of(*release, corpus)) for release in releases]
+            for name, *figures in commands(homes, queries):
+                row(f"{name}, with no window open", *figures)
+            for home in homes:
+                window = home.window()
+                home.run("index")
+                window.search(queries[-1], project="all")
+            for name, *figures in commands(homes, queries):
+                row(f"{name}, with a window open", *figures)
 
 
 if __name__ == "__main__":

@@ -10,12 +10,16 @@ from tests.support.home import Home
 
 
 @contextmanager
-def throwaway_home(corpus=None, *, embedding=False):
+def throwaway_home(corpus=None, *, embedding=False, command=None):
+    """Yield a home whose processes run this checkout, or the `local-recall` command of another release."""
     with tempfile.TemporaryDirectory(prefix="recall-bench-") as folder:
         home = Home(Path(folder).resolve())
         home.env["LOCAL_RECALL_EMBEDDER"] = "on" if embedding else "off"
         if corpus:
             home.env |= {"CLAUDE_CONFIG_DIR": str(corpus / "claude"), "CODEX_HOME": str(corpus / "codex")}
+        if command:
+            home.command = command
+            home.env.pop("PYTHONPATH", None)  # It would make that release import this checkout.
         try:
             yield home
         finally:

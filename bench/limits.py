@@ -1,7 +1,9 @@
 """A 1 GB transcript with 20 MB lines in it, while another file keeps growing: python -m bench.limits"""
 
+import argparse
 import statistics
 import time
+from itertools import zip_longest
 
 import psutil
 
@@ -10,6 +12,7 @@ from bench.harness import heading, row, seconds, throwaway_home
 from tests.support.home import wait_until
 
 GIGABYTE, LONG_LINE = 10**9, 20 * 10**6
+MEASURES = ("A 1 GB transcript with two 20 MB lines", "The leader's peak RSS meanwhile", "A line in another file is found")
 
 
 def write_giant(transcript):
@@ -31,23 +34,33 @@ def peak_megabytes(process):
     return process.memory_info().rss / 1e6
 
 
-with throwaway_home(embedding=True) as home:
-    write_giant(giant := home.transcript())
-    small, began = home.transcript(), time.monotonic()
-    window = home.window()
-    leader, delays, peak = psutil.Process(home.await_leader().pid), [], 0
-    while (backlog := window.call("recall_status")["backlog"])["transcripts"] or backlog["unindexed"] > 10:
-        small.prompt(word := f"fresh{len(delays)}x")
-        delays.append(seconds(lambda word=word: wait_until(lambda: window.search(f'"{word}"'), 120)))
+def measure(command):
+    """Return each of `MEASURES` for this checkout, or for another release's command."""
+    with throwaway_home(embedding=True, command=command) as home:
+        write_giant(giant := home.transcript())
+        small, began = home.transcript(), time.monotonic()
+        window = home.window()
+        leader, delays, peak = psutil.Process(home.await_leader().pid), [], 0
+        while (backlog := window.call("recall_status")["backlog"])["transcripts"] or backlog["unindexed"] > 10:
+            small.prompt(word := f"fresh{len(delays)}x")
+            delays.append(seconds(lambda word=word: wait_until(lambda: window.search(f'"{word}"'), 120)))
+            peak = max(peak, peak_megabytes(leader))
+            time.sleep(0.5)
+        took = time.monotonic() - began
+        assert window.search("giantend") and window.search("pastedend") and home.leader().pid == leader.pid
         peak = max(peak, peak_megabytes(leader))
-        time.sleep(0.5)
-    took = time.monotonic() - began
-    assert window.search("giantend") and window.search("pastedend") and home.leader().pid == leader.pid
-    heading()
-    row(
-        "A 1 GB transcript with two 20 MB lines",
-        f"{took:.0f} s",
-        f"decoding it: {seconds(lambda: decode_all([giant.path])):.0f} s",
-    )
-    row("The leader's peak RSS meanwhile", f"{max(peak, peak_megabytes(leader)):.0f} MB")
-    row("A line in another file is found", f"median {statistics.median(delays):.2f} s, worst {max(delays):.2f} s")
+        # Or the embedding that follows would slow the baseline.
+        home.close()
+        return (
+            f"{took:.0f} s; decoding it: {seconds(lambda: decode_all([giant.path])):.0f} s",
+            f"{peak:.0f} MB",
+            f"median {statistics.median(delays):.2f} s, worst {max(delays):.2f} s",
+        )
+
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--baseline", help="the `local-recall` command of the release to compare with")
+baseline = parser.parse_args().baseline
+heading()
+for cells in zip_longest(MEASURES, measure(None), measure(baseline) if baseline else (), fillvalue=""):
+    row(*cells)

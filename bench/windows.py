@@ -1,11 +1,14 @@
 """What a window costs, and how quickly windows act on each other's work."""
 
 import json
+import random
 import signal
 import statistics
 import subprocess
 import sys
 import time
+from contextlib import ExitStack
+from functools import partial
 
 import psutil
 
@@ -57,7 +60,7 @@ def start_and_save():
         empty.close()
 
 
-def takeover_and_freshness():
+def takeover():
     with throwaway_home() as home:
         home.windows(6)
         gaps = {"leader": [], "window": []}
@@ -74,15 +77,30 @@ def takeover_and_freshness():
                 f"Takeover after `kill -9` of the {victim}",
                 f"median {statistics.median(times):.2f} s, worst {max(times):.2f} s",
             )
-        follower, transcript, delays = home.window(), home.transcript(), []
-        follower.search("warm up")
+
+
+def freshness(baseline=None):
+    """Time how soon an appended line is found. The releases take turns, so that other work slows them alike."""
+    with ExitStack() as stack:
+        trials = []
+        for command in (None, baseline) if baseline else (None,):
+            home = stack.enter_context(throwaway_home(command=command))
+            transcript = home.transcript().prompt("warm up")
+            home.window()
+            home.await_leader()
+            follower = home.window()
+            wait_until(partial(follower.search, "warm up"))
+            trials.append((follower, transcript, []))
         for number in range(20):
-            transcript.prompt(word := f"fresh{number}x")
-            delays.append(seconds(lambda word=word: wait_until(lambda: follower.search(f'"{word}"'))))
-        row(
-            "An appended line is found from a window that did not start the leader",
-            f"median {statistics.median(delays):.2f} s, worst {max(delays):.2f} s",
-        )
+            for follower, transcript, delays in trials:
+                # Lines come at no fixed point in the leader's intervals.
+                time.sleep(random.uniform(0.2, 0.5))
+                transcript.prompt(word := f"fresh{number}x")
+                delays.append(seconds(partial(wait_until, partial(follower.search, f'"{word}"'))))
+    row(
+        "An appended line is found from a window that did not start the leader",
+        *(f"median {statistics.median(delays):.3f} s, worst {max(delays):.2f} s" for *_, delays in trials),
+    )
 
 
 def idle():

@@ -47,11 +47,8 @@ def _caller(store, project):
 @contextmanager
 def home_of(store, command=None, corpus=None, *, embedding=True):
     """Yield a throwaway home that uses a kept store, and runs another release if `command` is given."""
-    with throwaway_home(corpus, embedding=embedding) as home:
+    with throwaway_home(corpus, embedding=embedding, command=command) as home:
         home.store, home.env["LOCAL_RECALL_HOME"] = store, str(store)
-        if command:
-            home.command = command
-            home.env.pop("PYTHONPATH", None)  # It would make that release import this checkout.
         yield home
 
 
