@@ -12,7 +12,11 @@ from bench.harness import heading, row, seconds, throwaway_home
 from tests.support.home import wait_until
 
 GIGABYTE, LONG_LINE = 10**9, 20 * 10**6
-MEASURES = ("A 1 GB transcript with two 20 MB lines", "The leader's peak RSS meanwhile", "A line in another file is found")
+MEASURES = (
+    "A 1 GB transcript with two 20 MB lines",
+    "The leader's peak RSS meanwhile",
+    "A line in another file is found",
+)
 
 
 def write_giant(transcript):
