@@ -25,7 +25,14 @@ from indexer.transcripts.events import (
     Where,
 )
 from indexer.transcripts.placing import Clones, Placements, Placer
-from indexer.transcripts.source import BAD_SHAPE, Transcript, TranscriptReader
+from indexer.transcripts.source import (
+    BAD_JSON,
+    BAD_SHAPE,
+    NOT_UNDERSTOOD,
+    Transcript,
+    TranscriptReader,
+    UnreadableTranscript,
+)
 from indexer.transcripts.sources import SOURCES
 from indexer.transcripts.storing import TurnWriter
 from logs.db import abandoned, processed_log, session_log, tombstones
@@ -108,6 +115,8 @@ class TranscriptSlice:
                 except (TypeError, AttributeError, ValueError, OverflowError):
                     self._count(BAD_SHAPE)
             self.bytes_read, self.at_end, self.is_waiting = progress.offset - start, reader.at_end, reader.is_waiting
+        if self.at_end and not self._pending and (not start or not progress.memories) and _is_all_damage(progress):
+            raise UnreadableTranscript(self.transcript.path, NOT_UNDERSTOOD)
 
     def reading(self) -> Reading:
         placements = self._placer.placements
@@ -247,3 +256,8 @@ class TranscriptSlice:
             self._count(Skipped("older than keep_days"))
         else:
             self._pending.append(draft)
+
+
+def _is_all_damage(progress: Progress) -> bool:
+    """Tell whether some lines were not JSON, and no line was skipped for a better reason."""
+    return BAD_JSON.reason in progress.skipped and progress.skipped.keys() <= {BAD_JSON.reason, BAD_SHAPE.reason}

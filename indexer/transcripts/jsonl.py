@@ -165,7 +165,9 @@ class JsonlReader(TranscriptReader):
         try:
             yield from self._source.events(record, context)
         except SHAPE_ERRORS:
-            yield BAD_SHAPE
+            # A client that renames a field does this to every line of a type, so `doctor` must say which.
+            version = record.get("version") or context.state.get("version") or ""
+            yield BAD_SHAPE._replace(kind=f"{record.get('type')}/{BAD_SHAPE.kind}", version=str(version))
         except RecursionError:
             yield TOO_DEEP
 

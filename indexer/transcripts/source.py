@@ -13,11 +13,12 @@ from indexer.transcripts.events import Event, Skipped
 from logs import limits, shell
 from logs.db.processed_log import FileState, Progress
 
-BAD_JSON = Skipped("not JSON")
-BAD_SHAPE = Skipped("of an unknown shape")
+BAD_JSON = Skipped("not JSON", kind="not-JSON")
+BAD_SHAPE = Skipped("of an unknown shape", kind="unknown-shape")
 TOO_DEEP = Skipped("nested too deeply")
 SET_ASIDE = Skipped("set aside, because reading it kept failing")
 
+NOT_UNDERSTOOD = "it is damaged, or of an unknown format"
 AWAIT_CLIENT = "open its client; the file is read once that has released or repaired it"
 """The repair for an `UnreadableTranscript`."""
 
@@ -61,7 +62,7 @@ def understood(path: str) -> Iterator[None]:
     try:
         yield
     except (*SHAPE_ERRORS, RecursionError) as error:
-        raise UnreadableTranscript(path, "it is damaged, or of an unknown format") from error
+        raise UnreadableTranscript(path, NOT_UNDERSTOOD) from error
 
 
 class TranscriptReader(ABC):

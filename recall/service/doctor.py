@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from sqlite3 import Connection
 
 from msgspec import Struct
@@ -27,7 +28,7 @@ from logs.store import Store
 from recall.service.caller import Caller
 from recall.service.dates import local
 from recall.service.hub import ask_hub
-from recall.service.problems import leader_problems, store_problems
+from recall.service.problems import leader_problems, store_problems, transcript_problems
 from recall.service.projects.listing import get_projects
 
 _LOW_DISK_BYTES = 50 << 20
@@ -142,7 +143,8 @@ def _database_problems(store: Store, db: Connection) -> Iterator[Problem]:
     if corruption := integrity.first_corruption(db):
         yield _damaged(store, corruption)
         return
-    yield from store_problems(store, db)
+    # The check of the sources lists their folders for itself.
+    yield from store_problems(store, db, without=["unreadable folder"])
     if (erase.unswept(db) or erase.next_queued(db)) and holder(store.home) is None:
         yield Problem("forgotten text is not yet erased from the store's files", _INDEX)
 
@@ -180,6 +182,9 @@ def _check_sources(store: Store) -> Iterator[Problem]:
     for error in unreadable:
         repair = AWAIT_CLIENT if isinstance(error, UnreadableTranscript) else _grant("u+rx", error.filename)
         yield Problem(f"cannot list {error.filename}: {error.strerror}", repair)
+    # The check of the database reports these errors.
+    with suppress(StoreDamaged, StoreUnavailable, NewerFormat), snapshot(store) as db:
+        yield from transcript_problems(db)
 
 
 def _grant(mode: str, path: str) -> str:

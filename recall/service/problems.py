@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Container
 from sqlite3 import Connection
 
 from leader.backoff import recent_failure
@@ -49,11 +50,15 @@ def _stall_repair(stamp: Stamp) -> str:
     return "wait: its window replaces it within 30 s"
 
 
-def store_problems(store: Store, db: Connection) -> list[Problem]:
-    """Return the problems that leaders have recorded, and the transcripts and requests that they gave up on."""
-    found = list(problems.reported(db).values())
-    for path, cause in set_aside_transcripts(db).items():
-        found.append(Problem(f"{path} is set aside: {cause}", "`local-recall index` tries it again"))
+def transcript_problems(db: Connection) -> list[Problem]:
+    """Return the transcripts that a leader gave up on."""
+    repair = "`local-recall index` tries it again"
+    return [Problem(f"{path} is set aside: {cause}", repair) for path, cause in set_aside_transcripts(db).items()]
+
+
+def store_problems(store: Store, db: Connection, *, without: Container[str] = ()) -> list[Problem]:
+    """Return the problems that leaders have recorded, except the keys `without`, and the rejected requests."""
+    found = [problem for key, problem in problems.reported(db).items() if key not in without]
     if store.rejected.is_dir() and (rejected := len(list(store.rejected.iterdir()))):
         repair = f"read them, then: rm -r {shell.quote(str(store.rejected))}"
         found.append(

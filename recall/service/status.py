@@ -22,7 +22,7 @@ from recall.service.caller import Caller
 from recall.service.confinement import without_other_projects
 from recall.service.found_clients import ClientStatus, SourceStatus, client_statuses, source_statuses, upgrade_notice
 from recall.service.hub_status import HubStatus, conflict_reports, hub_status, set_aside_problems
-from recall.service.problems import leader_problems, store_problems
+from recall.service.problems import leader_problems, store_problems, transcript_problems
 from recall.service.shared_folder import folder_notice
 
 _REPAIRS = {
@@ -143,7 +143,12 @@ def _fill_from_database(status: Status, caller: Caller, view: ReadView, settings
             status.embedding = EmbeddingStatus("unavailable", settings.model, failure.problem)
     status.hub = hub_status(db)
     conflicts, notices = conflict_reports(view)
-    status.problems += [*store_problems(caller.store, db), *set_aside_problems(db), *conflicts]
+    status.problems += [
+        *store_problems(caller.store, db),
+        *transcript_problems(db),
+        *set_aside_problems(db),
+        *conflicts,
+    ]
     status.notices += notices
     with suppress(BadInput):  # a bad setting is among the problems already
         if notice := folder_notice(caller, db):

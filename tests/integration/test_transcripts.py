@@ -89,6 +89,20 @@ def test_real_sessions_index_without_a_bad_line(home, corpora):
     assert not {"not JSON", "of an unknown shape"} & home.json("log", "--processed")["skipped"].keys()
 
 
+def test_doctor_names_a_changed_field_and_a_file_of_which_no_line_is_json(home):
+    transcript = home.transcript().prompt("Before the change.")
+    with transcript.path.open("a") as file:
+        file.write('{"type": "user", "version": "9.0", "msg": {"content": "After it."}}\n')
+    (damaged := transcript.path.with_name("damaged.jsonl")).write_bytes(b"\xff\xfe garbage\n7\n")
+    home.run("index")
+    report = json.loads(home.run("doctor", "--json", check=False).stdout)
+    assert report["unknown_records"] == [
+        {"client": "claude-code", "version": "9.0", "kinds": {"user/unknown-shape": 1}}
+    ]
+    problem = f"{damaged} is set aside: it is damaged, or of an unknown format"
+    assert [(found["check"], found["problem"]) for found in report["problems"]] == [("sources", problem)]
+
+
 def test_doctor_counts_unknown_records_by_client_and_version(home):
     for version in ("9.0.0", "9.0.0", "9.1.0"):
         t = home.transcript(version=version).prompt("hello").append({"type": "hologram"}, {"type": "mode"})

@@ -208,4 +208,5 @@ def test_a_damaged_file_is_reported_and_the_others_go_on(home, local, writer, wa
     local.leader.catch_up()
     whole = [f"Said in {type(other).__name__}." for other in others if other.path != damaged.path]
     assert set(home.contents()) >= {*before, *whole}
-    assert local.problems() or skipped(local) & {"not JSON", "of an unknown shape"}
+    assert str(damaged.path) in " ".join(local.problems())
+    assert home.rows("SELECT * FROM turn_marks") == []

@@ -58,7 +58,7 @@ def _rows(status: Status) -> list[tuple[str, str]]:
         ("Memories", _memories(status.memories)),
         ("Backlog", ", ".join(backlog) or "none"),
         ("Semantic", one_line(status.embedding.reason or status.embedding.model)),
-        ("Clients", ", ".join(map(_client, status.clients)) or "none found"),
+        *_labelled("Clients", _clients(status.clients)),
         *_labelled("Sources", sources),
         *_labelled("Hub", hub_lines(status.hub) if status.hub else []),
         ("Store", one_line(status.store)),
@@ -78,8 +78,10 @@ def _leader(leader: LeaderStatus | None) -> str:
     return f"PID {leader.pid}  {state}  " + dim(f"{host}, epoch {leader.epoch}, since {local(leader.since)}")
 
 
-def _client(found: ClientStatus) -> str:
-    return found.client if found.read else f"{found.client} {dim('(not read: see `clients` in config.toml)')}"
+def _clients(found: list[ClientStatus]) -> list[str]:
+    read, unread = (", ".join(client.client for client in found if client.read == wanted) for wanted in (True, False))
+    lines = [read, unread and f"{unread}  {dim('not read: see `clients` in config.toml')}"]
+    return [line for line in lines if line] or ["none found"]
 
 
 def _memories(memories: MemoryCounts) -> str:

@@ -9,7 +9,7 @@ from indexer.transcripts.chats import Chat
 from indexer.transcripts.clients.cursor import agent_messages, tools
 from indexer.transcripts.decoding import chat_file, decode_line, read_object, whole_lines
 from indexer.transcripts.events import JsonObject, Skipped, Where
-from indexer.transcripts.source import UnreadableTranscript, entries_of
+from indexer.transcripts.source import NOT_UNDERSTOOD, UnreadableTranscript, entries_of
 
 FOLDER = "agent-transcripts"
 
@@ -19,6 +19,8 @@ _SEPARATORS = re.compile(r"[^a-z0-9]+")
 def chat(path: str) -> Chat:
     with chat_file(path) as file:
         records = [record for _, line in whole_lines(file) for record in decode_line(line)]
+    if records and all(isinstance(record, Skipped) for record in records):
+        raise UnreadableTranscript(path, NOT_UNDERSTOOD)
     records = [record for record in records if isinstance(record, Skipped) or record.get("type") != "turn_ended"]
     name, folder = Path(path).stem, Path(path).parent
     project = next(parent for parent in Path(path).parents if parent.name == FOLDER).parent
