@@ -204,6 +204,7 @@ def test_a_command_that_can_print_memories_is_recorded_by_its_name_alone(home, i
         "install",
         "serve",
         "share",
+        "sync",
         "ui",
         "uninstall",
     ]
