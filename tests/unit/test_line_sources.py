@@ -306,6 +306,12 @@ class TestGemini:
         conversation.prompt(f"{command}\n\nThis produced the following result:\n```\nok\n```")
         assert read() == [("prompt", "See @a"), ("prompt", "/review a"), ("action", "$ make\nok")]
 
+    @pytest.mark.parametrize("results", [[], [{"functionResponse": {"name": "glob", "response": {"output": "a.py"}}}]])
+    def test_what_is_typed_while_the_agent_works_is_the_users(self, home, read, results):
+        hint = "User steering update:\n<user_input>\nSpare the kiln.\n</user_input>\nInternal instruction: Plan again."
+        GeminiConversation(home).message("user", [{"text": hint}, *results])
+        assert read() == [("prompt", "Spare the kiln.")]
+
     def test_a_rewind_abandons_its_message_and_all_after_it(self, home, given_up):
         conversation = write_exchange(GeminiConversation(home), "First.", "Kept.")
         for metal in ("tin", "lead"):

@@ -40,6 +40,7 @@ _INJECTED = re.compile(
     r"(?:System: )?Please continue\.\Z|System: Potential loop detected"
     r"|Here is (?:the|a summary of changes in the) user's editor context"
 )
+_TYPED_WHILE_WORKING = "User steering update:\n<user_input>"
 _SHELL_START = "I ran the following shell command:\n```sh\n"
 _SHELL_MIDDLE = "\n```\n\nThis produced the following result:\n```\n"
 _ATTACHED_FILES = "--- Content from referenced files ---"
@@ -179,11 +180,14 @@ def _snapshot(message: JsonObject, where: Where) -> Said | None:
 
 def _user(message: JsonObject, where: Where, key: str) -> Event:
     content = message["content"]
+    sent = without_elements(_text(content), _INJECTED_ELEMENTS).strip()
+    if sent.startswith(_TYPED_WHILE_WORKING) and not where.thread:
+        # It can share its message with the results of tools.
+        return Said(where, key, "prompt", between(sent, "user_input"))
     if isinstance(content, list) and any(isinstance(part, dict) and "functionResponse" in part for part in content):
         return TOOL_OUTPUT
     if where.thread:
         return DELEGATED
-    sent = without_elements(_text(content), _INJECTED_ELEMENTS).strip()
     if _INJECTED.match(sent):
         return INJECTED
     if sent.startswith(_SHELL_START):
