@@ -163,6 +163,12 @@ def test_a_refused_command_is_abandoned(home, given_up, writer, tool, refusal):
     ("writer", "tool", "output"),
     [
         (CopilotConversation, "ask_user", "User responded: Use cone six."),
+        (CopilotConversation, "ask_user", "User responded:\nUse cone six."),
+        (
+            CopilotConversation,
+            "exit_plan_mode",
+            "Plan not approved. User feedback:\n\nUse cone six.\n\nPlease update the plan based on this feedback.",
+        ),
         (
             GeminiConversation,
             "exit_plan_mode",

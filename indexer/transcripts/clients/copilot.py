@@ -37,6 +37,8 @@ _BOOKKEEPING = re.compile(r"session\..+|assistant\.(?:turn_start|turn_end|usage|
 _NOT_TYPED = ("skill", "agent", "system", "schedule", "autopilot", "instruction", "hook")
 _EXIT_LINE = re.compile(r"\n?<(?:shellId: \S+ completed|exited) with exit code (-?\d+)>\s*\Z")
 _REFUSAL = "The user rejected this tool call."
+_AFTER_FEEDBACK = "\n\nPlease update the plan based on this feedback"
+_NO_FEEDBACK = "User requested changes but did not provide specific feedback."
 
 log = logging.getLogger(__name__)
 
@@ -177,10 +179,15 @@ def _result(result: JsonObject, where: Where, context: ReadingContext) -> Iterat
 
 
 def _answer(call: ToolCall) -> Iterator[Event]:
-    label, _, text = call.output.partition(": ")
-    if (question := call.arguments.get("question")) and text:
-        text = actions.answer(question, text)
+    label, _, text = call.output.partition(":")
+    if (question := call.arguments.get("question")) and text.strip():
+        text = actions.answer(question, text.strip())
     return tool_calls.answer(call, text if label in ("User responded", "User selected") else "")
+
+
+def _plan_feedback(call: ToolCall) -> Iterator[Event]:
+    feedback = call.output.partition("Plan not approved. User feedback:")[2].partition(_AFTER_FEEDBACK)[0]
+    return tool_calls.answer(call, feedback.replace(_NO_FEEDBACK, ""))
 
 
 def _subagent(call: ToolCall) -> Iterator[Event]:
@@ -199,4 +206,5 @@ _TOOLS: dict[str, tool_calls.Tool] = {
     "update_todo": tool_calls.to_do_text,
     "task": _subagent,
     "ask_user": _answer,
+    "exit_plan_mode": _plan_feedback,
 }
