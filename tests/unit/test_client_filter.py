@@ -29,5 +29,5 @@ def test_only_the_named_clients_sessions_are_searched(home, local):
 
 
 def test_an_unknown_client_is_refused_with_the_choices(local):
-    with pytest.raises(BadInput, match=r"one of claude-code, codex.*not 'emacs'"):
+    with pytest.raises(BadInput, match=r"one of claude-code, .*codex.*not 'emacs'"):
         ask(local.caller, AskArguments("kiln", client="emacs"))

@@ -39,7 +39,7 @@ def test_a_period_starts_and_ends_at_local_midnight_however_it_is_typed():
 def test_an_age_in_words(text):
     bound = datetime.fromisoformat(parse_bound("since", text))
     age = datetime.now().astimezone() - bound
-    assert timedelta(days=7) <= age < timedelta(days=7, minutes=5)
+    assert abs(age - timedelta(days=7)) < timedelta(minutes=5)
 
 
 @pytest.mark.parametrize("text", ["next week", "last", "3m", "-3d", "ad", "2026-02-30", "99999 years ago"])

@@ -3,7 +3,6 @@
 import logging
 
 from logs import event_log
-from logs.privacy.redaction import Redactor
 from logs.settings import Settings
 from logs.store import Store
 
@@ -14,7 +13,7 @@ def test_a_full_log_survives_when_two_writers_both_find_it_full(tmp_path, monkey
     rotate = event_log._rotate
 
     def write(message):
-        event_log._SharedFile(path, "cli", Redactor(())).emit(logging.makeLogRecord({"msg": message, "levelname": "I"}))
+        event_log._SharedFile(path, "cli", ()).emit(logging.makeLogRecord({"msg": message, "levelname": "I"}))
 
     def rotate_after_another_writer(path):
         monkeypatch.setattr(event_log, "_rotate", rotate)

@@ -151,7 +151,7 @@ class FeatureSource:
     def _lateness(self, slots: Slots) -> Values:
         """Return the share of the candidates that came well before each memory. Better matches count for more."""
         time, total = self._retrieval.corpus.time, self._retrieval.total[self._in_time_order]
-        mass = np.append(0, np.cumsum(np.exp(3 * (total - total.max()))))
+        mass = np.concatenate(([0.0], np.cumsum(np.exp(3 * (total - total.max())))))
         earlier = np.searchsorted(time[self._in_time_order], time[slots] - _SAME_SITTING_SECONDS)
         return np.asarray(mass[earlier] / mass[-1])
 
