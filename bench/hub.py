@@ -57,25 +57,38 @@ def fill(home, project, turns, count):
     writer.empty_wal()
 
 
-def timed_sync(home):
-    """Returns the seconds, the CPU seconds, and the peak megabytes of its largest process and of all together."""
-    began, process = time.perf_counter(), home.start("sync")
-    cpu, leader, total = {}, 0, 0
+def timed_sync(home, server):
+    """Returns the seconds, the CPU seconds here and on the server, and the peak MB of one process and of all."""
+    server_before, began, process = cpu_of_server(server), time.perf_counter(), home.start("sync")
+    cpu, largest, total = {}, 0, 0
     while process.poll() is None:
         sizes = []
         for each in home.processes():
             with suppress(psutil.Error):
                 sizes.append((each.memory_full_info().pss, each.memory_info().rss))
                 cpu[each.pid] = sum(each.cpu_times()[:2])
-        leader, total = max([leader, *(rss for _, rss in sizes)]), max(total, sum(pss for pss, _ in sizes))
+        largest, total = max([largest, *(rss for _, rss in sizes)]), max(total, sum(pss for pss, _ in sizes))
         time.sleep(0.25)
     assert process.returncode == 0
-    return time.perf_counter() - began, sum(cpu.values()), leader / 1e6, total / 1e6
+    took = time.perf_counter() - began
+    return took, sum(cpu.values()), cpu_of_server(server) - server_before, largest / 1e6, total / 1e6
+
+
+def cpu_of_server(server):
+    """Returns the CPU seconds that the server's processes have used, those that have ended included."""
+    parent = psutil.Process(server.process.pid)
+    spent = sum(parent.cpu_times()[:4])
+    for child in parent.children():
+        with suppress(psutil.NoSuchProcess):
+            spent += sum(child.cpu_times()[:2])
+    return spent
 
 
 def report_first_sync(label, records, measured, copy_seconds):
-    took, cpu, largest, total = measured
-    rate = f"{records / took:,.0f} records/s ({took:.0f} s, with {cpu:.0f} s of CPU)"
+    took, cpu, server_cpu, largest, total = measured
+    rate = (
+        f"{records / took:,.0f} records/s ({took:.0f} s, with {cpu:.0f} s of CPU and {server_cpu:.0f} s on the server)"
+    )
     row(
         label,
         f"{rate}; {total:.0f} MB in all, {largest:.0f} MB RSS at most",
@@ -210,14 +223,15 @@ def main(corpus, stores, memories, saves):
             ((records, size),) = hub.sql(SIZE)
             reading, writing = bare_copy(hub)
             (whole := homes[-1]).run("hub", "join", hub.url("dana"))
-            report_first_sync(f"First sync of an empty store, {records:,} records", records, timed_sync(whole), reading)
+            measured = timed_sync(whole, server)
+            report_first_sync(f"First sync of an empty store, {records:,} records", records, measured, reading)
             assert whole.json("status")["memories"]["total"] == memories // stores * stores
             text = whole.rows("SELECT avg(length(CAST(content AS BLOB))) FROM memories")[0][0]
             row("A record at the hub, with its indexes", f"{size / records:,.0f} bytes", f"its text: {text:,.0f} bytes")
             measure_live(hub, homes[1:], saves)
             measure_poll(hub)
             whole.run("hub", "join", empty.url("dana"))
-            measured = timed_sync(whole)
+            measured = timed_sync(whole, server)
             ((records, _),) = empty.sql(SIZE)
             report_first_sync(f"First sync to an empty hub, {records:,} records", records, measured, writing)
         finally:

@@ -1,7 +1,7 @@
 """The tables of merging (`awaited_parents`, `spared_entities`), and the queries that only import and export need."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from sqlite3 import Connection
 from typing import NamedTuple
 
@@ -40,6 +40,12 @@ def await_parent(db: Connection, link: ParentLink) -> None:
 def links_awaiting(db: Connection, parent: str) -> list[ParentLink]:
     query = "SELECT parent, child, project, from_repository FROM awaited_parents WHERE parent = ?"
     return [ParentLink(*row) for row in db.execute(query, (parent,))]
+
+
+def awaited_among(db: Connection, ids: Sequence[str]) -> set[str]:
+    """Return those of these ids that a stored memory names as its parent."""
+    query = f"SELECT parent FROM awaited_parents WHERE parent {AMONG}"
+    return {key for (key,) in db.execute(query, (json.dumps(ids),))}
 
 
 def stop_awaiting(db: Connection, parents: list[str], child: str) -> None:

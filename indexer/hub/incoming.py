@@ -57,7 +57,7 @@ def _mend(db: Connection, row: IncomingRow) -> None:
         last = seen.memories(db, [memory.seq]).get(memory.seq) or seen.SeenMemory(0, 0, 0, 0)
         state = last._replace(revision=max(row.revision, last.revision), state_digest=_UNREADABLE_DIGEST)
         seen.set_memories(db, [(memory.seq, state)])
-        outbox.add(db, Queued.NOTE if memory.kind == "note" else Queued.TURN, memory.seq)
+        outbox.add(db, Queued.of(memory), memory.seq)
     elif row.kind == "session" and stored.session(db, row.id):
         seen.set_session(db, row.id, seen.SeenSession(None, row.stream.project, row.revision, _UNREADABLE_DIGEST))
         outbox.add(db, Queued.SESSION, row.id)
@@ -71,6 +71,7 @@ class _Page:
 
     def store(self, rows: Sequence[IncomingRow]) -> None:
         self._forget([row for row in rows if row.size is None and row.kind == "memory"])
+        self._memories.expect([row.id for row in rows if row.kind == "memory"])
         # A session's labels come after its turns, which create it.
         for are_memories in (True, False):
             for row in rows:

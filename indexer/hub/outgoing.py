@@ -24,7 +24,7 @@ from logs.db.hub.stored import PlacedTurn
 from logs.db.session_log import WITHHELD_TITLE
 from logs.errors import BadInput
 from logs.memory import Memory
-from logs.privacy.redaction import Redactor
+from logs.privacy.redaction import RULES_VERSION, Redactor
 from logs.teammates import author_of, part_of
 
 _BATCH_ENTRIES = 1000
@@ -57,7 +57,7 @@ class OutgoingBatch:
 class BatchBuilder:
     def __init__(self, db: Connection, placement: Placement, redactor: Redactor, hidden: Container[str]) -> None:
         """`hidden` has the ids of what is forgotten but not erased yet. Its tombstone will take its place."""
-        self._db, self._placement, self._redactor, self._hidden = db, placement, redactor, hidden
+        self._db, self._placement, self._redactor, self._hidden = db, placement, redactor.remembering(), hidden
         self._batch = OutgoingBatch()
         self._bytes = 0
 
@@ -106,7 +106,7 @@ class BatchBuilder:
         if not (is_change or entry.resend):
             return
         try:
-            body = MemoryBody(self._record(memory), project, retirements, turns)
+            body = MemoryBody(self._record(memory), project, retirements, turns, RULES_VERSION)
             checked_record(memory.id, body)
         except BadInput as error:
             self._batch.set_aside.append(("memory", memory.id, str(error)))

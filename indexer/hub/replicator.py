@@ -6,7 +6,7 @@ hub has committed its row, and storing a row twice changes nothing. No transacti
 
 import logging
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from sqlite3 import Connection
 
@@ -24,8 +24,10 @@ from logs.db.hub.link import PERSONAL, HubLink, StreamCursor, StreamName
 from logs.db.hub.outbox import Queued
 from logs.errors import describe
 from logs.inbox.pending import InboxView
+from logs.privacy.policy import Policy
 
 _PARTS_IN_ORDER = ("private", "notes", "conversation")
+_StoreRows = Callable[[LeaderContext, Connection, HubLink, Policy, Sequence[IncomingRow]], None]
 
 log = logging.getLogger(__name__)
 
@@ -96,6 +98,7 @@ class Replicator:
         return Placement(db, self.joined, self._leader.policy())
 
     def _survey(self) -> None:
+        """List the hub's streams, agree with it on what is shared, and work out where to go on reading each stream."""
         hub, role, began = self.hub, self.joined.role, time.monotonic()
         if (found := tables.greet(hub).role) != role:
             raise HubError(
@@ -140,28 +143,36 @@ class Replicator:
         cursor = self._cursors[stream.name]
         rows = tables.page(self.hub, stream, cursor.position, only_tombstones=not cursor.conditions)
         cursor = cursor._replace(position=rows[-1].position if rows else stream.head)
+        still_unread = unread_streams - (cursor.position >= stream.head)
         try:
-            self._commit_page(stream.name, cursor, rows, unread_streams - (cursor.position >= stream.head), sift=False)
+            self._commit_page(stream.name, cursor, rows, still_unread, incoming.store_rows)
         except Exception as error:  # the second try finds the rows at fault, and raises any other error again
             log.debug("storing a page row by row: %s", describe(error))
-            self._commit_page(stream.name, cursor, rows, unread_streams - (cursor.position >= stream.head), sift=True)
+            self._commit_page(stream.name, cursor, rows, still_unread, incoming.store_sound_rows)
         self._cursors[stream.name] = cursor
 
     def _commit_page(
-        self, name: StreamName, cursor: StreamCursor, rows: Sequence[IncomingRow], unread_streams: int, *, sift: bool
+        self,
+        name: StreamName,
+        cursor: StreamCursor,
+        rows: Sequence[IncomingRow],
+        unread_streams: int,
+        store: _StoreRows,
     ) -> None:
         with self.transaction() as db:
-            self._store(db, rows, sift=sift)
+            self._store(db, rows, store)
             link.set_cursors(db, [(name, cursor)])
             link.set_unread(db, unread_streams)
 
-    def _store(self, db: Connection, rows: Sequence[IncomingRow], *, sift: bool = True) -> None:
+    def _store(
+        self, db: Connection, rows: Sequence[IncomingRow], store: _StoreRows = incoming.store_sound_rows
+    ) -> None:
         if rows:
-            store = incoming.store_sound_rows if sift else incoming.store_rows
             store(self._leader, db, self.joined, self._leader.policy(), rows)
             link.count(db, received=len(rows))
 
     def _push(self, last_kind: Queued) -> bool:
+        """Send one batch of the entries up to this kind. Return False if none waits."""
         role, pending = self.joined.role, self._inbox.read_pending()
         with snapshot(self._leader.store) as db:
             if not outbox.next_entries(db, 1, last_kind):

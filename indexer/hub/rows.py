@@ -61,6 +61,8 @@ class MemoryBody(Struct, omit_defaults=True):
     """The key of its project. A row stays in its stream, so this differs from the stream's after a project's merge."""
     retirements: _Count = 0
     turns: Annotated[list[tuple[_Label, _Label, _Count, _Count]], Meta(max_length=10_000)] = []
+    rules: int = 0
+    """The version of the built-in rules that redacted it."""
 
 
 class SessionBody(Struct, omit_defaults=True, kw_only=True):

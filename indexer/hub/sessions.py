@@ -70,7 +70,8 @@ def merge(db: Connection, row: IncomingRow, theirs: SessionBody, author: str | N
     if stored.set_labels(db, session_id, cwd, sorted(files)):
         erase.request_sweep(db)
     project = last.project if last else row.stream.project
-    if last is None and not ours.files_read and ours.title is None and (merged := stored.session(db, session_id)):
+    had_no_labels = last is None and not ours.files_read and ours.title is None
+    if had_no_labels and clean == theirs and (merged := stored.session(db, session_id)):
         # Nothing here is news to the hub, except that the title is withheld.
         theirs = msgspec.structs.replace(body_of(db, session_id, merged), title_rank=theirs.title_rank)
     seen.set_session(

@@ -1,8 +1,10 @@
 """Takes secrets and private text out before anything is written. The rules are in `logs.privacy`."""
 
+import copy
 import re
 import zlib
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import msgspec
@@ -24,6 +26,12 @@ class Redactor:
     def __init__(self, extra_patterns: Sequence[str] = ()) -> None:
         self._extra = [re.compile(pattern) for pattern in extra_patterns]
         self.fingerprint = f"{RULES_VERSION}-{zlib.crc32(repr(list(extra_patterns)).encode()):08x}"
+
+    def remembering(self) -> "Redactor":
+        """Return a copy that redacts each distinct text once. It keeps them all, so use it for only one batch."""
+        batch = copy.copy(self)
+        batch.__dict__["text"] = cache(self.text)
+        return batch
 
     def text(self, text: str) -> str:
         """Return the text without secrets or private parts, and safe to encode."""

@@ -184,10 +184,12 @@ def missing_commits(hub: HubConnection, ids: Sequence[str]) -> set[str]:
 def page(hub: HubConnection, stream: HubStream, after: int, *, only_tombstones: bool) -> list[IncomingRow]:
     """Return the next rows of a stream up to its `head`, in order. A page is empty only at the end."""
     limited = f"{_SIZED} WHERE {_UNREAD} ORDER BY position LIMIT {_PAGE_ROWS}"
-    bytes_before = "sum(coalesce(size, octet_length(remains))) OVER (ORDER BY position ROWS UNBOUNDED PRECEDING "
+    weight = "coalesce(size, octet_length(remains), 0)"
+    # With EXCLUDE CURRENT ROW, the server would add up the earlier rows afresh for each row.
+    bytes_before = f"sum({weight}) OVER (ORDER BY position ROWS UNBOUNDED PRECEDING) - {weight}"
     query = (
-        f"SELECT {_ROW} FROM (SELECT *, {bytes_before} EXCLUDE CURRENT ROW) AS before FROM ({limited}) limited) summed "
-        f"WHERE coalesce(before, 0) < {_PAGE_BYTES} ORDER BY position"
+        f"SELECT {_ROW} FROM (SELECT *, {bytes_before} AS before FROM ({limited}) limited) summed "
+        f"WHERE before < {_PAGE_BYTES} ORDER BY position"
     )
     rows = hub.execute(query.encode(), (stream.id, after, stream.head, only_tombstones))
     return [IncomingRow(stream.name, *row) for row in rows.fetchall()]

@@ -10,7 +10,7 @@ from typing import NamedTuple, get_args
 
 from logs import origins
 from logs.db import project_folders
-from logs.memory import KINDS, USER_FOLDER, State
+from logs.memory import KINDS, USER_FOLDER, Memory, State
 
 
 class Queued(IntEnum):
@@ -22,6 +22,10 @@ class Queued(IntEnum):
     DISMISSAL = 3
     TURN = 4
     SESSION = 5
+
+    @classmethod
+    def of(cls, memory: Memory) -> "Queued":
+        return cls.NOTE if memory.kind == "note" else cls.TURN
 
 
 class OutboxEntry(NamedTuple):

@@ -6,6 +6,7 @@ from indexer.distillation.tables import waiting_sessions
 from indexer.graph import requests as graph
 from indexer.graph.model import Entity, GraphAddress, Relation
 from indexer.graph.stored import StoredGraph
+from indexer.hub.server import tables
 from logs.db import abandoned, session_log
 from logs.db.connection import snapshot
 from recall.service.sessions import PageArguments, read_session
@@ -116,6 +117,30 @@ def test_a_new_redaction_rule_reaches_the_hub_and_the_other_machines(hub):
     for machine in (laptop, teammate):
         machine.leader.catch_up()
         assert machine.home.files_holding("Zebra") == [] and machine.search("pays late")
+
+
+def test_a_pattern_that_only_the_receiver_has_is_applied_on_arrival_and_reaches_the_sender(hub):
+    laptop, box = hub.machine(), hub.machine()
+    box.home.configure('redact = ["Zebra Corp"]')
+    laptop.home.transcript().prompt("Call Zebra Corp.").title("Zebra Corp")
+    laptop.read_transcripts()
+    laptop.save("Zebra Corp pays late.")
+    laptop.sync()
+    box.sync()
+    assert box.texts() == ["Call [REDACTED].", "[REDACTED] pays late."]
+    hub.settle()
+    laptop.leader.catch_up()
+    assert "Zebra" not in hub.text() and laptop.home.files_holding("Zebra") == [] and laptop.texts() == box.texts()
+
+
+def test_a_page_ends_at_its_limit_of_bytes_and_still_takes_one_row_that_is_larger(hub):
+    hub.machine(share=True)
+    for number, megabytes in enumerate((1, 1, 3, 1)):
+        hub.insert("dana", "notes", str(number), "x" * (megabytes << 20))
+    with hub.connect("dana") as connection:
+        stream = max(tables.streams(connection), key=lambda stream: stream.head)
+        pages = [tables.page(connection, stream, after, only_tombstones=False) for after in (0, stream.head - 2)]
+    assert [[row.id for row in page] for page in pages] == [["0", "1"], ["2"]]
 
 
 def test_a_project_that_opts_out_is_neither_sent_nor_taken_until_it_opts_in(hub):
