@@ -8,6 +8,8 @@ from logs.problem import Problem
 NOT_JOINED = "this store has not joined a hub: run `local-recall hub join URL`"
 PROBLEM_KEY = "hub"
 """The key under which the leader reports why it cannot use the hub."""
+RETRIES = "; nothing is lost, and it is tried again by itself"
+"""Ends the repair of a fault that can pass."""
 
 
 class HubError(RecallError):
@@ -17,6 +19,10 @@ class HubError(RecallError):
         super().__init__(f"{problem}; {repair}")
         self.is_timeout = is_timeout
         self.problem = Problem(problem, repair)
+
+    def without_retry(self) -> "HubError":
+        """Return this error as it is for `hub init` and `hub join`, which nothing tries again."""
+        return HubError(self.problem.problem, self.problem.repair.removesuffix(RETRIES))
 
 
 def require_driver() -> None:

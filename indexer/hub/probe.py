@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager
 from typing import NamedTuple
 
 from indexer.hub import survey
+from indexer.hub.errors import HubError
 from indexer.hub.placement import Placement
 from indexer.hub.server import address, tables
 from indexer.hub.server.address import HubAddress
@@ -36,14 +37,14 @@ class Standing(NamedTuple):
 
 def set_up(url: str) -> tuple[str, int, int]:
     """Create or upgrade the schema. Return how messages name the hub, and its format before and after."""
-    with _connected(address.parse(url)) as hub:
+    with _tried_once(address.parse(url)) as hub:
         return hub.place, tables.install(hub), tables.FORMAT
 
 
 def admit(url: str) -> Admission:
     """Check that the role in a connection string can use the hub. Raises `HubError` with the repair if not."""
     given = address.parse(url)
-    with _connected(given) as hub:
+    with _tried_once(given) as hub:
         role = tables.greet(hub).role
         shared = {(stream.name.project, stream.name.part) for stream in tables.own_streams(hub) if stream.sharing % 2}
         return Admission(given._replace(public=address.completed(given.public, hub)), hub.place, role, shared)
@@ -68,3 +69,12 @@ def standing(store: Store, joined: HubLink, policy: Policy) -> Standing:
 def _connected(given: HubAddress) -> Iterator[HubConnection]:
     with closing(connect(given.public, given.secrets, _PATIENCE_SECONDS)) as hub, hub.explaining_errors():
         yield hub
+
+
+@contextmanager
+def _tried_once(given: HubAddress) -> Iterator[HubConnection]:
+    try:
+        with _connected(given) as hub:
+            yield hub
+    except HubError as error:
+        raise error.without_retry() from None

@@ -9,6 +9,7 @@ from sqlite3 import Connection
 
 from msgspec import Struct
 
+from indexer.hub.errors import PROBLEM_KEY as HUB_PROBLEM_KEY
 from indexer.index import manifest
 from indexer.index.part import Part
 from indexer.index.tables import embedded_seqs, live_parts, read_vector_state
@@ -143,8 +144,8 @@ def _database_problems(store: Store, db: Connection) -> Iterator[Problem]:
     if corruption := integrity.first_corruption(db):
         yield _damaged(store, corruption)
         return
-    # The check of the sources lists their folders for itself.
-    yield from store_problems(store, db, without=["unreadable folder"])
+    # The checks of the sources and of the hub report these.
+    yield from store_problems(store, db, without=["unreadable folder", HUB_PROBLEM_KEY])
     if (erase.unswept(db) or erase.next_queued(db)) and holder(store.home) is None:
         yield Problem("forgotten text is not yet erased from the store's files", _INDEX)
 

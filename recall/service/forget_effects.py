@@ -7,6 +7,7 @@ from sqlite3 import Connection
 
 import msgspec
 
+from logs import origins
 from logs.db import memory_log, shared_notes
 from logs.db import selection as rows
 from logs.db.hub import link
@@ -65,7 +66,7 @@ def notices_for(caller: Caller, db: Connection, memories: list[Memory], conditio
         yield f"The text is also in the path of the project {project}, which stays until `forget --project` erases it."
     if sharing := forgetting_notice(caller.store, db, memories):
         yield sharing
-    if memories and link.current(db):
+    if link.current(db) and not all(origins.traits_of(memory.origin).foreign for memory in memories):
         yield "It is also erased from the hub, and from every other machine when that next syncs."
     if teammates := sorted({author for memory in memories if (author := author_of(memory))}):
         yield f"What {', '.join(teammates[:10])} wrote is forgotten only for you: the others keep it."

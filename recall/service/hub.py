@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from indexer.hub.errors import NOT_JOINED, HubError, require_driver
+from indexer.hub.errors import NOT_JOINED, PROBLEM_KEY, HubError, require_driver
 from indexer.hub.placement import Placement
 from indexer.hub.requests import JoinHub, LeaveHub, ShareOnHub, SyncWithHub
-from logs.db import project_folders
+from logs.db import problems, project_folders
 from logs.db.connection import snapshot
 from logs.db.hub import link, stored
 from logs.db.hub.link import HubLink
@@ -178,6 +178,7 @@ def ask_hub(caller: Caller) -> HubReport:
             return HubReport(joined=False, hub=None)
         records = [SetAsideRecord(*record) for record in link.records_set_aside(db)]
         report = HubReport(joined=True, hub=status, set_aside=records, problems=set_aside_problems(db))
+        failure = problems.reported(db).get(PROBLEM_KEY)
     try:
         require_driver()
         from indexer.hub import probe
@@ -188,6 +189,9 @@ def ask_hub(caller: Caller) -> HubReport:
         report.problems.append(error.problem)
         return report
     report.reachable, status.to_fetch = True, standing.to_fetch
+    if failure:
+        # The leader also writes, and may lack this shell's password, so it can fail where this command does not.
+        report.problems.append(Problem(f"the hub answers, but the last sync failed: {failure.problem}", failure.repair))
     if abs(ahead := standing.clock_ahead_seconds) > _CLOCK_TOLERANCE_SECONDS:
         problem = (
             f"this machine's clock is {abs(ahead) / 60:,.0f} minutes {'ahead of' if ahead > 0 else 'behind'} the hub's"

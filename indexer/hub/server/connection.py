@@ -9,15 +9,14 @@ import psycopg
 from psycopg import errors, sql
 from psycopg.conninfo import conninfo_to_dict
 
-from indexer.hub.errors import HubError
+from indexer.hub.errors import RETRIES, HubError
 
 MEMBER_ROLE = "local_recall_member"
 
-_RETRIES = "nothing is lost, and it is tried again by itself"
-_PASSWORD = "put the right password in ~/.pgpass, or run `local-recall hub join` with it in the URL"
+_MISSING_PASSWORD = "put the right password in ~/.pgpass, or run `local-recall hub join` with it in the URL"
+_GIVEN_PASSWORD = "run `local-recall hub join` with the right password in the URL, or with none to use ~/.pgpass"
 # libpq gives no error code for a connection that was refused, so its text is all there is to go by.
 _REPAIRS_BY_TEXT = {
-    "password": _PASSWORD,
     "pg_hba.conf": "have the server's administrator allow this role and host in pg_hba.conf",
     "permission denied for database": "have the database's owner run: GRANT CONNECT ON DATABASE … TO this role",
     'database "': "correct the database's name in the URL, or create the database",
@@ -59,7 +58,7 @@ class HubConnection(psycopg.Connection[tuple[Any, ...]]):
                 elif time.monotonic() - last_heard > self.patience:
                     self.pgconn.finish()
                     problem = f"{self.place} has not answered for {self.patience:.0f} s"
-                    raise HubError(problem, f"check the network and the server; {_RETRIES}", is_timeout=True)
+                    raise HubError(problem, f"check the network and the server{RETRIES}", is_timeout=True)
         except StopIteration as end:
             return end.value
 
@@ -81,9 +80,11 @@ def connect(address: str, secrets: Mapping[str, str], patience: float) -> HubCon
         hub = HubConnection.connect(autocommit=True, prepare_threshold=None, **settings)
     except psycopg.Error as error:
         cause = _cause(error)
+        # A password that came with the URL is kept, and wins over ~/.pgpass.
+        repairs = {"password": _GIVEN_PASSWORD if "password" in secrets else _MISSING_PASSWORD} | _REPAIRS_BY_TEXT
         repair = next(
-            (repair for text, repair in _REPAIRS_BY_TEXT.items() if text in cause),
-            f"check the network, that PostgreSQL runs, and the URL's host and port; {_RETRIES}",
+            (repair for text, repair in repairs.items() if text in cause),
+            f"check the network, that PostgreSQL runs, and the URL's host and port{RETRIES}",
         )
         raise HubError(f"cannot reach {place}: {cause}", repair) from None
     hub.patience, hub.place, hub.user = patience, place, hub.info.user
@@ -117,9 +118,9 @@ def _explained(error: psycopg.Error, place: str, user: str) -> HubError:
     if isinstance(error, errors.ReadOnlySqlTransaction):
         return HubError(f"{place} is read-only: {cause}", "name the primary server in the URL, and not a standby")
     if isinstance(error, errors.DiskFull):
-        return HubError(f"{place} has a full disk", f"free some space on the server; {_RETRIES}")
+        return HubError(f"{place} has a full disk", f"free some space on the server{RETRIES}")
     if isinstance(error, errors.LockNotAvailable | errors.QueryCanceled | errors.DeadlockDetected):
-        return HubError(f"{place} is slow: {cause}", f"look for a long transaction in pg_stat_activity; {_RETRIES}")
+        return HubError(f"{place} is slow: {cause}", f"look for a long transaction in pg_stat_activity{RETRIES}")
     if isinstance(error, psycopg.OperationalError):
-        return HubError(f"lost {place}: {cause}", f"check the network and the server; {_RETRIES}")
-    return HubError(f"{place} reports an error: {cause}", f"see the server's log; {_RETRIES}")
+        return HubError(f"lost {place}: {cause}", f"check the network and the server{RETRIES}")
+    return HubError(f"{place} reports an error: {cause}", f"see the server's log{RETRIES}")

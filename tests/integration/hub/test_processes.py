@@ -1,5 +1,6 @@
 """The hub with real leaders and commands: what they say, what they hold, and what a kill loses."""
 
+import re
 import signal
 
 import pytest
@@ -60,6 +61,7 @@ def test_status_and_the_viewer_show_the_lag_and_the_cause_and_the_daemon_recover
     assert failed.returncode == 1 and "cannot reach the hub" in failed.stderr
     shown = home.run("status").stdout
     assert "1 to send, waiting since" in shown and "cannot reach the hub" in shown
+    assert re.findall(r"FAIL +(\w+)", home.run("doctor", check=False).stdout) == ["hub"]
     page = Viewer(home.start("ui", "--no-open", "--port", 0)).get("/health").text
     assert "Failing" in page and "1 to send" in page and "cannot reach the hub" in page
 
@@ -84,7 +86,17 @@ def test_status_and_the_viewer_show_the_lag_and_the_cause_and_the_daemon_recover
     assert home.files_holding(hub.server.password) == ["hub-password"]
 
 
-def test_each_mistake_gets_a_message_that_names_the_repair(hub):
+def test_a_hub_that_can_be_read_and_not_written_is_reported_by_hub_status(hub):
+    home = joined(hub)
+    hub.sql(f"ALTER DATABASE {hub.database} SET default_transaction_read_only = on")
+    home.run("add", "A note.")
+    assert "is read-only" in home.run("sync", check=False).stderr
+    report = home.json("hub", "status")
+    (problem,) = report["problems"]
+    assert report["reachable"] and "is read-only" in problem["problem"] and "primary" in problem["repair"]
+
+
+def test_each_mistake_gets_a_message_that_names_the_repair(hub, relay):
     home, server, url = hub.home(), hub.server, hub.url("dana")
     server.add_role("outsider", is_member=False)
     wrong = "wr0ng-p4ssword"
@@ -99,13 +111,16 @@ def test_each_mistake_gets_a_message_that_names_the_repair(hub):
         (f"mysql://dana:{wrong}@127.0.0.1/recall", "postgresql://USER@HOST"),
         (url.replace(server.password, "wr0ng@p4ssword"), "%40"),
         (url.replace(server.password, "wr0ng/p4ssword"), "%2F"),
-        (url.replace(server.password, wrong), "~/.pgpass"),
-        (url.replace(f":{server.password}", ""), "~/.pgpass"),
+        (url.replace(server.password, wrong), "with the right password in the URL"),
+        (url.replace(f":{server.password}", ""), "put the right password in ~/.pgpass"),
         (server.url("dana", "missing"), "create the database"),
         (server.url("dana", "postgres"), "local-recall hub init"),
         (server.url("outsider", hub.database), "GRANT local_recall_member TO outsider"),
     ):
         assert repair in refusal("hub", "join", given)
+    relay.is_down = True
+    for command in ("init", "join"):
+        assert refusal("hub", command, hub.url("dana", relay.port)).endswith("the URL's host and port\n")
     assert "owns the database" in refusal("hub", "init", server.url("dana", "postgres"))
     assert "hub join" in refusal("sync") and not home.store.exists()
 

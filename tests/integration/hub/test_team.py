@@ -6,6 +6,7 @@ from indexer.exchange.merge import RecordMerger
 from indexer.exchange.records import MemoryRecord
 from logs.db.connection import snapshot
 from logs.db.hub import link
+from logs.privacy.redaction import RULES_VERSION
 from recall.hooks.render import attribution
 from recall.service.answers.ask import ask
 from recall.service.answers.render import render
@@ -119,6 +120,15 @@ def test_a_record_cannot_choose_its_author_origin_project_or_session(hub, team):
     assert (len(dana.memories()), session.title, len(session.messages)) == (3, "My title", 1)
 
 
+@pytest.mark.parametrize(("role", "rules"), [("eli", RULES_VERSION), ("dana", RULES_VERSION - 1)])
+def test_a_teammates_record_and_one_of_older_rules_are_redacted_on_arrival(hub, team, role, rules):
+    dana, _ = team
+    body = forged(dana, 1, content="Log in with ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8") | {"rules": rules}
+    hub.insert(role, "notes", an_id(1), body)
+    dana.sync()
+    assert dana.texts() == ["Log in with [REDACTED]"]
+
+
 def test_a_teammate_cannot_supersede_replace_or_erase_what_is_private(hub, team):
     dana, eli = team
     private = dana.save("I like tabs.", applies_to="user").id
@@ -164,7 +174,8 @@ def test_forgetting_a_teammates_note_holds_only_on_ones_own_machines(hub, team):
     box = hub.machine("eli")
     key = dana.save("Deploys go through staging.").id
     hub.settle()
-    assert "forgotten only for you" in " ".join(eli.plan(key).notices)
+    theirs, own = (" ".join(machine.plan(key).notices) for machine in (eli, dana))
+    assert "forgotten only for you" in theirs and "erased from the hub" not in theirs and "erased from the hub" in own
     eli.forget(key)
     hub.settle()
     assert eli.texts() == box.texts() == [] and dana.texts() == ["Deploys go through staging."]
