@@ -15,6 +15,7 @@ from recall.service.snippets import matches, passage, terms_of
 
 _PASSAGE_CHARS = 320
 _INDENT = "  "
+_FILLER = "\0"
 
 
 def print_hits(hits: list[SearchHit], query: str, project: str) -> None:
@@ -52,11 +53,12 @@ def _body(hit: SearchHit, wanted: Mapping[str, float], width: int) -> Iterator[s
 
 
 def _wrapped(text: str, width: int) -> list[str]:
-    # Chinese, Japanese and Korean characters take two columns.
-    is_wide = not text.isascii() and any(
-        unicodedata.east_asian_width(letter) in "WF" for letter in text if letter.isalpha()
-    )
-    return textwrap.wrap(text, max(width // 2 if is_wide else width, 1), break_on_hyphens=False)
+    """Return the lines of a text that has no control characters, each within `width` columns."""
+    # A wide character, as in Chinese, takes two columns, so it is measured with a filler after it.
+    padded = "".join(letter + _FILLER * (unicodedata.east_asian_width(letter) in "WF") for letter in text)
+    # A line can end between such a character and its filler.
+    lines = textwrap.wrap(padded, max(width - (padded != text), 1), break_on_hyphens=False)
+    return [kept for line in lines if (kept := line.replace(_FILLER, "").lstrip())]
 
 
 def _highlighted(line: str, wanted: Mapping[str, float]) -> str:
