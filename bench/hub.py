@@ -32,6 +32,7 @@ from tests.support.machines import Hub, make_clone
 from tools.postgres import Postgres
 
 PEOPLE, PROJECTS_EACH, TEAM_SIZE = 1000, 20, 20
+POLLS = 500
 SIZE = "SELECT count(*), pg_total_relation_size('local_recall.records') FROM local_recall.records"
 COPY_OUT = "COPY (SELECT id, body FROM local_recall.records) TO STDOUT"
 
@@ -186,12 +187,16 @@ def save_and_sync(home):
 def measure_poll(hub):
     """Measures one poll, before and after the hub gets the streams of `PEOPLE` people."""
 
-    def poll_ms():
+    def cost_of_poll():
         given = address.parse(hub.url("dana"))
         with connect(given.public, given.secrets, 60) as connection:
-            return median_ms(lambda _: (tables.greet(connection), tables.streams(connection)), range(200))
+            with cpu_of([psutil.Process(connection.info.backend_pid)], spent := []):
+                for _ in range(POLLS):
+                    tables.greet(connection)
+                    tables.streams(connection)
+            return f"{1000 * spent[0] / POLLS:.1f} ms"
 
-    alone = poll_ms()
+    alone = cost_of_poll()
     hub.sql(
         "INSERT INTO local_recall.streams (author, project, part, sharing) "
         "SELECT 'person' || p, (p / %s) || ' ' || n, part, (part = 'notes')::int FROM generate_series(1, %s) p, "
@@ -205,8 +210,8 @@ def measure_poll(hub):
         role="dana",
     )
     hub.sql("UPDATE local_recall.streams SET sharing = 1 WHERE author = 'dana' AND project LIKE '1 %'; ANALYZE")
-    label = f"One poll, with {PEOPLE:,} people in teams of {TEAM_SIZE} who share {PROJECTS_EACH} projects"
-    row(label, f"{poll_ms():.1f} ms", f"one person: {alone:.1f} ms")
+    label = f"The server's CPU for a poll: {PEOPLE:,} people, in teams of {TEAM_SIZE} with {PROJECTS_EACH} projects"
+    row(label, cost_of_poll(), f"one person: {alone}")
 
 
 def main(corpus, stores, memories, saves):

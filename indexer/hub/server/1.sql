@@ -8,9 +8,10 @@ INSERT INTO format VALUES (0);
 
 -- A stream is one person's records of one part of one project. `project` is a digest of the project's identity.
 -- `sharing` counts how often sharing was started or stopped, so the stream is shared while it is odd.
+-- `author` has the collation of `current_user`. With another, no index would serve a comparison of the two.
 CREATE TABLE streams (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
-    author text NOT NULL DEFAULT current_user CHECK (author <> 'local_recall_member'),
+    author text COLLATE "C" NOT NULL DEFAULT current_user CHECK (author <> 'local_recall_member'),
     project text NOT NULL CHECK (length(project) <= 100),
     part text NOT NULL CHECK (part IN ('notes', 'conversation', 'private')),
     sharing integer NOT NULL DEFAULT 0 CHECK (sharing >= 0 AND (part <> 'private' OR sharing = 0)),

@@ -4,6 +4,7 @@ import pytest
 
 from indexer.exchange.merge import RecordMerger
 from indexer.exchange.records import MemoryRecord
+from indexer.hub.server import tables
 from logs.db.connection import snapshot
 from logs.db.hub import link
 from logs.privacy.redaction import RULES_VERSION
@@ -180,3 +181,14 @@ def test_forgetting_a_teammates_note_holds_only_on_ones_own_machines(hub, team):
     hub.settle()
     assert eli.texts() == box.texts() == [] and dana.texts() == ["Deploys go through staging."]
     assert hub.machine("fay", share=True).texts() == dana.texts()
+
+
+def test_a_poll_reads_no_stream_of_other_teams(hub, team):
+    hub.sql(
+        "INSERT INTO local_recall.streams (author, project, part, sharing) "
+        "SELECT 'person' || n, n::text, 'notes', 1 FROM generate_series(1, 5000) n; ANALYZE"
+    )
+    read = "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables WHERE relname = 'streams'"
+    with hub.connect("dana") as connection, connection.transaction():
+        assert {stream.name.author for stream in tables.streams(connection)} == {"dana", "eli"}
+        assert connection.execute(read).fetchall()[0][0] < 100
