@@ -41,7 +41,9 @@ def test_from_install_to_uninstall(home, api):
     with session(claude, api) as first:
         first.say("Some background before we begin.")
         first.say(FACT)
-        wait_until(lambda: FACT in home.contents(), what="the window's leader to record the fact")
+        # The brief tells how a session began and ended, and must not give the fact away.
+        first.say("That is all for today.", Reply(text("Goodbye.")))
+        wait_until(lambda: {FACT, "Goodbye."} <= set(home.contents()), what="the window's leader to record the session")
 
     with session(claude, api) as second, session(claude, api) as third:
         sent = second.say("Look in your memory.", *search("local-recall", "staging database"))
