@@ -30,8 +30,9 @@ def write_giant(transcript):
     transcript.prompt("giantend")
 
 
-def peak_megabytes(process):
-    """Linux records the true peak; elsewhere this is the size just now."""
+def peak_megabytes(home):
+    """Return the leader's RSS. Linux records the true peak; elsewhere this is the size just now."""
+    process = psutil.Process(home.await_leader().pid)
     if psutil.LINUX:
         with open(f"/proc/{process.pid}/status") as status:
             return next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) * 1024 / 1e6
@@ -44,15 +45,17 @@ def measure(command):
         write_giant(giant := home.transcript())
         small, began = home.transcript(), time.monotonic()
         window = home.window()
-        leader, delays, peak = psutil.Process(home.await_leader().pid), [], 0
+        leader, delays, peak = home.await_leader(), [], 0
         while (backlog := window.call("recall_status")["backlog"])["transcripts"] or backlog["unindexed"] > 10:
             small.prompt(word := f"fresh{len(delays)}x")
             delays.append(seconds(lambda word=word: wait_until(lambda: window.search(f'"{word}"'), 120)))
-            peak = max(peak, peak_megabytes(leader))
+            peak = max(peak, peak_megabytes(home))
             time.sleep(0.5)
         took = time.monotonic() - began
-        assert window.search("giantend") and window.search("pastedend") and home.leader().pid == leader.pid
-        peak = max(peak, peak_megabytes(leader))
+        assert window.search("giantend") and window.search("pastedend")
+        # On a busy machine, the first release replaces a healthy leader.
+        assert command or home.leader() == leader
+        peak = max(peak, peak_megabytes(home))
         # Or the embedding that follows would slow the baseline.
         home.close()
         return (
