@@ -51,16 +51,18 @@ def share(part, whole):
     return f"{part} of {whole} ({part / whole:.0%})"
 
 
-def plain_titles(home):
+def plain_titles(home, cards):
     """The client's title, or else the first line of the first prompt."""
-    for session_id, title in home.rows("SELECT id, title FROM sessions WHERE ended_at IS NOT NULL"):
+    titles = dict(home.rows("SELECT id, title FROM sessions"))
+    for session_id in (card["session_id"] for card in cards):
+        title = titles[session_id]
         yield title or next((subject_of(text) for (text,) in home.rows(_FIRST_PROMPT, session_id)), "(untitled)")
 
 
 def measure_quality(home, corpus):
     window = home.window()
     cards = window.call("session_list", project="all", limit=100_000)["sessions"]
-    plain = boilerplate(list(plain_titles(home)))
+    plain = boilerplate(list(plain_titles(home, cards)))
     row("Boilerplate titles", boilerplate([card["title"] for card in cards]), f"client's title or first line: {plain}")
     row("Cards with an outcome", share(sum(bool(card["outcome"]) for card in cards), len(cards)))
     longest = max(cards, key=lambda card: card["memories"])["session_id"]
