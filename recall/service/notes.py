@@ -1,18 +1,18 @@
 """Saves a note. Every front end saves through `submit_note` or `save_note`."""
 
 import uuid
-from contextlib import ExitStack, nullcontext, suppress
+from contextlib import ExitStack, suppress
 from typing import Annotated, NamedTuple
 
 from msgspec import Meta, Struct
 
 from indexer.hub.requests import CreateCheckedAtHub
-from leader.members import is_earlier
 from leader.stamp import holder
 from logs import clock, limits, origins
 from logs.db import buffers
 from logs.db.connection import snapshot
 from logs.db.hub import link
+from logs.db.migrations import FORMAT, format_of
 from logs.errors import BadInput, Conflict, NotAllowed, RecallError, StoreDamaged, StoreUnavailable
 from logs.inbox import queue
 from logs.inbox.requests import Create, Result
@@ -21,7 +21,6 @@ from logs.privacy.redaction import is_private_to_the_end, redacted_memory
 from logs.project_identity import on_disk
 from logs.settings import load_settings
 from logs.teammates import author_of
-from logs.version import VERSION
 from recall.service.caller import Caller
 from recall.service.leader_client import await_result, leader_present
 from recall.service.note_links import folders_with_common_topics, link_corrections
@@ -130,13 +129,8 @@ class SubmittedNote:
 
 def save_note(caller: Caller, arguments: NoteArguments, author: Author) -> Saved:
     """Save a note for a caller that is not a window. If the note needs a leader and nobody leads, one is started."""
-    leader = holder(caller.store.home) if arguments.pinned else None
-    # A leader of an earlier release would store the note without its pin, so it hands over first.
-    with leader_present(caller.store) if leader and is_earlier(leader.stamp.version, VERSION) else nullcontext():
-        return _save(caller, arguments, author)
-
-
-def _save(caller: Caller, arguments: NoteArguments, author: Author) -> Saved:
+    if arguments.pinned:
+        _migrate_first(caller)
     submitted = submit_note(caller, arguments, author)
     if not submitted.needs_leader:
         return submitted.result()
@@ -147,6 +141,16 @@ def _save(caller: Caller, arguments: NoteArguments, author: Author) -> Saved:
             # The note is safe in the inbox, and the reply must not suggest otherwise.
             return submitted.result()
         return submitted.result(wait=True)
+
+
+def _migrate_first(caller: Caller) -> None:
+    """Have a leader migrate an older store, which an earlier release could lead. That one would drop a note's pin."""
+    with suppress(StoreUnavailable, StoreDamaged):
+        with snapshot(caller.store) as db:
+            is_older = format_of(db) < FORMAT
+        if is_older:
+            with leader_present(caller.store) as leader:
+                leader.wait_for_inbox()
 
 
 def submit_note(caller: Caller, arguments: NoteArguments, author: Author) -> SubmittedNote:
