@@ -4,6 +4,7 @@ import os
 
 from logs.projects import current_directory, project_of
 from logs.store import Store
+from recall.cli.output import warn
 from recall.service.caller import Caller
 
 
@@ -12,6 +13,13 @@ def current_caller(*, is_agent: bool = False) -> Caller:
     # An agent does not know its server's working directory, so its relative paths start at its project.
     directory = None if is_agent else os.curdir
     return Caller(Store.locate(), project_of(current_directory()), is_agent=is_agent, directory=directory)
+
+
+def warn_if_unknown(caller: Caller, project: str | None) -> None:
+    """Name the choices if `--project` is a path that no project has. Raises if it is a name that none has."""
+    caller.resolve_project_to_read(project)
+    if cause := caller.why_unknown(project):
+        warn(f"Warning: {cause}")
 
 
 def store_caller() -> Caller:

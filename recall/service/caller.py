@@ -103,6 +103,26 @@ class Caller:
         self.check_reach(named)
         return named
 
+    def resolve_project_to_read(self, project: str | None) -> str | None:
+        """Return what `resolve_project` does, except that an unknown absolute path is a project with no memories.
+
+        Scripts and bookmarks pass the paths of folders that are gone. `why_unknown` has the warning to show them.
+        """
+        try:
+            return self.resolve_project(project)
+        except project_names.UnknownProject:
+            if not expanded("project", local_form(project or "")).is_absolute():
+                raise
+            return self.resolve_project(project, may_be_new=True)
+
+    def why_unknown(self, project: str | None) -> str | None:
+        """Return a message that names the choices, if a `project` argument names no project."""
+        try:
+            self.resolve_project(project)
+        except project_names.UnknownProject as error:
+            return str(error)
+        return None
+
     def why_left_out(self, folder: str) -> str | None:
         """Return the reason why a folder is not recorded. A file that cannot be read may be trying to opt out."""
         try:

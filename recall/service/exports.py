@@ -47,7 +47,7 @@ def export_memories(
     """Write a project's memories, or all, or the knowledge graph, to a folder that `import` reads back."""
     if export_format == "graph" and project:
         raise BadInput("--project does not apply to a graph: choose one by setting MEMORY_FILE_PATH")
-    scope = caller.resolve_project(project)
+    scope = caller.resolve_project_to_read(project)
     target = _resolve_target(caller, folder)
     # An export copies the tables, so every acknowledged save and forget must have reached them.
     leader_client.commit_acknowledged(caller.store)

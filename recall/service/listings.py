@@ -19,7 +19,7 @@ def list_notes(caller: Caller, project: str | None, limit: int, offset: int = 0)
 
     A long topic has only its newest additions. `get_memory` gives the rest.
     """
-    scope = caller.resolve_project(project)
+    scope = caller.resolve_project_to_read(project)
     with caller.view() as view:
         notes = (view.with_topic_text(note, _PREVIEW_BYTES) for note in view.page_of_notes(scope, limit, offset))
         return [msgspec.structs.replace(note, project=view.project_path(note.project)) for note in notes]

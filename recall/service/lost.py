@@ -48,7 +48,7 @@ def list_lost(caller: Caller, project: str | None, ids: Sequence[str] = ()) -> l
 
 def lost_scope(caller: Caller, project: str | None, ids: Sequence[str]) -> str | None:
     """Return the project that the arguments of `list_lost` cover, or None if they cover all."""
-    return None if ids and not project else caller.resolve_project(project)
+    return None if ids and not project else caller.resolve_project_to_read(project)
 
 
 def lost_entries(view: ReadView, scope: str | None, ids: Sequence[str] = ()) -> list[LostEntry]:

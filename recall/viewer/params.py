@@ -32,7 +32,7 @@ def project_argument(request: Request) -> str:
 
 def project_param(request: Request) -> str | None:
     """Return the project that the address names, or None for all."""
-    return caller_of(request).resolve_project(project_argument(request))
+    return caller_of(request).resolve_project_to_read(project_argument(request))
 
 
 def project_choices(request: Request, chosen: str | None) -> list[str]:

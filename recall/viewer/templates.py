@@ -40,6 +40,9 @@ def address(*path: str, **query: object) -> str:
 def render(request: Request, template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
     page = _templates.get_template(f"{template}.html")
     _project_names.set(ProjectNames(values.get("projects") or known_projects(request)))
+    # A search's own warnings say it, and so does the error of a page that was refused.
+    if status == 200 and not values.get("warnings") and "answer" not in values and "project" in request.query_params:
+        values["unknown_project"] = caller_of(request).why_unknown(request.query_params["project"])
     html = page.render(params=request.query_params, same_page=partial(_same_page, request), **values)
     # A path can hold bytes that are not valid UTF-8.
     return HTMLResponse(html.encode(errors="backslashreplace"), status)

@@ -64,7 +64,7 @@ def test_a_terminal_gets_highlights_and_a_progress_bar_but_no_remembered_escape(
     hostile = "bell \x1b]0;pwned\x07 \x9b2J [bold red]markup[/] [link=file:///x]y[/link] \u202e"
     transcript = home.transcript(gitBranch=hostile).prompt(hostile).title(hostile)
     assert "Reading transcripts" in on_terminal(home, "index")
-    assert "\x1b[1;33mbell" in on_terminal(home, "search", "bell")
+    assert click.style("bell", "yellow", bold=True) in on_terminal(home, "search", "bell")
     key = home.search("bell")[0]["id"]
     for arguments in (
         ["search", "bell"],
@@ -102,3 +102,13 @@ def test_help_version_and_completion(home):
     assert home.run("--version").stdout == f"local-recall {VERSION}\n"
     completing = {"_LOCAL_RECALL_COMPLETE": "bash_complete", "COMP_WORDS": "local-recall sea", "COMP_CWORD": "1"}
     assert home.run(env=completing).stdout.split() == ["plain,search"]
+
+
+@pytest.mark.parametrize("command", ["sessions", "lost", "consolidate", "export out"])
+def test_an_unknown_path_is_an_empty_project_with_a_warning_and_an_unknown_name_is_refused(home, command):
+    home.transcript().prompt("fix the checkout")
+    home.run("index")
+    gone = home.run(*command.split(), "--project", str(home.root / "gone"), "--json")
+    assert "checkout" not in gone.stdout and f"The choices are {home.project}" in gone.stderr
+    mistyped = home.run(*command.split(), "--project", "shpo", check=False)
+    assert mistyped.returncode and mistyped.stderr.count("The choices are") == 1

@@ -54,7 +54,7 @@ def test_every_reply_has_a_strict_policy_and_is_not_cached(home):
 def test_bad_requests_are_refused_with_their_cause(home):
     viewer = start_viewer(home)
     for path, status, cause in [
-        ("/?since=last-week", 400, "since must be a date"),
+        ("/?since=some-day", 400, "since must be a date"),
         ("/?since=2026-02-01&until=2026-01-01", 400, "later than until"),
         ("/?kind=poem", 400, "kind must be one of"),
         ("/?q=" + "x" * 10_001, 400, "query is too long"),

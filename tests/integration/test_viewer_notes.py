@@ -113,4 +113,5 @@ def test_a_lost_line_is_listed_with_both_sessions(home):
     assert "local-recall lost --restore" in page.text
     assert page.links("/sessions/") == ["/sessions/writer", "/sessions/overwriter"]
     assert "Ana reviews" in viewer.get(page.links("/memories/")[0]).text
-    assert "No lines were lost" in viewer.get("/lost", project=home.root / "elsewhere").text
+    elsewhere = viewer.get("/lost", project=home.root / "elsewhere").text
+    assert "No lines were lost" in elsewhere and f"The choices are {home.project}" in elsewhere

@@ -99,8 +99,7 @@ def test_a_name_stands_for_its_project_and_a_wrong_one_gets_the_choices(home, lo
             assert all(choice in str(error.value) for choice in choices)
     nowhere = str(home.root / "nowhere")
     assert shop in search(local.caller, SearchArguments("x", project=nowhere)).warnings[-1]
-    with pytest.raises(BadInput, match="The choices are"):
-        list_notes(local.caller, nowhere, 1)
+    assert list_notes(local.caller, nowhere, 1) == [] and shop in local.caller.why_unknown(nowhere)
     with pytest.raises(BadInput, match="into itself"):
         merge_projects(local.caller, [shop], shop)
 

@@ -4,7 +4,7 @@ import click
 import msgspec
 
 from logs.errors import BadInput
-from recall.cli.environment import current_caller
+from recall.cli.environment import current_caller, warn_if_unknown
 from recall.cli.output import bold, dim, json_option, one_line, print_json
 from recall.service.consolidation import Consolidation, consolidate_notes, plan_consolidation, undo_merges
 from recall.text import counted
@@ -34,7 +34,8 @@ def command(project: str, dry_run: bool, undo: tuple[str, ...], as_json: bool) -
             restored = counted(len(undone.restored), "note")
             click.echo(f"Restored {restored}, which will not be merged with each other again.")
         return
-    scope = caller.resolve_project(project)
+    warn_if_unknown(caller, project)
+    scope = caller.resolve_project_to_read(project)
     result = plan_consolidation(caller, scope) if dry_run else consolidate_notes(caller, scope)
     if as_json:
         print_json(msgspec.to_builtins(result))

@@ -4,7 +4,7 @@ import click
 import msgspec
 
 from logs.errors import BadInput, RecallError
-from recall.cli.environment import current_caller
+from recall.cli.environment import current_caller, warn_if_unknown
 from recall.cli.output import dim, json_option, one_line, print_json, warn
 from recall.service.dates import local
 from recall.service.distillation import Distillation, DistillationPlan, distill_sessions, plan_distillation
@@ -26,7 +26,8 @@ def command(project: str, session: str | None, dry_run: bool, retry: bool, as_js
       local-recall distill --project .
     """
     caller = current_caller()
-    scope = caller.resolve_project(project)
+    warn_if_unknown(caller, project)
+    scope = caller.resolve_project_to_read(project)
     if dry_run and retry:
         raise BadInput("--retry cannot be used with --dry-run")
     if dry_run:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from recall.cli.environment import current_caller
+from recall.cli.environment import current_caller, warn_if_unknown
 from recall.cli.output import json_option, print_json
 from recall.text import counted, plain
 
@@ -35,7 +35,9 @@ def command(folder: str, export_format: "ExportFormat", project: str | None, as_
     # Imported here, so that `--help` does not load YAML.
     from recall.service.exports import export_memories
 
-    report = export_memories(current_caller(), folder, export_format, project)
+    caller = current_caller()
+    warn_if_unknown(caller, project)
+    report = export_memories(caller, folder, export_format, project)
     if as_json:
         print_json(report)
     else:

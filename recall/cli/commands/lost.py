@@ -4,7 +4,7 @@ import click
 import msgspec
 
 from logs.errors import BadInput, RecallError
-from recall.cli.environment import current_caller
+from recall.cli.environment import current_caller, warn_if_unknown
 from recall.cli.output import bold, dim, json_option, one_line, print_json, warn
 from recall.cli.paging import paged
 from recall.service.dates import local
@@ -36,6 +36,7 @@ def command(ids: tuple[str, ...], project: str | None, restore: bool, dry_run: b
     if dry_run and not restore:
         raise BadInput("--dry-run goes with --restore")
     caller = current_caller()
+    warn_if_unknown(caller, project)
     if restore:
         restoration = restore_lost(caller, project, ids, dry_run=dry_run)
         if as_json:

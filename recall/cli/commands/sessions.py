@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from logs.checkouts import relative_path
-from recall.cli.environment import current_caller
+from recall.cli.environment import current_caller, warn_if_unknown
 from recall.cli.output import bold, dim, json_option, one_line, print_json, warn
 from recall.cli.paging import paged
 from recall.cli.query_options import joined_query
@@ -45,6 +45,7 @@ def command(query: tuple[str, ...], as_json: bool, **options: Any) -> None:
       local-recall sessions --file src/db.py
     """
     caller, arguments = current_caller(), ListArguments(joined_query(query), **options)
+    warn_if_unknown(caller, arguments.project)
     listed = list_sessions(caller, arguments)
     if as_json:
         print_json(listed)

@@ -79,7 +79,10 @@ def _read_session(call: Call) -> Reply:
 
 
 def _list_sessions(call: Call) -> Reply:
-    return list_sessions(call.caller, call.parsed(ListArguments))
+    arguments = call.parsed(ListArguments)
+    if cause := call.caller.why_unknown(arguments.project):
+        raise BadInput(cause)
+    return list_sessions(call.caller, arguments)
 
 
 def _forget(call: Call) -> Reply:

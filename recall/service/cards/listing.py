@@ -58,7 +58,7 @@ def list_sessions(caller: Caller, arguments: ListArguments) -> SessionList:
     for name, least in (("limit", 1), ("offset", 0)):
         if not least <= getattr(arguments, name) <= _MAX_COUNT:
             raise BadInput(f"{name} must be from {least} to {_MAX_COUNT:,}")
-    project = caller.resolve_project(arguments.project)
+    project = caller.resolve_project_to_read(arguments.project)
     if arguments.query and arguments.query.strip():
         return _best_sessions(caller, project, arguments.query, arguments)
     with caller.view() as view:
@@ -68,7 +68,7 @@ def list_sessions(caller: Caller, arguments: ListArguments) -> SessionList:
 
 def list_changed_files(caller: Caller, project: str | None, limit: int) -> list[ChangedFile]:
     """Return the files that the latest sessions changed, each once."""
-    scope = caller.resolve_project(project)
+    scope = caller.resolve_project_to_read(project)
     files: dict[tuple[str, str], ChangedFile] = {}
     with caller.view() as view:
         view.check_project(scope)
