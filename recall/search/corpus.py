@@ -142,11 +142,12 @@ class CorpusCache:
 
 def highest(values: Floats, is_wanted: Mask, count: int) -> NDArray[np.intp]:
     """Return the wanted slots that have the `count` highest values, in no order and with all that tie for last."""
-    if count >= len(values):
-        return np.flatnonzero(is_wanted)
-    # Values must be above -1. Multiplying by the mask is several times quicker than selecting by it.
-    keys = (values + 1) * is_wanted
-    return np.flatnonzero((keys >= np.partition(keys, -count)[-count]) & is_wanted)
+    # The unwanted slots are dropped and not zeroed, because `partition` is many times slower among equal values.
+    slots = np.flatnonzero(is_wanted)
+    if count >= len(slots):
+        return slots
+    wanted = values[slots]
+    return slots[wanted >= np.partition(wanted, -count)[-count]]
 
 
 def _run_starts(values: NDArray[np.int64]) -> Mask:

@@ -39,17 +39,19 @@ class TermLookup:
     def _look_up(self, term: str) -> TermPostings:
         weight = self._weights.time_term if term in self._query.time_terms else 1
         seqs, counts = self._forms.postings(term)
-        self.document_frequencies[term] = int(np.count_nonzero(self._corpus.slot_of[seqs]))
+        slots = self._corpus.slot_of[seqs]
+        self.document_frequencies[term] = int(np.count_nonzero(slots))
         may_correct = not len(seqs) and not self._query.phrases and len(self.corrections) < _MAX_CORRECTIONS
         if may_correct and (correction := self._completion(term) or self._respelling(term)):
             self.corrections[term] = correction
             term, weight = correction, weight * self._weights.corrected_term
             seqs, counts = self._index.postings(term)
-        slots = self._corpus.slot_of[seqs]
-        in_corpus = slots > 0
-        self.term_weights[term] = weight / (1 + float(np.log1p(in_corpus.sum())))
+            slots = self._corpus.slot_of[seqs]
+        if not slots.all():
+            slots, counts = slots[slots > 0], counts[slots > 0]
+        self.term_weights[term] = weight / (1 + float(np.log1p(len(slots))))
         self.term_weights |= dict.fromkeys(self._forms.stems.get(term, ()), self.term_weights[term])
-        return TermPostings(slots[in_corpus], counts[in_corpus], weight)
+        return TermPostings(slots, counts, weight)
 
     def _completion(self, prefix: str) -> str | None:
         """Return the commonest of the shortest terms that start with a short hash, or with a word being typed."""
