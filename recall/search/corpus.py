@@ -147,7 +147,7 @@ def highest(values: Floats, is_wanted: Mask, count: int) -> NDArray[np.intp]:
     if count >= len(slots):
         return slots
     wanted = values[slots]
-    return slots[wanted >= np.partition(wanted, -count)[-count]]
+    return np.compress(wanted >= np.partition(wanted, -count)[-count], slots)
 
 
 def _run_starts(values: NDArray[np.int64]) -> Mask:
