@@ -107,6 +107,17 @@ def test_what_does_not_withdraw_a_decision_leaves_it_unmarked(home, local, calle
     assert DECISION in added and "Later" not in added
 
 
+def test_a_recap_of_a_change_does_not_withdraw_that_change(home, local, caller):
+    change = "Moved the shopping cart sessions to Redis, with an expiry of thirty minutes."
+    recap = "Switched the shopping cart sessions to Redis, and fixed the logo. Next: the invoices."
+    session = on_day(home, 1).prompt("pick a store for the carts").reply(change).prompt("now fix the logo")
+    session.append(session.record("system", "", subtype="away_summary") | {"content": recap})
+    local.leader.catch_up()
+    answer = ask(caller, AskArguments(QUESTION))
+    assert quote_with(answer, recap).kind == "summary"
+    assert quote_with(answer, change).revised_by is None
+
+
 def test_no_budget_gives_the_withdrawn_decision_alone(home, local, caller, decided, monkeypatch):
     on_day(home, 9).reply("Dropped Redis for Postgres.")
     local.leader.catch_up()

@@ -5,6 +5,7 @@ import numpy as np
 from recall.search.corpus import distinct
 from recall.search.endings import withdrawals
 from recall.search.endings.later import LaterSearch, Subject
+from recall.search.rerank.dialogue import dialogue_of
 from recall.search.rerank.features import Features, Values, spot_terms
 from recall.search.rerank.ranker import PassageRanker, weighted
 from recall.search.rerank.retrieval import Slots
@@ -51,7 +52,7 @@ def follow_up_features(
     slots = np.array([passage.slot for passage in passages], np.intp)
     is_after = corpus.time[slots, None] > corpus.time[best]
     terms, shares = _table([query, *subjects.values()])
-    has_terms = spot_terms(passages, terms)
+    has_terms, dialogue = spot_terms(passages, terms), dialogue_of(corpus)
     features = {
         "as_answer": [passage.score for passage in passages],
         "same_session": (is_after & (corpus.session[slots, None] == corpus.session[best])).any(axis=1),
@@ -59,6 +60,9 @@ def follow_up_features(
         "same_subject": (has_terms @ shares[:, 1:] * is_after[:, : len(subjects)]).max(axis=1),
         "last_use": (has_terms * _lateness(later, slots, terms)) @ shares[:, 1:].mean(axis=1),
         "withdrawal": [withdrawals.speaks_of_change(passage) for passage in passages],
+        "prompt": dialogue.is_prompt[slots],
+        "closing": dialogue.is_closing[slots],
+        "summary": [passage.memory.kind == "summary" for passage in passages],
     }
     return passages, {name: np.asarray(values, np.float64) for name, values in features.items()}
 

@@ -88,11 +88,14 @@ def _claim(later: LaterSearch, passage: Passage) -> list[str]:
 
 
 def _candidates(later: LaterSearch, passage: Passage, claim: list[str], subject: Subject) -> Iterator[Passage]:
-    """Yield the later passages on the subject that speak of a change. Subagents review, and decide nothing."""
+    """Yield the later passages on the subject that speak of a change.
+
+    Subagents review and summaries retell, so neither decides anything.
+    """
     exchange = dialogue_of(later.retrieval.corpus).exchange
     for slot, memory in later.retrieval.read(later.matches(passage, subject, _MATCHES_READ)):
         is_elsewhere = not later.retrieval.reader.in_one_project(memory, passage.memory)
-        if is_elsewhere or memory.id == passage.memory.id or memory.thread:
+        if is_elsewhere or memory.id == passage.memory.id or memory.thread or memory.kind == "summary":
             continue
         # "Remove the cache" is carried out by "I removed the cache", and not withdrawn.
         if memory.kind == "reply" and exchange[slot] == exchange[passage.slot] and _calls_for_change(passage, claim):

@@ -5,7 +5,7 @@
 
 WEIGHTS = {
     # The first stage's score: of the memory, of the best memory in its exchange, and two of its parts.
-    "retrieval": 0.95,
+    "retrieval": 0.96,
     "exchange": 1.49,
     "session": 1.41,
     "own_words": -2.05,
@@ -33,27 +33,31 @@ WEIGHTS = {
     "repeats_question": -1.5,
     # How far into its memory it starts; it is sentences and not code; it ends in a question mark.
     "offset": -0.94,
-    "prose": 0.55,
+    "prose": 0.56,
     "question": -0.52,
     # It has what the query asks for: a command, a reason or a fix.
     "command": 0.92,
     "cause": 1.44,
     "fix": 1.26,
     # It says that something changed, or rules something out.
-    "change": 0.57,
+    "change": 0.56,
     "contrast": 0.28,
 }
 
 FOLLOW_UP_WEIGHTS = {
     # For the half of an answer that goes to what came after its best passages. First, the score above.
-    "as_answer": 0.78,
+    "as_answer": 0.75,
     # It is later than one of the best passages, in the same session.
-    "same_session": 0.48,
+    "same_session": 0.57,
     # The share of the query's terms that it has, and of the rare terms of an earlier best passage.
-    "query_terms": 0.74,
-    "same_subject": 2.26,
+    "query_terms": 1.05,
+    "same_subject": 2.23,
     # Those rare terms again, each counting by how near this passage is to its last use.
-    "last_use": 1.88,
+    "last_use": 2.17,
     # It says that something was withdrawn or replaced.
-    "withdrawal": 0.63,
+    "withdrawal": 0.62,
+    # Prompts decide, and closing replies report. A summary only retells earlier work, under a later date.
+    "prompt": 0.98,
+    "closing": 0.41,
+    "summary": -1.38,
 }
