@@ -4,52 +4,41 @@ import heapq
 import logging
 import os
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import partial
 from queue import SimpleQueue
 from sqlite3 import Connection
 
 from indexer.runtime import lane_names
-from indexer.runtime.crash_marker import NO_POSITION, CrashMarker
 from indexer.runtime.feature import LeaderContext
-from indexer.transcripts import forgotten_context, new_clients, read_ahead, roots
+from indexer.transcripts import forgotten_context, left_out, new_clients, read_ahead, roots
 from indexer.transcripts.events import FileCall
+from indexer.transcripts.failures import FileFailed, TranscriptFailures, report_lines
 from indexer.transcripts.ingest import SLICE_BYTES, TranscriptSlice
 from indexer.transcripts.placing import Clones
 from indexer.transcripts.roots import Root
 from indexer.transcripts.source import AWAIT_CLIENT, BusyTranscript, Transcript, UnreadableTranscript, files_below
 from indexer.transcripts.sources import SOURCES
 from indexer.transcripts.waiting import WaitingTranscripts
-from logs import clock
-from logs.db import problems, processed_log
-from logs.db.connection import get_meta, is_storage_fault, set_meta, snapshot
+from logs.db import processed_log
+from logs.db.connection import snapshot
 from logs.db.processed_log import Progress
-from logs.errors import RecallError, describe
+from logs.errors import describe
 from logs.inbox.pending import InboxView
-from logs.memory import derived_id
 from logs.privacy import opt_outs
 from logs.privacy.policy import Policy
 from logs.problem import Problem
-from logs.settings import why_excluded
 from logs.view import ReadView
 
 _ROUND_SECONDS = 0.15
 _SCAN_SHARE_OF_A_CORE = 0.002
-_RETRY_SECONDS = 3600
 _BUSY_RETRY_SECONDS = 2
 _WATCH_START_SECONDS = 0.3
 _INDEX_POLL_SECONDS = 0.02
 _FRESH, _BACKLOG = 0, 2
 _SECONDARY = 1
-_OPT_OUTS_UNKNOWN = "opt-outs unknown"
 
 log = logging.getLogger(__name__)
-
-
-class _FileFailed(Exception):
-    def __init__(self, transcript: Transcript, position: int) -> None:
-        self.transcript, self.position = transcript, position
 
 
 class TranscriptJob:
@@ -64,10 +53,9 @@ class TranscriptJob:
         self._leader, self._is_index_behind = leader, is_index_behind
         self._observers = [partial(observe, leader) for observe in observers]
         self._noticed: SimpleQueue[str | None] = SimpleQueue()
-        self._marker = CrashMarker(leader.store.working / lane_names.TRANSCRIPTS)
+        self._failures = TranscriptFailures(leader)
         self._inbox = InboxView(leader.store)
         self._states = processed_log.FileStates()
-        self._set_aside: dict[str, str | None] = {}
         self._waiting = WaitingTranscripts()
         self._clones = Clones(leader.store)
         self._queued: dict[str, Transcript] = {}
@@ -98,7 +86,7 @@ class TranscriptJob:
                 return True
             try:
                 self._read_round()
-            except _FileFailed as failure:
+            except FileFailed as failure:
                 self._count_failure(failure.transcript, failure.position, failure.__cause__ or failure)
         if not self._queued:
             self.stop()
@@ -117,7 +105,7 @@ class TranscriptJob:
         if (reload := None in paths or present != self.roots) or time.monotonic() >= self._next_scan:
             self._next_scan, self.roots = 0, present
             if reload:
-                self._clear_failures_of_unread_clients()
+                self._failures.clear_for_unread_clients()
             self._scan(reload=reload)
         for root in self.roots:
             source = SOURCES[root.client]
@@ -136,14 +124,17 @@ class TranscriptJob:
         """Queue every transcript that has changed. With `reload`, the processed-log is loaded again first."""
         began = time.thread_time()
         if not self._has_scanned:
-            self._blame_last_crash()
-            self._adopt_unexplained_opt_outs()
+            self._failures.blame_last_crash()
+            left_out.adopt_unexplained_opt_outs(self._leader)
         waiting: set[str] = set()
         if reload or not self._has_scanned:
             with snapshot(self._leader.store) as db:
                 self._states, waiting = processed_log.file_states(db), processed_log.waiting_paths(db)
         opt_outs.review(self._leader.store)
-        self._retry_skipped_files()
+        with snapshot(self._leader.store) as db:
+            self._failures.load_set_aside(db)
+        for path in left_out.readmit(self._leader, self._states):
+            del self._states[path]
         unreadable: list[OSError] = []
         found = set()
         for root in self.roots:
@@ -163,61 +154,15 @@ class TranscriptJob:
         if any(isinstance(error, BusyTranscript) for error in unreadable):
             self._scan_soon()
 
-    def _clear_failures_of_unread_clients(self) -> None:
-        """Stop reporting the transcripts of a client that the user has since left out."""
-        settings = self._leader.settings()
-        unread = [root.folder for root in roots.registered(self._leader.store) if not settings.reads(root.client)]
-        with snapshot(self._leader.store) as db:
-            paths = [path for path in processed_log.set_aside(db) if path.startswith(tuple(f + os.sep for f in unread))]
-        for path in paths:
-            with self._leader.db.transaction() as db:
-                processed_log.clear_failures(db, path)
-
     def _scan_soon(self) -> None:
         self._next_scan = min(self._next_scan, time.monotonic() + _BUSY_RETRY_SECONDS)
-
-    def _blame_last_crash(self) -> None:
-        """Count a failure against the file that the last leader was reading when it died, if any."""
-        if work := self._marker.left_behind():
-            with self._leader.db.transaction() as db:
-                _record_failure(db, os.fsdecode(work.item), work.position, "the leader died or hung while reading it")
-            self._marker.reset()
-
-    def _adopt_unexplained_opt_outs(self) -> None:
-        """Keep out each project that format 1 had left out, if its folder is gone and no setting says why."""
-        with snapshot(self._leader.store) as db:
-            if not get_meta(db, _OPT_OUTS_UNKNOWN):
-                return
-            folders = {f for _, _, progress in processed_log.entries(db, left_out_only=True) for f in progress.left_out}
-        settings = self._leader.settings()
-        opt_outs.assume_for_missing(self._leader.store, (f for f in folders if not why_excluded(settings, f)))
-        with self._leader.db.transaction() as db:
-            set_meta(db, _OPT_OUTS_UNKNOWN, None)
-
-    def _retry_skipped_files(self) -> None:
-        """Try set-aside files again once an hour, and read again those whose project is no longer left out."""
-        policy = self._leader.policy()
-        long_ago = clock.shifted(clock.now(), -_RETRY_SECONDS)
-        with snapshot(self._leader.store) as db:
-            self._set_aside = processed_log.set_aside_tokens(db, since=long_ago)
-            held = [(path, progress.left_out) for path, _, progress in processed_log.entries(db, left_out_only=True)]
-        recorded = {folder for folder in {f for _, folders in held for f in folders} if policy.records(folder)}
-        policy.remember_opt_outs()
-        if let_in := [path for path, folders in held if recorded.intersection(folders) and path in self._states]:
-            with self._leader.db.transaction() as db:
-                for path in let_in:
-                    processed_log.read_again(db, path)
-                    del self._states[path]
-        cause = next(iter(policy.unreadable.values()), None)
-        repair = "correct that file; the project's transcripts are then read"
-        self._leader.report("project file", Problem(f"a project is not recorded: {cause}", repair) if cause else None)
 
     def _enqueue(self, transcript: Transcript, *, even_unchanged: bool = False) -> None:
         path, now = transcript.path, transcript.seen
         before = self._states.state_of(path)
         if (before == now and not even_unchanged) or self._queued.get(path) == transcript:
             return
-        if path in self._set_aside and self._set_aside[path] in (None, _token(transcript)):
+        if self._failures.is_set_aside(transcript):
             return
         is_fresh = self._has_scanned and now.size - (before.size if before else 0) <= 2 * SLICE_BYTES
         self._queued[path] = transcript
@@ -289,13 +234,13 @@ class TranscriptJob:
         with snapshot(self._leader.store) as db:
             progress, source_version = processed_log.progress_of(db, path)
             set_aside = processed_log.lines_set_aside(db, path)
-        with self._blaming(transcript):
+        with self._failures.blaming(transcript):
             source = SOURCES[transcript.client]
             is_new_to_source = source_version != source.version
             is_unread = is_new_to_source or not progress.offset
             if is_unread and not priority & _SECONDARY and source.is_read_last(transcript):
                 return None
-            read_slice = TranscriptSlice(transcript, progress, policy, self._marker.move_to, self._clones)
+            read_slice = TranscriptSlice(transcript, progress, policy, self._failures.marker.move_to, self._clones)
             # One line can be 64 MB, and take minutes to redact.
             with self._leader.watchdog.computing():
                 if is_new_to_source and source.version > 1:
@@ -307,41 +252,19 @@ class TranscriptJob:
 
     def _ids_to_withhold(self, transcript: Transcript, progress: Progress, set_aside: set[int]) -> list[str]:
         def begin_line(offset: int) -> bool:
-            self._marker.move_to(progress.rewound + offset)
+            self._failures.marker.move_to(progress.rewound + offset)
             return progress.rewound + offset not in set_aside
 
         pending = self._inbox.read_pending()
         with snapshot(self._leader.store) as db:
             return forgotten_context.ids_to_withhold(ReadView(db, pending), transcript, progress.offset, begin_line)
 
-    @contextmanager
-    def _blaming(self, transcript: Transcript) -> Iterator[None]:
-        """Blame this file, and the line that is being worked on, for an error or the death of the process."""
-        with self._marker.working_on(os.fsencode(transcript.path)):
-            try:
-                yield
-            except Exception as error:  # whatever is wrong with one file, the rest go on
-                # A disk error while reading is this file's own; one while writing is not.
-                if isinstance(error, RecallError) or (is_storage_fault(error) and not isinstance(error, OSError)):
-                    raise
-                position = NO_POSITION if isinstance(error, OSError) else self._marker.position
-                raise _FileFailed(transcript, position) from error
-
     def _count_failure(self, transcript: Transcript, position: int, error: BaseException) -> None:
         del self._queued[transcript.path]
         self._waiting.discard(transcript)
         if not os.path.exists(transcript.file):
             return
-        cause = str(error.strerror) if isinstance(error, UnreadableTranscript) else describe(error)
-        log.warning("cannot read %s: %s", transcript.path, cause)
-        with self._leader.db.transaction() as db:
-            if isinstance(error, UnreadableTranscript):
-                # No token is empty, so what is busy is tried again though it has not changed.
-                token = "" if isinstance(error, BusyTranscript) else _token(transcript)
-                processed_log.set_aside_while(db, transcript.path, cause, token)
-            else:
-                _record_failure(db, transcript.path, position, cause)
-            self._set_aside = processed_log.set_aside_tokens(db, since=clock.shifted(clock.now(), -_RETRY_SECONDS))
+        self._failures.count(transcript, position, error)
         if isinstance(error, BusyTranscript):
             self._states[transcript.path] = processed_log.UNFINISHED
             self._scan_soon()
@@ -357,12 +280,12 @@ class TranscriptJob:
                 return
             added = []
             for read_slice in slices:
-                with self._blaming(read_slice.transcript):
+                with self._failures.blaming(read_slice.transcript):
                     added.append(read_slice.commit(db, self._observers))
-                _report_lines(db, read_slice.transcript.path)
+                report_lines(db, read_slice.transcript.path)
         for read_slice, count in zip(slices, added, strict=True):
             path = read_slice.transcript.path
-            self._set_aside.pop(path, None)
+            self._failures.mark_read(path)
             if not read_slice.is_waiting:
                 self._waiting.discard(read_slice.transcript)
             else:
@@ -376,10 +299,6 @@ class TranscriptJob:
                 log.info("stored %d memories from %s", count, os.path.basename(path))
 
 
-def _token(transcript: Transcript) -> str:
-    return str(tuple(transcript.seen))
-
-
 def _listing_problem(errors: list[OSError]) -> Problem | None:
     if not errors:
         return None
@@ -387,21 +306,3 @@ def _listing_problem(errors: list[OSError]) -> Problem | None:
     repair = AWAIT_CLIENT if is_damaged else "make that folder readable"
     more = f", and {len(errors) - 1:,} more" if len(errors) > 1 else ""
     return Problem(f"cannot list transcripts: {errors[0]}{more}", repair)
-
-
-def _record_failure(db: Connection, path: str, position: int, cause: str) -> None:
-    """Count a failure against one line if it can be traced to one, so that the rest of the file is still read."""
-    if position == NO_POSITION:
-        processed_log.count_failure(db, path, cause)
-    else:
-        processed_log.count_line_failure(db, path, position)
-
-
-def _report_lines(db: Connection, path: str) -> None:
-    problem = None
-    if positions := processed_log.lines_set_aside(db, path):
-        lines = f"the line at byte {min(positions):,}" if len(positions) == 1 else f"{len(positions):,} lines"
-        shown = os.fsencode(path).decode(errors="backslashreplace")
-        cause = f"part of {shown} is set aside, because reading it kept failing: {lines}"
-        problem = Problem(cause, "`local-recall index` tries it again")
-    problems.report(db, f"transcript line {derived_id(path)}", problem)
