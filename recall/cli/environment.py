@@ -17,8 +17,9 @@ def current_caller(*, is_agent: bool = False) -> Caller:
 
 def warn_if_unknown(caller: Caller, project: str | None) -> None:
     """Name the choices if `--project` is a path that no project has. Raises if it is a name that none has."""
-    caller.resolve_project_to_read(project)
     if cause := caller.why_unknown(project):
+        # An unknown name is refused here, so that its message is not also printed as a warning.
+        caller.resolve_project_to_read(project)
         warn(f"Warning: {cause}")
 
 
